@@ -1,0 +1,79 @@
+/* The PTX interpreter, as the CPU back end uses it. */
+#ifndef HRI_PTX_PTX_H
+#define HRI_PTX_PTX_H
+
+#include <stdatomic.h>
+
+#include "base/status.h"
+
+typedef struct hri_ptx_module hri_ptx_module;
+typedef struct hri_ptx_kernel hri_ptx_kernel; /* lives as long as its module */
+
+typedef struct hri_ptx_kernel_info {
+    const char *name;
+    size_t parameter_count;
+    const uint32_t *parameter_offsets, *parameter_sizes;
+    uint32_t static_shared_size, local_size, constant_size;
+    uint32_t max_threads; /* from .maxntid or .reqntid, or 0 */
+    bool syncs_grid;      /* it can only run in a cooperative launch */
+} hri_ptx_kernel_info;
+
+/* Parses and links `text`: one or more units, one after another, each starting with its .version.
+ * Malformed text and undefined symbols are HR_ERROR_COMPILE. */
+hr_status hri_ptx_load(const char *text, size_t size, hri_ptx_module **module);
+void hri_ptx_unload(hri_ptx_module *module);
+
+/* HR_ERROR_NOT_FOUND, or HR_ERROR_UNSUPPORTED naming a feature that the kernel can reach and the
+ * interpreter lacks. The module's other kernels stay usable. */
+hr_status hri_ptx_find_kernel(hri_ptx_module *module, const char *name,
+                              const hri_ptx_kernel **kernel);
+const hri_ptx_kernel_info *hri_ptx_describe(const hri_ptx_kernel *kernel);
+
+/* A __device__ or __constant__ variable, which is host memory that the module owns. */
+hr_status hri_ptx_find_global(hri_ptx_module *module, const char *name, void **address,
+                              size_t *size);
+
+/* The array behind one pointer or span argument. */
+typedef struct hri_ptx_array {
+    uintptr_t begin, end; /* its lowest byte, and one past its highest */
+    uint32_t parameter;   /* from 0 */
+    bool is_read_only;    /* the array is, whatever the parameter's type */
+} hri_ptx_array;
+
+typedef enum hri_ptx_residence {
+    HRI_PTX_LIVE,    /* inside an allocation of the device */
+    HRI_PTX_FREED,   /* inside one that has been freed */
+    HRI_PTX_BETWEEN, /* the device's memory, but no allocation's */
+    HRI_PTX_FOREIGN  /* not the device's memory */
+} hri_ptx_residence;
+
+typedef struct hri_ptx_launch {
+    const hri_ptx_kernel *kernel;
+    const char *name; /* for messages */
+    uint32_t grid[3], block[3];
+    uint32_t dynamic_shared_size;
+    bool is_cooperative;
+    const void *parameters; /* laid out by parameter_offsets */
+
+    const hri_ptx_array *arrays;
+    size_t array_count;
+
+    /* Whether an integer address, a struct or a T** may carry pointers that are not in `arrays`.
+     * Only then, or if the module has pointers in its globals, is HRI_PTX_FOREIGN memory legal. */
+    bool is_opaque;
+
+    /* Says what any other address is; for LIVE and FREED it gives the allocation. Thread-safe. */
+    hri_ptx_residence (*locate)(uintptr_t address, uintptr_t *begin, uintptr_t *end);
+
+    bool checks_shared;      /* report races on shared memory, and reads of what nothing wrote */
+    const atomic_bool *stop; /* once true, the run ends promptly with HR_ERROR_INTERRUPTED */
+} hri_ptx_launch;
+
+/* Runs the whole grid, on the calling thread and on shared workers, and returns when it is over.
+ * Several threads may each run a launch. A fault is HR_ERROR_DEVICE. */
+hr_status hri_ptx_run(const hri_ptx_launch *launch);
+
+/* The most threads that a cooperative launch may have, in blocks of any size. */
+enum { HRI_PTX_COOPERATIVE_THREADS = 16384 };
+
+#endif

@@ -1,0 +1,52 @@
+#include "base/text.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/alloc.h"
+
+static bool make_room(hri_text *text, size_t size) {
+    if (text->status == HR_OK)
+        text->status = hri_reserve(&text->data, &text->capacity, text->size + size + 1, 1);
+    return text->status == HR_OK;
+}
+
+void hri_text_append(hri_text *text, const void *bytes, size_t size) {
+    if (!make_room(text, size)) return;
+    if (size) memcpy(text->data + text->size, bytes, size);
+    text->size += size;
+    text->data[text->size] = '\0';
+}
+
+void hri_text_add(hri_text *text, const char *string) {
+    hri_text_append(text, string, strlen(string));
+}
+
+void hri_text_format(hri_text *text, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vsnprintf(NULL, 0, format, arguments);
+    va_end(arguments);
+    if (length < 0 || !make_room(text, (size_t)length)) return;
+    va_start(arguments, format);
+    vsnprintf(text->data + text->size, (size_t)length + 1, format, arguments);
+    va_end(arguments);
+    text->size += (size_t)length;
+}
+
+hr_status hri_text_take(hri_text *text, char **string) {
+    hri_text_append(text, "", 0);
+    hr_status status = text->status;
+    if (status == HR_OK) {
+        *string = text->data;
+        text->data = NULL;
+    }
+    hri_text_free(text);
+    return status;
+}
+
+void hri_text_free(hri_text *text) {
+    free(text->data);
+    *text = (hri_text){0};
+}

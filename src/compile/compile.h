@@ -1,0 +1,64 @@
+/* What the core asks of the compilers: images of device code, built or read from the cache. */
+#ifndef HRI_COMPILE_COMPILE_H
+#define HRI_COMPILE_COMPILE_H
+
+#include <headrace/options.h>
+
+#include "compile/signature.h"
+
+typedef struct hri_target {
+    bool is_cpu;        /* clang, and PTX for the interpreter; otherwise NVRTC and nvJitLink */
+    int arch;           /* 90 for sm_90; 0 with no device, when the `arch` option must be given */
+    int driver_version; /* 13000 for CUDA 13.0; 0 with no driver */
+} hri_target;
+
+typedef struct hri_symbol {
+    char *name;               /* as a user writes it: "saxpy", "ns::fill", "scale<float>" */
+    char *lowered_name;       /* as the loader knows it */
+    hri_signature *signature; /* of a kernel; NULL for a variable, or where no probe told it */
+    bool is_kernel;
+} hri_symbol;
+
+/* Counted (hri_retain, hri_release) and immutable. */
+typedef struct hri_image {
+    hri_object object;
+    hr_code_kind kind; /* as asked for; never HR_CODE_DEFAULT */
+    bool is_for_cpu;   /* built by clang, so `code` is PTX whatever `kind` says */
+    bool needs_link;   /* LTO IR, objects, archives, or relocatable code with undefined symbols */
+    bool has_mutable_globals; /* true where that cannot be told */
+    bool is_from_cache;
+    char *code; /* a NUL follows it */
+    size_t size;
+    char *name;
+    char *log; /* warnings; never NULL */
+    hri_symbol *symbols;
+    size_t symbol_count;
+} hri_image;
+
+/* The inputs of a build, copied, so that it can be run again for another target. Counted. */
+typedef struct hri_recipe hri_recipe;
+
+/* Both check the options' names and values. A link holds its inputs. */
+hr_status hri_recipe_from_source(const char *source, const hr_compile_options *options,
+                                 hri_recipe **recipe);
+hr_status hri_recipe_from_link(hri_recipe *const *inputs, size_t count,
+                               const hr_link_options *options, hri_recipe **recipe);
+
+/* Someone else's code, copied. Its kind is told from the bytes, and must be `kind` unless that is
+ * HR_CODE_DEFAULT. Building it gives those bytes, or an error if the target cannot take them. */
+hr_status hri_recipe_from_code(const void *code, size_t size, hr_code_kind kind, const char *name,
+                               hri_recipe **recipe);
+
+/* Whether the `arch` option names a GPU other than the one that the CPU device stands in for. */
+bool hri_recipe_names_gpu(const hri_recipe *recipe);
+
+/* Blocks while a compiler runs. Thread-safe. */
+hr_status hri_recipe_build(hri_recipe *recipe, const hri_target *target, hri_image **image);
+
+/* Finds a kernel or a variable by its lowered name, its name expression, its qualified name or,
+ * if only one has it, its bare name. HR_ERROR_NOT_FOUND lists what there is; an ambiguous name is
+ * HR_ERROR_INVALID, and lists the matches. The symbol lives as long as the image. */
+hr_status hri_image_find(const hri_image *image, const char *name, bool is_kernel,
+                         const hri_symbol **symbol);
+
+#endif
