@@ -40,7 +40,7 @@ void hri_set_error(int native_code, const char *format, ...) {
         va_end(arguments);
     }
     if (has_long_message_key && pthread_setspecific(long_message_key, whole) != 0) free(whole);
-    free(previous);
+    free(previous); // NOLINT(clang-analyzer-unix.Malloc): the key owns `whole`
     memcpy(short_message, head, strlen(head) + 1);
     last_native_code = native_code;
 }
