@@ -1,0 +1,62 @@
+/* The part of the C and C++ libraries that a kernel has: printf, assert and the heap. */
+#pragma once
+
+extern "C" {
+/* clang turns a call of printf into one of vprintf. */
+__device__ int printf(const char *, ...);
+__device__ void *malloc(size_t) __attribute__((__malloc__));
+__device__ void free(void *);
+__device__ void __assertfail(const char *__message, const char *__file, unsigned __line,
+                             const char *__function, size_t __character_size)
+    __attribute__((__noreturn__));
+}
+
+#ifdef NDEBUG
+#define assert(...) ((void)0)
+#else
+#define assert(...)          \
+    ((__VA_ARGS__) ? (void)0 \
+                   : __assertfail(#__VA_ARGS__, __FILE__, __LINE__, __PRETTY_FUNCTION__, 1))
+#endif
+
+__HR_INLINE __attribute__((__noreturn__)) void __trap() {
+    __asm__ volatile("trap;");
+    __builtin_unreachable();
+}
+__HR_INLINE void __brkpt() {
+    __trap();
+}
+
+__HR_INLINE void *memcpy(void *__to, const void *__from, size_t __size) {
+    return __builtin_memcpy(__to, __from, __size);
+}
+__HR_INLINE void *memset(void *__to, int __byte, size_t __size) {
+    return __builtin_memset(__to, __byte, __size);
+}
+
+__device__ inline void *operator new(size_t __size) {
+    return malloc(__size);
+}
+__device__ inline void *operator new[](size_t __size) {
+    return malloc(__size);
+}
+__device__ inline void operator delete(void *__address) noexcept {
+    free(__address);
+}
+__device__ inline void operator delete[](void *__address) noexcept {
+    free(__address);
+}
+__device__ inline void operator delete(void *__address, size_t) noexcept {
+    free(__address);
+}
+__device__ inline void operator delete[](void *__address, size_t) noexcept {
+    free(__address);
+}
+__HR_ANYWHERE void *operator new(size_t, void *__place) noexcept {
+    return __place;
+}
+__HR_ANYWHERE void *operator new[](size_t, void *__place) noexcept {
+    return __place;
+}
+__HR_ANYWHERE void operator delete(void *, void *) noexcept {}
+__HR_ANYWHERE void operator delete[](void *, void *) noexcept {}
