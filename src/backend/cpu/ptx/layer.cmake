@@ -1,0 +1,1 @@
+headrace_layer(headrace_ptx src/backend/cpu/ptx/*.c)
