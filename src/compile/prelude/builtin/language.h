@@ -1,10 +1,6 @@
 /* CUDA's keywords, and the macros that the other headers are written with. */
 #pragma once
 
-#ifndef __CUDACC__
-#define __CUDACC__ 1
-#endif
-
 #define __host__ __attribute__((__host__))
 #define __device__ __attribute__((__device__))
 #define __global__ __attribute__((__global__))
@@ -17,11 +13,13 @@
 #define __align__(__n) __attribute__((__aligned__(__n)))
 #define __builtin_align__(__n) __align__(__n)
 #define __maxnreg__(__n)
+#define __device_builtin__
+#define __cudart_builtin__
+#define CUDARTAPI
 #if __clang_major__ < 15 /* later ones have it as a keyword */
 #define __noinline__ __attribute__((noinline))
 #endif
 
-/* Only the first bound limits a launch. The others tune the register allocator. */
 #define __launch_bounds__(...) __attribute__((__launch_bounds__(__VA_ARGS__)))
 
 /* Without line information of its own, a fault in one of these is reported at the user's call. */
@@ -35,11 +33,47 @@ typedef __PTRDIFF_TYPE__ ptrdiff_t;
 #define NULL __null
 #endif
 
-template <bool, class __T = void> struct __hr_enable_if {};
-template <class __T> struct __hr_enable_if<true, __T> {
-    typedef __T __type;
+namespace std {
+template <class __T> class initializer_list {
+    const __T *__first;
+    size_t __size;
+
+  public:
+    typedef __T value_type;
+    typedef const __T &reference, &const_reference, *iterator, *const_iterator;
+    typedef size_t size_type;
+    __HR_ANYWHERE constexpr initializer_list() noexcept : __first(nullptr), __size(0) {}
+    __HR_ANYWHERE constexpr size_t size() const noexcept {
+        return __size;
+    }
+    __HR_ANYWHERE constexpr const __T *begin() const noexcept {
+        return __first;
+    }
+    __HR_ANYWHERE constexpr const __T *end() const noexcept {
+        return __first + __size;
+    }
 };
 
-template <class __To, class __From> __HR_ANYWHERE __To __hr_bit_cast(const __From &__value) {
-    return __builtin_bit_cast(__To, __value);
+template <class __T> struct remove_reference {
+    typedef __T type;
+};
+template <class __T> struct remove_reference<__T &> {
+    typedef __T type;
+};
+template <class __T> struct remove_reference<__T &&> {
+    typedef __T type;
+};
+
+template <class __T>
+__HR_ANYWHERE constexpr typename remove_reference<__T>::type &&move(__T &&__value) noexcept {
+    return static_cast<typename remove_reference<__T>::type &&>(__value);
 }
+template <class __T>
+__HR_ANYWHERE constexpr __T &&forward(typename remove_reference<__T>::type &__value) noexcept {
+    return static_cast<__T &&>(__value);
+}
+template <class __T>
+__HR_ANYWHERE constexpr __T &&forward(typename remove_reference<__T>::type &&__value) noexcept {
+    return static_cast<__T &&>(__value);
+}
+} // namespace std

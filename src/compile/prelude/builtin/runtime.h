@@ -1,4 +1,5 @@
-/* The part of the C and C++ libraries that a kernel has: printf, assert and the heap. */
+/* The part of the C and C++ libraries that a kernel has: printf, assert and the heap; and the
+ * CUDA runtime's handle types. */
 #pragma once
 
 extern "C" {
@@ -33,6 +34,25 @@ __HR_INLINE void *memcpy(void *__to, const void *__from, size_t __size) {
 __HR_INLINE void *memset(void *__to, int __byte, size_t __size) {
     return __builtin_memset(__to, __byte, __size);
 }
+
+typedef enum cudaError {
+    cudaSuccess = 0,
+    cudaErrorInvalidValue = 1,
+    cudaErrorMemoryAllocation = 2,
+    cudaErrorNotSupported = 801,
+    cudaErrorUnknown = 999
+} cudaError_t;
+enum cudaDeviceAttr : int;
+enum cudaSharedMemConfig {
+    cudaSharedMemBankSizeDefault,
+    cudaSharedMemBankSizeFourByte,
+    cudaSharedMemBankSizeEightByte
+};
+typedef struct CUstream_st *cudaStream_t;
+#define cudaStreamLegacy ((cudaStream_t)1)
+#define cudaStreamPerThread ((cudaStream_t)2)
+typedef struct CUevent_st *cudaEvent_t;
+typedef unsigned long long cudaGraphConditionalHandle;
 
 __device__ inline void *operator new(size_t __size) {
     return malloc(__size);

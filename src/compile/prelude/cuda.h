@@ -1,0 +1,5 @@
+#pragma once
+
+#include "stdint.h"
+
+#define CUDA_VERSION CUDART_VERSION

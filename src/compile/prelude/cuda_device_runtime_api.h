@@ -1,0 +1,4 @@
+#pragma once
+
+extern "C" __device__ void cudaGraphSetConditional(cudaGraphConditionalHandle __handle,
+                                                   unsigned __value);

@@ -1,0 +1,1 @@
+/* headrace_prelude.h already has the part of this header that a kernel can use. */
