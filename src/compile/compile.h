@@ -6,6 +6,13 @@
 
 #include "compile/signature.h"
 
+enum {
+    HRI_MAX_SOURCE_SIZE = 256 << 20,
+    HRI_MAX_CODE_SIZE = 0x7fffffff,
+    HRI_MAX_LIST_LENGTH = 65536, /* of options, name expressions or link inputs */
+    HRI_MAX_LINK_DEPTH = 64      /* of links whose inputs are links */
+};
+
 typedef struct hri_target {
     bool is_cpu;        /* clang, and PTX for the interpreter; otherwise NVRTC and nvJitLink */
     int arch;           /* 90 for sm_90; 0 with no device, when the `arch` option must be given */
@@ -60,5 +67,9 @@ hr_status hri_recipe_build(hri_recipe *recipe, const hri_target *target, hri_ima
  * HR_ERROR_INVALID, and lists the matches. The symbol lives as long as the image. */
 hr_status hri_image_find(const hri_image *image, const char *name, bool is_kernel,
                          const hri_symbol **symbol);
+
+/* The image with its names and signatures, as bytes that hri_recipe_from_code takes back with
+ * HR_CODE_DEFAULT or the image's kind. The caller frees them. */
+hr_status hri_image_save(const hri_image *image, char **bytes, size_t *size);
 
 #endif

@@ -42,8 +42,9 @@ typedef struct hri_parameter {
     uint32_t size, alignment; /* of the parameter itself */
 
     /* Of a scalar, or of the elements behind a pointer or span. A float4 is float32 with 4 lanes,
-     * an enum its underlying integer, a pointer element uint64, and plain char int8. All zeros for
-     * void, std::byte, structs and incomplete types. */
+     * an enum its underlying integer, a pointer element uint64, and a char scalar int8. All zeros
+     * for elements of void, plain char, std::byte, structs and incomplete types. A vector passed by
+     * value keeps its dtype, and a function pointer is a uint64 scalar. */
     hr_dtype dtype;
     uint32_t element_size, element_alignment; /* 0 and 1 where unknown, as for void */
     bool element_is_const;
@@ -61,7 +62,8 @@ typedef struct hri_signature {
 } hri_signature;
 
 /* From a user's C declaration: "float a, const float *x, int n", with or without names, outer
- * parentheses and a function name. */
+ * parentheses and a function name. Unknown types are refused unless written `struct name`; such a
+ * parameter passed by value has size 0, for the caller to take from the loaded code. */
 hr_status hri_signature_parse(const char *declaration, hri_signature **signature);
 
 /* From an Itanium-mangled kernel name. `sizes` are the loaded code's parameter sizes, which give

@@ -1,0 +1,16 @@
+/* The disk cache. Nothing here can fail a build: any trouble is a miss, or an entry not written. */
+#ifndef HRI_COMPILE_CACHE_CACHE_H
+#define HRI_COMPILE_CACHE_CACHE_H
+
+#include "compile/cache/bytes.h"
+#include "compile/compile.h"
+
+enum { HRI_CACHE_SHARDS = 16, HRI_CACHE_SHARD_SIZE = 64 << 20 };
+
+/* The image, if it is there and the headers that it was built from are unchanged; else NULL. */
+hri_image *hri_cache_load(hri_digest key);
+
+/* `headers` is the record from hri_headers_scan, made before the build began. */
+void hri_cache_store(hri_digest key, const hri_text *headers, const hri_image *image);
+
+#endif

@@ -1,0 +1,130 @@
+// Follows the user's source. The lowered name of __name<decltype(__describe(&kernel))> spells each
+// parameter's type, with what a name alone does not tell. __name has no body, so it adds no code.
+// The user's macros are still defined, so every name is a reserved one or the standard library's.
+// A block comment here would close one that the user left open.
+namespace __hr_probe {
+
+typedef unsigned long long __word;
+template <__word...> struct __words {};
+template <class...> struct __list {};
+template <class...> struct __valid {
+    typedef void __type;
+};
+template <class __t> __device__ __t &&__value();
+
+template <__word __n, __word... __i> struct __count : __count<__n - 1, __n - 1, __i...> {};
+template <__word... __i> struct __count<0, __i...> {
+    typedef __words<__i...> __type;
+};
+
+// Facts are a size, an alignment, and an enum's underlying type or void.
+template <class __t, bool = __is_enum(__t)> struct __underlying {
+    typedef void __type;
+};
+template <class __t> struct __underlying<__t, true> {
+    typedef __underlying_type(__t) __type;
+};
+
+struct __no_facts {
+    typedef __list<__words<0, 0>, void> __type;
+};
+template <class __t, class = void> struct __facts : __no_facts {};
+template <> struct __facts<void, void> : __no_facts {};
+template <class __t> struct __facts<__t, typename __valid<__t[1], char[sizeof(__t)]>::__type> {
+    typedef __list<__words<sizeof(__t), alignof(__t)>, typename __underlying<__t>::__type> __type;
+};
+
+template <class __t> struct __bare : __facts<__t> {};
+template <class __t> struct __bare<const volatile __t> : __facts<__t> {};
+template <class __t, decltype(sizeof 0) __n>
+struct __bare<const volatile __t[__n]> : __bare<const volatile __t> {};
+
+template <class __t, class = void> struct __element : __no_facts {};
+template <class __t> struct __element<__t *, void> : __bare<const volatile __t> {};
+template <class __t> struct __element<__t &, void> : __bare<const volatile __t> {};
+template <class __t>
+struct __element<__t, typename __valid<typename __t::element_type>::__type>
+    : __bare<const volatile typename __t::element_type> {};
+
+// An mdspan's layout differs between versions of CCCL, so the probe reports the bytes of a sample:
+// the handle is all 0x7f, dynamic extent i is 1 + i, and stride i is 33 + i. A constant expression
+// cannot see the bytes of a pointer, so the sample's accessor has an integer for its handle.
+template <class __t> struct __accessor {
+    typedef __accessor offset_policy;
+    typedef __t element_type;
+    typedef __t &reference;
+    typedef __word data_handle_type;
+    __device__ reference access(__word, decltype(sizeof 0)) const;
+    __device__ __word offset(__word, decltype(sizeof 0)) const;
+};
+
+template <class __e, __word... __i> __device__ constexpr __e __extents() {
+    return __e(typename __e::index_type(
+        __e::static_extent(__i) == ~0ull ? 1 + __i : __e::static_extent(__i))...);
+}
+
+template <class __m, class __e, __word... __i, class __s = decltype(__value<__m>().strides())>
+__device__ constexpr auto __mapping(__words<__i...>, int)
+    -> decltype(__m(__value<__e>(), __value<__s>())) {
+    return __m(__extents<__e, __i...>(), __s{{typename __e::index_type(33 + __i)...}});
+}
+
+template <class __m, class __e, __word... __i>
+__device__ constexpr auto __mapping(__words<__i...>, long) -> decltype(__m(__value<__e>())) {
+    return __m(__extents<__e, __i...>());
+}
+
+template <class __s, class __e> struct __sample {
+    struct __bytes {
+        unsigned char __at[sizeof(__s)];
+    };
+    __device__ static constexpr unsigned char __byte(__word __at) {
+        return __builtin_bit_cast(__bytes, __s(0x7f7f7f7f7f7f7f7full,
+                                               __mapping<typename __s::mapping_type, __e>(
+                                                   typename __count<__e::rank()>::__type(), 0)))
+            .__at[__at];
+    }
+};
+
+// Padding is no constant, and reads as zero.
+template <class __s, __word __at, class = void> struct __byte {
+    enum { __is = 0 };
+};
+template <class __s, __word __at>
+struct __byte<__s, __at, typename __valid<__words<__s::__byte(__at)>>::__type> {
+    enum { __is = __s::__byte(__at) };
+};
+template <class __s, __word... __at>
+__device__ __words<__byte<__s, __at>::__is...> __dump(__words<__at...>);
+
+template <class __t, class = void> struct __layout {
+    typedef void __type;
+};
+template <template <class, class, class, class> class __span, class __t, class __e, class __l,
+          template <class> class __a>
+struct __layout<__span<__t, __e, __l, __a<__t>>,
+                typename __valid<
+                    char[__e::rank() <= 16 ? 1 : -1],
+                    decltype(__mapping<typename __span<__t, __e, __l, __a<__t>>::mapping_type, __e>(
+                        typename __count<__e::rank()>::__type(), 0))>::__type> {
+    typedef __span<__t, __e, __l, __accessor<__t>> __twin;
+    typedef decltype(__dump<__sample<__twin, __e>>(
+        typename __count<sizeof(__twin)>::__type())) __type;
+};
+
+// Deduction picks the kernel out of an overload set, as for one called `norm` or `max`.
+template <class... __a> __device__ auto __pointer(void (*)(__a...)) -> void (*)(__a...);
+
+template <class... __a>
+__device__ __list<__list<__a, typename __facts<__a>::__type, typename __element<__a>::__type,
+                         typename __layout<__a>::__type>...>
+__describe(void (*)(__a...));
+__device__ void __describe(const volatile void *); // a variable
+
+#ifdef __clang_major__
+template <class> __device__ void __name();
+#else
+template <class> __global__ void __name();
+#endif
+
+} // namespace __hr_probe

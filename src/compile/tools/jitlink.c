@@ -1,0 +1,115 @@
+#include <string.h>
+#include <unistd.h>
+
+#include "compile/tools/library.h"
+#include "compile/tools/tools.h"
+
+typedef struct jitlink_api {
+    int (*create)(void **linker, uint32_t count, char *const *flags);
+    int (*destroy)(void **linker);
+    int (*add_data)(void *linker, int type, const void *data, size_t size, const char *name);
+    int (*add_file)(void *linker, int type, const char *path);
+    int (*complete)(void *linker);
+    hri_library_result errors, notes, cubin, ptx;
+} jitlink_api;
+
+/* Every later version keeps the entry points of 12.0. */
+#define FUNCTION(name, member) {"__nvJitLink" name "_12_0", offsetof(jitlink_api, member)}
+
+static const hri_library_function functions[] = {
+    FUNCTION("Create", create),
+    FUNCTION("Destroy", destroy),
+    FUNCTION("AddData", add_data),
+    FUNCTION("AddFile", add_file),
+    FUNCTION("Complete", complete),
+    FUNCTION("GetErrorLogSize", errors.size),
+    FUNCTION("GetErrorLog", errors.copy),
+    FUNCTION("GetInfoLogSize", notes.size),
+    FUNCTION("GetInfoLog", notes.copy),
+    FUNCTION("GetLinkedCubinSize", cubin.size),
+    FUNCTION("GetLinkedCubin", cubin.copy),
+    FUNCTION("GetLinkedPtxSize", ptx.size),
+    FUNCTION("GetLinkedPtx", ptx.copy),
+};
+
+static const int input_types[] = {[HR_CODE_CUBIN] = 1,  [HR_CODE_PTX] = 2,
+                                  [HR_CODE_LTOIR] = 3,  [HR_CODE_FATBIN] = 4,
+                                  [HR_CODE_OBJECT] = 5, [HR_CODE_LIBRARY] = 6};
+
+typedef struct link_run {
+    jitlink_api api;
+    const hri_tool_job *job;
+    hri_image *const *inputs;
+    size_t count;
+    hri_strings flags;
+} link_run;
+
+static hr_status write_flags(link_run *run) {
+    const hri_tool_job *job = run->job;
+    bool uses_lto = hri_settings_is_on(job->settings, "link_time_optimization");
+    bool is_all_lto = true;
+    for (size_t i = 0; i < run->count; i++) {
+        uses_lto |= run->inputs[i]->kind == HR_CODE_LTOIR;
+        is_all_lto &= run->inputs[i]->kind >= HR_CODE_FATBIN;
+    }
+    if (job->kind == HR_CODE_PTX && !(uses_lto && is_all_lto))
+        return hri_fail(HR_ERROR_INVALID, "a link gives PTX only if all its inputs are LTO IR");
+    hri_strings_join(&run->flags, "-arch=sm_", job->arch);
+    if (uses_lto) hri_strings_add(&run->flags, "-lto");
+    if (job->kind == HR_CODE_PTX) hri_strings_add(&run->flags, "-ptx");
+    for (size_t i = 0; i < job->flags.count; i++)
+        hri_strings_add(&run->flags, job->flags.items[i]);
+    return run->flags.status;
+}
+
+static int add_and_complete(const link_run *run, void *linker, const char *runtime) {
+    int result = 0;
+    for (size_t i = 0; i < run->count && !result; i++) {
+        const hri_image *input = run->inputs[i];
+        result = run->api.add_data(linker, input_types[input->kind], input->code,
+                                   input->size + (input->kind == HR_CODE_PTX), input->name);
+    }
+    if (!result && runtime)
+        result = run->api.add_file(linker, input_types[HR_CODE_LIBRARY], runtime);
+    return result ? result : run->api.complete(linker);
+}
+
+static hr_status link_once(const link_run *run, const char *runtime, hri_text *code,
+                           hri_text *log) {
+    const jitlink_api *api = &run->api;
+    const hri_tool_job *job = run->job;
+    void *linker = NULL;
+    int result = api->create(&linker, (uint32_t)run->flags.count, run->flags.items);
+    const hr_status failure = result ? HR_ERROR_INVALID : HR_ERROR_COMPILE;
+    if (!result) result = add_and_complete(run, linker, runtime);
+    hri_text_free(log);
+    hr_status status =
+        linker ? hri_library_fetch(result ? &api->errors : &api->notes, linker, true, log) : HR_OK;
+    if (result && status != HR_ERROR_OUT_OF_MEMORY)
+        status =
+            hri_fail_native(failure, result, "%s does not link for sm_%s (nvJitLink error %d):\n%s",
+                            job->name, job->arch, result, hri_text_string(log));
+    const bool is_ptx = job->kind == HR_CODE_PTX;
+    if (status == HR_OK)
+        status = hri_library_fetch(is_ptx ? &api->ptx : &api->cubin, linker, is_ptx, code);
+    if (linker) api->destroy(&linker);
+    return status;
+}
+
+hr_status hri_jitlink_link(const hri_tool_job *job, hri_image *const *inputs, size_t count,
+                           hri_text *code, hri_text *log) {
+    link_run run = {.job = job, .inputs = inputs, .count = count};
+    hri_path path;
+    hri_toolkit_path(&job->toolkit, HRI_TOOLKIT_LINKER, &path);
+    HRI_TRY(hri_library_load(path.text, functions, HRI_COUNT(functions), &run.api));
+    hr_status status = write_flags(&run);
+    if (status == HR_OK) status = link_once(&run, NULL, code, log);
+    /* Only the linker can tell whether LTO IR calls the device runtime. */
+    const char *errors = hri_text_string(log);
+    hri_toolkit_path(&job->toolkit, HRI_TOOLKIT_DEVICE_RUNTIME, &path);
+    if (status == HR_ERROR_COMPILE && (strstr(errors, "'cuda") || strstr(errors, "'__cuda")) &&
+        access(path.text, R_OK) == 0)
+        status = link_once(&run, path.text, code, log);
+    hri_strings_free(&run.flags);
+    return status;
+}

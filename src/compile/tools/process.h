@@ -1,0 +1,23 @@
+/* Running a program on files that exist only in memory, so that a kill leaves nothing behind. */
+#ifndef HRI_COMPILE_TOOLS_PROCESS_H
+#define HRI_COMPILE_TOOLS_PROCESS_H
+
+#include "base/alloc.h"
+#include "compile/file.h"
+
+/* Zero has no inputs. */
+typedef struct hri_process {
+    HRI_VECTOR(int) inputs;
+} hri_process;
+
+/* Gives the path at which the program can read these bytes. */
+hr_status hri_process_add_input(hri_process *process, const char *bytes, size_t size,
+                                hri_path *path);
+
+/* Runs arguments[0] with no shell, and waits. `*code` is its exit code, or minus its signal. */
+hr_status hri_process_run(const hri_process *process, char *const *arguments,
+                          char *const *environment, hri_text *output, hri_text *errors, int *code);
+
+void hri_process_free(hri_process *process);
+
+#endif

@@ -1,0 +1,221 @@
+#include "compile/tools/search.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+
+/* Folders are only ever appended, so readers need no lock, and a fork cannot catch one held. */
+typedef struct search_folder {
+    struct search_folder *_Atomic next;
+    char path[];
+} search_folder;
+
+static search_folder *_Atomic first_folder;
+
+hr_status hr_add_search_path(const char *folder) {
+    HRI_REQUIRE(folder);
+    const size_t length = strnlen(folder, PATH_MAX);
+    if (!length || length == PATH_MAX)
+        return hri_fail(HR_ERROR_INVALID, "a search path must have 1 to %d bytes", PATH_MAX - 1);
+    search_folder *added = hri_alloc(1, sizeof *added + length + 1);
+    if (!added) return HR_ERROR_OUT_OF_MEMORY;
+    memcpy(added->path, folder, length);
+    for (search_folder *_Atomic *link = &first_folder;;) {
+        search_folder *found = NULL;
+        if (atomic_compare_exchange_strong(link, &found, added))
+            return HR_OK; // NOLINT(clang-analyzer-unix.Malloc): the list now holds it
+        if (strcmp(found->path, folder) == 0) break;
+        link = &found->next;
+    }
+    free(added);
+    return HR_OK;
+}
+
+static const char *search_path(size_t index) {
+    const search_folder *folder = first_folder;
+    for (; folder && index; index--)
+        folder = folder->next;
+    return folder ? folder->path : NULL;
+}
+
+#ifdef __aarch64__
+#define TARGET "targets/sbsa-linux"
+#define SYSTEM_LIBRARIES "lib/aarch64-linux-gnu"
+#else
+#define TARGET "targets/x86_64-linux"
+#define SYSTEM_LIBRARIES "lib/x86_64-linux-gnu"
+#endif
+
+struct hri_toolkit_layout {
+    bool is_wheel;
+    const char *libraries[3]; /* by hri_toolkit_part */
+    const char *includes[HRI_MAX_TOOLKIT_INCLUDES];
+};
+
+#define ONE_FOLDER(is_wheel, libraries, include) \
+    {is_wheel, {libraries, libraries, libraries}, {include, include "/cccl"}}
+
+static const hri_toolkit_layout layouts[] = {
+    ONE_FOLDER(true, "nvidia/cu13/lib", "nvidia/cu13/include"),
+    {true,
+     {"nvidia/cuda_nvrtc/lib", "nvidia/nvjitlink/lib", "nvidia/cuda_runtime/lib"},
+     {"nvidia/cuda_runtime/include", "nvidia/cuda_cccl/include", "nvidia/cuda_nvcc/include"}},
+    ONE_FOLDER(false, TARGET "/lib", TARGET "/include"),
+    ONE_FOLDER(false, "lib64", "include"),
+    ONE_FOLDER(false, "lib", "include"),
+    ONE_FOLDER(false, SYSTEM_LIBRARIES, "include"),
+};
+
+/* Steps through each layout of each root, in the order of preference. Start from zero. */
+typedef struct place {
+    size_t step;
+    hri_toolkit toolkit;
+} place;
+
+static bool next_place(place *at) {
+    const char *const roots[] = {hri_environment("CONDA_PREFIX"), hri_environment("CUDA_HOME"),
+                                 hri_environment("CUDA_PATH"), "/usr/local/cuda", "/usr"};
+    size_t wheel_roots = 0;
+    for (const search_folder *folder = first_folder; folder; folder = folder->next)
+        wheel_roots++;
+    for (;;) {
+        const size_t index = at->step / HRI_COUNT(layouts);
+        const hri_toolkit_layout *layout = &layouts[at->step++ % HRI_COUNT(layouts)];
+        if (index >= wheel_roots + HRI_COUNT(roots)) return false;
+        const bool is_wheel = index < wheel_roots;
+        at->toolkit.root = is_wheel ? search_path(index) : roots[index - wheel_roots];
+        at->toolkit.layout = layout;
+        if (at->toolkit.root && layout->is_wheel == is_wheel) return true;
+    }
+}
+
+void hri_toolkit_path(const hri_toolkit *toolkit, hri_toolkit_part part, hri_path *path) {
+    const char *folder = toolkit->layout->libraries[part];
+    if (part == HRI_TOOLKIT_DEVICE_RUNTIME)
+        hri_path_format(path, "%s/%s/libcudadevrt.a", toolkit->root, folder);
+    else
+        hri_path_format(path, "%s/%s/lib%s.so.%d", toolkit->root, folder,
+                        part == HRI_TOOLKIT_NVRTC ? "nvrtc" : "nvJitLink", toolkit->major);
+}
+
+bool hri_toolkit_include(const hri_toolkit *toolkit, size_t index, hri_path *path) {
+    const char *folder = toolkit->layout->includes[index];
+    return folder && hri_path_format(path, "%s/%s", toolkit->root, folder);
+}
+
+static bool has_part(const hri_toolkit *toolkit, hri_toolkit_part part) {
+    hri_path path;
+    hri_toolkit_path(toolkit, part, &path);
+    return access(path.text, R_OK) == 0;
+}
+
+static bool find_header(const hri_toolkit *toolkit, const char *name, hri_path *folder) {
+    for (size_t i = 0; i < HRI_MAX_TOOLKIT_INCLUDES; i++) {
+        hri_path path;
+        if (hri_toolkit_include(toolkit, i, folder) &&
+            hri_path_format(&path, "%s/%s", folder->text, name) && access(path.text, R_OK) == 0)
+            return true;
+    }
+    return false;
+}
+
+#define CCCL_HEADER "cuda/std/version"
+
+/* Other packages install some of NVIDIA's wheels and not the rest. A whole set is better. */
+static int count_missing(const hri_toolkit *toolkit) {
+    static const char *const headers[] = {"cuda_fp16.h", CCCL_HEADER, "crt/mma.h"};
+    int missing = !has_part(toolkit, HRI_TOOLKIT_NVRTC) + !has_part(toolkit, HRI_TOOLKIT_LINKER);
+    hri_path folder;
+    for (size_t i = 0; i < HRI_COUNT(headers); i++)
+        missing += !find_header(toolkit, headers[i], &folder);
+    return missing;
+}
+
+static bool find_major(int major, hri_toolkit_part needed, hri_toolkit *best) {
+    int fewest = INT_MAX;
+    for (place at = {.toolkit.major = major}; fewest && next_place(&at);) {
+        const int missing = has_part(&at.toolkit, needed) ? count_missing(&at.toolkit) : INT_MAX;
+        if (missing < fewest) {
+            fewest = missing;
+            *best = at.toolkit;
+        }
+    }
+    return fewest != INT_MAX;
+}
+
+static hr_status refuse_missing(const hri_target *target, int major, hri_toolkit_part needed) {
+    hri_text places = {0};
+    for (place at = {0}; next_place(&at);)
+        hri_text_format(&places, "\n  %s/%s", at.toolkit.root,
+                        at.toolkit.layout->libraries[needed]);
+    hri_text why = {0};
+    if (target->driver_version)
+        hri_text_format(&why, " for this driver (CUDA %d.%d)", target->driver_version / 1000,
+                        target->driver_version % 1000 / 10);
+    hri_set_error(0,
+                  "cannot find %s%s. Run `pip install \"headrace[cu%d]\"`, or set CUDA_HOME to a "
+                  "CUDA %d toolkit. These folders were tried:%s",
+                  needed == HRI_TOOLKIT_NVRTC ? "NVRTC" : "nvJitLink", hri_text_string(&why), major,
+                  major, hri_text_string(&places));
+    hri_text_free(&places);
+    hri_text_free(&why);
+    return HR_ERROR_UNAVAILABLE;
+}
+
+/* A driver loads code from its own major version and older ones. CUDA 13 starts at sm_75. */
+hr_status hri_toolkit_find(const hri_target *target, hri_toolkit_part needed,
+                           hri_toolkit *toolkit) {
+    const bool is_old_driver = target->driver_version && target->driver_version < 13000;
+    const int newest = is_old_driver || (target->arch && target->arch < 75) ? 12 : 13;
+    for (int major = newest; major >= 12; major--)
+        if (find_major(major, needed, toolkit)) return HR_OK;
+    return refuse_missing(target, newest, needed);
+}
+
+bool hri_find_cccl(hri_path *folder) {
+    for (place at = {0}; next_place(&at);)
+        if (find_header(&at.toolkit, CCCL_HEADER, folder)) return true;
+    return false;
+}
+
+static bool is_program(const char *path) {
+    struct stat facts;
+    return stat(path, &facts) == 0 && S_ISREG(facts.st_mode) && access(path, X_OK) == 0;
+}
+
+static bool find_on_path(const char *name, hri_path *path) {
+    const char *folders = hri_environment("PATH");
+    for (const char *at = folders ? folders : "/usr/local/bin:/usr/bin:/bin"; *at;) {
+        const int length = (int)strcspn(at, ":");
+        if (length && hri_path_format(path, "%.*s/%s", length, at, name) && is_program(path->text))
+            return true;
+        at += length + (at[length] == ':');
+    }
+    return false;
+}
+
+static bool find_chosen_clang(const char *chosen, hri_clang_program *program) {
+    const char *slash = strrchr(chosen, '/');
+    program->is_zig = strcmp(slash ? slash + 1 : chosen, "zig") == 0;
+    if (!slash) return find_on_path(chosen, &program->path);
+    return hri_path_format(&program->path, "%s", chosen) && is_program(chosen);
+}
+
+bool hri_find_clang(hri_clang_program *program) {
+    enum { NEWEST = 30, OLDEST = 14, NAMES = NEWEST - OLDEST + 2 };
+    const char *chosen = hri_environment("HEADRACE_CLANG");
+    if (chosen) return program->next++ == 0 && find_chosen_clang(chosen, program);
+    while (program->next < NAMES) {
+        const size_t step = program->next++;
+        hri_path name;
+        hri_path_format(&name, "clang-%zu", NEWEST + 1 - step);
+        if (find_on_path(step ? name.text : "clang", &program->path)) return true;
+    }
+    program->is_zig = true;
+    for (const char *folder; (folder = search_path(program->next++ - NAMES));)
+        if (hri_path_format(&program->path, "%s/ziglang/zig", folder) &&
+            is_program(program->path.text))
+            return true;
+    return false;
+}

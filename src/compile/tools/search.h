@@ -1,0 +1,45 @@
+/* Where the compilers and their headers are. Searching only calls stat, and remembers nothing. */
+#ifndef HRI_COMPILE_TOOLS_SEARCH_H
+#define HRI_COMPILE_TOOLS_SEARCH_H
+
+#include "compile/compile.h"
+#include "compile/file.h"
+
+enum { HRI_MAX_TOOLKIT_INCLUDES = 3 };
+
+typedef struct hri_toolkit_layout hri_toolkit_layout;
+
+/* One installation of NVRTC, with the linker and the headers that came with it. */
+typedef struct hri_toolkit {
+    const char *root;
+    const hri_toolkit_layout *layout;
+    int major;
+} hri_toolkit;
+
+typedef enum hri_toolkit_part {
+    HRI_TOOLKIT_NVRTC,
+    HRI_TOOLKIT_LINKER,
+    HRI_TOOLKIT_DEVICE_RUNTIME
+} hri_toolkit_part;
+
+/* Finds one that has NVRTC or the linker, and whose code the target's driver can load. */
+hr_status hri_toolkit_find(const hri_target *target, hri_toolkit_part needed, hri_toolkit *toolkit);
+
+void hri_toolkit_path(const hri_toolkit *toolkit, hri_toolkit_part part, hri_path *path);
+
+/* Whether the toolkit has an include folder with that index, which is below the most. */
+bool hri_toolkit_include(const hri_toolkit *toolkit, size_t index, hri_path *path);
+
+/* A folder that has CCCL's cuda/, cub/, thrust/ and nv/, maybe among other headers. */
+bool hri_find_cccl(hri_path *folder);
+
+typedef struct hri_clang_program {
+    hri_path path;
+    bool is_zig; /* its first argument must be "clang" */
+    size_t next; /* where the search goes on */
+} hri_clang_program;
+
+/* Finds the next program that may be a usable clang. Start from zero. */
+bool hri_find_clang(hri_clang_program *program);
+
+#endif
