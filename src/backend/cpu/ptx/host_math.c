@@ -131,10 +131,10 @@ static int quotient_bits(double x, double y) {
     ONE(normcdfinv, double, inverse_normal_distribution(x))                                       \
     ONE(lgamma, double, log_gamma(x))                                                             \
     ONE(tgamma, double, tgammal(x))                                                               \
-    ONE(j0, double, j0(x))                                                                        \
-    ONE(j1, double, j1(x))                                                                        \
-    ONE(y0, double, y0(x))                                                                        \
-    ONE(y1, double, y1(x))                                                                        \
+    ONE(j0, double, j0l(x))                                                                       \
+    ONE(j1, double, j1l(x))                                                                       \
+    ONE(y0, double, y0l(x))                                                                       \
+    ONE(y1, double, y1l(x))                                                                       \
     ONE(cyl_bessel_i0, double, modified_bessel(0, x))                                             \
     ONE(cyl_bessel_i1, double, modified_bessel(1, x))                                             \
     TWO(jn, double, int, double, x < 0 ? NAN : jn(x, y))                                          \

@@ -32,15 +32,11 @@ __HR_ABSENT_FUNCTION(tex2Dgather, "textures")
 #define __cluster_dims__(...) \
     _Pragma("GCC error \"the CPU device has no thread block clusters; run this kernel on a GPU\"")
 
-/* clang turns <<< >>> into a call of one of these, by its version and the toolkit's. */
-#define __HR_ABSENT_LAUNCH(__name)                                                      \
-    extern "C" __host__ __device__ int __name(dim3, dim3, size_t = 0, void * = nullptr) \
-        __HR_ABSENT("dynamic parallelism");
+__HR_ABSENT_FUNCTION(__clusterDim, "thread block clusters")
+__HR_ABSENT_FUNCTION(__clusterIdx, "thread block clusters")
+__HR_ABSENT_FUNCTION(__clusterRelativeBlockRank, "thread block clusters")
+__HR_ABSENT_FUNCTION(__cluster_barrier_arrive, "thread block clusters")
+__HR_ABSENT_FUNCTION(__cluster_barrier_wait, "thread block clusters")
+__HR_ABSENT_FUNCTION(__cluster_map_shared_rank, "thread block clusters")
 
-__HR_ABSENT_LAUNCH(cudaConfigureCall)
-__HR_ABSENT_LAUNCH(__cudaPushCallConfiguration)
-extern "C" __device__ int cudaLaunchDevice(void *, void *, dim3, dim3, unsigned, void *)
-    __HR_ABSENT("dynamic parallelism");
-extern "C" __device__ void *cudaGetParameterBuffer(size_t, size_t)
-    __HR_ABSENT("dynamic parallelism");
 __HR_ABSENT_FUNCTION(cudaGraphLaunch, "graph launch from a kernel")

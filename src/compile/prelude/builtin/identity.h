@@ -17,6 +17,9 @@
 #define __NV_BUILTIN_MOVE_FORWARD 1
 #define CUDART_VERSION 13000
 
+/* NVRTC only warns of narrowing in braces. */
+#pragma clang diagnostic ignored "-Wc++11-narrowing"
+
 /* CCCL expects more types of cuda_fp8.h than ours has. Version 2 spells this with an underscore. */
 #define CCCL_DISABLE_NVFP8_SUPPORT
 #define _CCCL_DISABLE_NVFP8_SUPPORT

@@ -12,13 +12,7 @@ __device__ void __assertfail(const char *__message, const char *__file, unsigned
     __attribute__((__noreturn__));
 }
 
-#ifdef NDEBUG
-#define assert(...) ((void)0)
-#else
-#define assert(...)          \
-    ((__VA_ARGS__) ? (void)0 \
-                   : __assertfail(#__VA_ARGS__, __FILE__, __LINE__, __PRETTY_FUNCTION__, 1))
-#endif
+#include "../assert.h"
 
 __HR_INLINE __attribute__((__noreturn__)) void __trap() {
     __asm__ volatile("trap;");

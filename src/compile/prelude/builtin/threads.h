@@ -39,6 +39,13 @@ __HR_INLINE int __syncthreads_or(int __predicate) {
     return __nvvm_bar0_or(__predicate);
 }
 
+__HR_INLINE void __barrier_sync(unsigned __number) {
+    __asm__ volatile("barrier.sync %0;" ::"r"(__number) : "memory");
+}
+__HR_INLINE void __barrier_sync_count(unsigned __number, unsigned __threads) {
+    __asm__ volatile("barrier.sync %0, %1;" ::"r"(__number), "r"(__threads) : "memory");
+}
+
 __HR_INLINE void __threadfence_block() {
     __asm__ volatile("membar.cta;" ::: "memory");
 }
