@@ -33,8 +33,8 @@ static bool is_supplied(const char *name) {
 static hr_status is_incidental(const char *name, bool *result) {
     static const char *const prefixes[] = {"$",     "_$",       "__unnamed", "__const_$", "__hr_",
                                            "__nv_", "__cudart", "__PRETTY_", "__func__",  "_ZTV"};
-    static const char *const namespaces[] = {"cuda", "cub", "thrust",
-                                             "std",  "nv",  "cooperative_groups"};
+    static const char *const namespaces[] = {
+        "cuda", "cub", "thrust", "std", "__cccl_internal", "cooperative_groups"};
     hri_type_pool pool = {0};
     const hri_type *tree = hri_demangle(&pool, name).name;
     *result = false;

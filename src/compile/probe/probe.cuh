@@ -1,6 +1,6 @@
 // Follows the user's source. The lowered name of __name<decltype(__describe(&kernel))> spells each
 // parameter's type, with what a name alone does not tell. __name has no body, so it adds no code.
-// The user's macros are still defined, so every name is a reserved one or the standard library's.
+// The user's macros are still defined, so every name is a reserved one or is listed in probe.c.
 // A block comment here would close one that the user left open.
 namespace __hr_probe {
 
