@@ -32,7 +32,7 @@ const hri_option_rule hri_option_rules[] = {
     RULE(prec_div, BOOLEAN, .nvrtc = "--prec-div=", .linker = "-prec-div=", .clang = "",
          .clang_off = "-mllvm -nvptx-prec-divf32=1"),
     RULE(prec_sqrt, BOOLEAN, .nvrtc = "--prec-sqrt=", .linker = "-prec-sqrt=", .clang = "",
-         .clang_off = "-mllvm -nvptx-prec-sqrtf32=0"),
+         .clang_off = ""), /* false allows a rough root, and an exact one is within that */
     RULE(fma, BOOLEAN, .nvrtc = "--fmad=", .linker = "-fma=", .clang = "",
          .clang_off = "-ffp-contract=off"),
     RULE(use_fast_math, SWITCH, .nvrtc = "--use_fast_math", .clang = ""),

@@ -71,6 +71,7 @@ static hr_status build(const hri_recipe *recipe, hri_tool_job *job, hri_tool too
     }
     hri_headers headers = {0};
     hri_strings guesses = {0};
+    job->includes = &headers.includes;
     hr_status status = scan(recipe, job, tool, &headers, &guesses);
     if (status == HR_OK)
         status = hri_image_new(recipe->name, recipe->kind, tool == HRI_TOOL_CLANG, &made);
@@ -82,6 +83,8 @@ static hr_status build(const hri_recipe *recipe, hri_tool_job *job, hri_tool too
     else
         hri_release(made);
     hri_strings_free(&guesses);
+    job->includes = NULL;
+    hri_strings_free(&headers.includes);
     hri_text_free(&headers.record);
     return status;
 }

@@ -1,6 +1,7 @@
 #include "compile/cache/headers.h"
 
 #include <time.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
 #include "base/map.h"
@@ -75,11 +76,26 @@ static hr_status look_in(scanner *s, const char *folder, const char *name, heade
     return HR_OK;
 }
 
+static hr_status note_include(scanner *s, const char *name, const char *beside) {
+    const hri_strings *folders = &s->search->user_folders;
+    hri_path path;
+    bool is_found = false;
+    for (size_t i = !beside; i <= folders->count && !is_found; i++) {
+        const char *folder = i ? folders->items[i - 1] : beside;
+        is_found = hri_path_format(&path, "%s/%s", name[0] == '/' ? "" : folder, name) &&
+                   access(path.text, F_OK) == 0;
+    }
+    hri_strings_add(&s->headers->includes, name);
+    hri_strings_add(&s->headers->includes, is_found ? path.text : "");
+    return s->headers->includes.status;
+}
+
 /* `beside` is the folder of the including file for a quoted name, and otherwise NULL. */
 static hr_status look_up(scanner *s, const char *name, const char *beside, bool is_users) {
     const hri_header_search *search = s->search;
     const header local = {.is_users = is_users, .is_watched = is_users};
     const header users = {.is_users = true, .is_watched = true};
+    if (is_users) HRI_TRY(note_include(s, name, beside));
     if (name[0] == '/') return look_in(s, "", name, local);
     if (beside) HRI_TRY(look_in(s, beside, name, local));
     if (beside && is_users) HRI_TRY(look_in(s, search->source_folder, name, users));

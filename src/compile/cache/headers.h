@@ -14,7 +14,9 @@ typedef struct hri_header_search {
 
 typedef struct hri_headers {
     hri_text record; /* what each path held, or that it was absent */
-    bool is_unsure;  /* an include is computed, or the code depends on the clock */
+    hri_strings
+        includes;   /* pairs: a name in the user's files, and the user's file it finds or "" */
+    bool is_unsure; /* an include is computed, or the code depends on the clock */
 } hri_headers;
 
 /* Also adds to `guesses` the kernels of the user's headers. */

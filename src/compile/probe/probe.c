@@ -82,20 +82,6 @@ static hr_status add_probe_for(prober *p, const char *lowered_name) {
     return add_probe(p, hri_strings_take(&p->pool, &address), NULL, false);
 }
 
-/* The header must use these names of mdspan's, and a user may have macros called the same. */
-static void write_header(hri_text *source) {
-    static const char *const names[] = {"access",        "offset",       "rank",
-                                        "reference",     "strides",      "element_type",
-                                        "index_type",    "mapping_type", "data_handle_type",
-                                        "offset_policy", "static_extent"};
-    hri_text_add(source, "\n\n#line 1 \"" MARKER "\"\n");
-    for (size_t i = 0; i < HRI_COUNT(names); i++)
-        hri_text_format(source, "#pragma push_macro(\"%s\")\n#undef %s\n", names[i], names[i]);
-    hri_text_add(source, hri_probe_header.text);
-    for (size_t i = 0; i < HRI_COUNT(names); i++)
-        hri_text_format(source, "#pragma pop_macro(\"%s\")\n", names[i]);
-}
-
 /* Each probe is a "file" of its own, so that the log says which one failed. */
 static void write_probes(const prober *p, bool is_probing, hri_text *source,
                          hri_strings *expressions) {
@@ -105,7 +91,8 @@ static void write_probes(const prober *p, bool is_probing, hri_text *source,
         const probe *each = &p->probes.items[i];
         if (each->is_requested) hri_strings_add(expressions, each->address);
         if (!each->is_active || !is_probing) continue;
-        if (!has_header) write_header(source);
+        if (!has_header)
+            hri_text_format(source, "\n\n#line 1 \"" MARKER "\"\n%s", hri_probe_header.text);
         has_header = true;
         hri_text_format(source,
                         "#line 1 \"" MARKER "_%zu\"\n"

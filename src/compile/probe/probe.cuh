@@ -1,6 +1,6 @@
 // Follows the user's source. The lowered name of __name<decltype(__describe(&kernel))> spells each
 // parameter's type, with what a name alone does not tell. __name has no body, so it adds no code.
-// The user's macros are still defined, so every name is a reserved one or is listed in probe.c.
+// The user's macros are still defined, so every name is a reserved one or is tested for.
 // A block comment here would close one that the user left open.
 namespace __hr_probe {
 
@@ -42,6 +42,13 @@ struct __bare<const volatile __t[__n]> : __bare<const volatile __t> {};
 template <class __t, class = void> struct __element : __no_facts {};
 template <class __t> struct __element<__t *, void> : __bare<const volatile __t> {};
 template <class __t> struct __element<__t &, void> : __bare<const volatile __t> {};
+
+template <class __t, class = void> struct __layout {
+    typedef void __type;
+};
+
+#if !defined(element_type) && !defined(data_handle_type) && !defined(mapping_type) && \
+    !defined(strides)
 template <class __t>
 struct __element<__t, typename __valid<typename __t::element_type>::__type>
     : __bare<const volatile typename __t::element_type> {};
@@ -49,68 +56,70 @@ struct __element<__t, typename __valid<typename __t::element_type>::__type>
 // An mdspan's layout differs between versions of CCCL, so the probe reports the bytes of a sample:
 // the handle is all 0x7f, dynamic extent i is 1 + i, and stride i is 33 + i. A constant expression
 // cannot see the bytes of a pointer, so the sample's accessor has an integer for its handle.
-template <class __t> struct __accessor {
-    typedef __accessor offset_policy;
-    typedef __t element_type;
-    typedef __t &reference;
+template <class __a> struct __accessor : __a {
     typedef __word data_handle_type;
-    __device__ reference access(__word, decltype(sizeof 0)) const;
-    __device__ __word offset(__word, decltype(sizeof 0)) const;
 };
 
-template <class __e, __word... __i> __device__ constexpr __e __extents() {
-    return __e(typename __e::index_type(
-        __e::static_extent(__i) == ~0ull ? 1 + __i : __e::static_extent(__i))...);
+template <class __m, class __index, class __e, __word... __i,
+          class __s = decltype(__value<__m>().strides())>
+__device__ constexpr auto __mapping(__e __extents, __words<__i...>, void *)
+    -> decltype(__m(__extents, __value<__s>())) {
+    return __m(__extents, __s{{__index(33 + __i)...}});
 }
 
-template <class __m, class __e, __word... __i, class __s = decltype(__value<__m>().strides())>
-__device__ constexpr auto __mapping(__words<__i...>, int)
-    -> decltype(__m(__value<__e>(), __value<__s>())) {
-    return __m(__extents<__e, __i...>(), __s{{typename __e::index_type(33 + __i)...}});
+template <class __m, class __index, class __e, class __axes>
+__device__ constexpr auto __mapping(__e __extents, __axes, const void *)
+    -> decltype(__m(__extents)) {
+    return __m(__extents);
 }
 
-template <class __m, class __e, __word... __i>
-__device__ constexpr auto __mapping(__words<__i...>, long) -> decltype(__m(__value<__e>())) {
-    return __m(__extents<__e, __i...>());
-}
-
-template <class __s, class __e> struct __sample {
-    struct __bytes {
+template <class __m, class __e, class __axes> struct __sample;
+template <class __m, template <class, decltype(sizeof 0)...> class __e, class __index,
+          decltype(sizeof 0)... __n, __word... __i>
+struct __sample<__m, __e<__index, __n...>, __words<__i...>> {
+    template <class __s> struct __bytes {
         unsigned char __at[sizeof(__s)];
     };
-    __device__ static constexpr unsigned char __byte(__word __at) {
-        return __builtin_bit_cast(__bytes, __s(0x7f7f7f7f7f7f7f7full,
-                                               __mapping<typename __s::mapping_type, __e>(
-                                                   typename __count<__e::rank()>::__type(), 0)))
+    template <class __s> __device__ static constexpr unsigned char __byte(__word __at) {
+        return __builtin_bit_cast(
+                   __bytes<__s>,
+                   __s(0x7f7f7f7f7f7f7f7full,
+                       __mapping<__m, __index>(
+                           __e<__index, __n...>(__index(__n == ~0ull ? 1 + __i : __n)...),
+                           __words<__i...>(), static_cast<void *>(nullptr))))
             .__at[__at];
     }
 };
 
 // Padding is no constant, and reads as zero.
-template <class __s, __word __at, class = void> struct __byte {
+template <class __x, class __s, __word __at, class = void> struct __byte {
     enum { __is = 0 };
 };
-template <class __s, __word __at>
-struct __byte<__s, __at, typename __valid<__words<__s::__byte(__at)>>::__type> {
-    enum { __is = __s::__byte(__at) };
+template <class __x, class __s, __word __at>
+struct __byte<__x, __s, __at, typename __valid<__words<__x::template __byte<__s>(__at)>>::__type> {
+    enum { __is = __x::template __byte<__s>(__at) };
 };
-template <class __s, __word... __at>
-__device__ __words<__byte<__s, __at>::__is...> __dump(__words<__at...>);
+template <class __x, class __s, __word... __at>
+__device__ __words<__byte<__x, __s, __at>::__is...> __dump(__words<__at...>);
 
-template <class __t, class = void> struct __layout {
-    typedef void __type;
+template <template <class, class, class, class> class __span, class __t,
+          template <class, decltype(sizeof 0)...> class __e, class __index,
+          decltype(sizeof 0)... __n, class __l, class __a>
+struct __layout<
+    __span<__t, __e<__index, __n...>, __l, __a>,
+    typename __valid<
+        char[sizeof...(__n) <= 16 && __is_empty(__a) && !__is_final(__a) ? 1 : -1],
+        decltype(__mapping<typename __span<__t, __e<__index, __n...>, __l, __a>::mapping_type,
+                           __index>(__e<__index, __n...>(),
+                                    typename __count<sizeof...(__n)>::__type(),
+                                    static_cast<void *>(nullptr)))>::__type> {
+    typedef __span<__t, __e<__index, __n...>, __l, __accessor<__a>> __twin;
+    typedef __sample<typename __twin::mapping_type, __e<__index, __n...>,
+                     typename __count<sizeof...(__n)>::__type>
+        __maker;
+    typedef decltype(__dump<__maker, __twin>(typename __count<sizeof(__twin)>::__type())) __type;
 };
-template <template <class, class, class, class> class __span, class __t, class __e, class __l,
-          template <class> class __a>
-struct __layout<__span<__t, __e, __l, __a<__t>>,
-                typename __valid<
-                    char[__e::rank() <= 16 ? 1 : -1],
-                    decltype(__mapping<typename __span<__t, __e, __l, __a<__t>>::mapping_type, __e>(
-                        typename __count<__e::rank()>::__type(), 0))>::__type> {
-    typedef __span<__t, __e, __l, __accessor<__t>> __twin;
-    typedef decltype(__dump<__sample<__twin, __e>>(
-        typename __count<sizeof(__twin)>::__type())) __type;
-};
+#endif
 
 // Deduction picks the kernel out of an overload set, as for one called `norm` or `max`.
 template <class... __a> __device__ auto __pointer(void (*)(__a...)) -> void (*)(__a...);

@@ -193,23 +193,41 @@ static hr_status take_names(const hri_text *ptx, const hri_strings *expressions,
     return status;
 }
 
+static const char *advise(const hri_tool_job *job, const char *log) {
+#define NO_LAUNCH "the CPU device has no dynamic parallelism; run this kernel on a GPU"
+    static const struct {
+        const char *symptom, *advice;
+    } remedies[] = {
+        {"error in backend", "This is a fault in clang; a newer one may compile the source."},
+        {"reference to __global__ function", NO_LAUNCH},
+        {"kernel launch from __device__", NO_LAUNCH},
+        {"undeclared identifier cudaLaunchDevice", NO_LAUNCH},
+    };
+    for (size_t i = 0; i < HRI_COUNT(remedies); i++)
+        if (strstr(log, remedies[i].symptom)) return remedies[i].advice;
+    if (!strstr(log, "file not found")) return "";
+    return job->cccl.text[0] ? "Add a header's folder with `include_path`."
+                             : "Add a header's folder with `include_path`. For CCCL, run `pip "
+                               "install \"headrace[cpu]\"`.";
+}
+
 static hr_status judge(const hri_tool_job *job, int exit_code, const hri_text *ptx,
                        const hri_text *log) {
     const char *text = hri_text_string(log), *program = job->clang.path.text;
-    if (exit_code == 0 && strstr(hri_text_string(ptx), ".version")) return HR_OK;
-    if (exit_code < 0)
+    const bool has_errors = strstr(text, " error generated") || strstr(text, " errors generated") ||
+                            strstr(text, "error in backend");
+    if (exit_code == 0 && !has_errors && strstr(hri_text_string(ptx), ".version")) return HR_OK;
+    const char *stack_dump = strstr(text, "PLEASE submit a bug report");
+    const int length = (int)(stack_dump ? (size_t)(stack_dump - text) : log->size);
+    if (exit_code < 0 && !has_errors)
         return hri_fail(exit_code == -SIGINT ? HR_ERROR_INTERRUPTED : HR_ERROR_COMPILE,
-                        "%s was ended by signal %d\n%s", program, -exit_code, text);
-    if (strstr(text, TOO_OLD) || strstr(text, "unknown argument") ||
-        strstr(text, "No available targets") || !strstr(text, "error"))
+                        "%s was ended by signal %d\n%.*s", program, -exit_code, length, text);
+    if (strstr(text, TOO_OLD) || strstr(text, "error: unknown argument") ||
+        strstr(text, "No available targets") || !strstr(text, "error:"))
         return hri_fail(HR_ERROR_UNAVAILABLE, "%s is too old or lacks the NVPTX target\n%.300s",
                         program, strstr(text, TOO_OLD) ? "" : text);
-    const bool lacks_header = strstr(text, "file not found");
-    return hri_fail_native(HR_ERROR_COMPILE, exit_code, "%s does not compile:\n%s%s%s", job->name,
-                           text, lacks_header ? "Add a header's folder with `include_path`." : "",
-                           lacks_header && !job->cccl.text[0]
-                               ? " For CCCL, run `pip install \"headrace[cpu]\"`."
-                               : "");
+    return hri_fail_native(HR_ERROR_COMPILE, exit_code, "%s does not compile:\n%.*s%s", job->name,
+                           length, text, advise(job, text));
 }
 
 static hr_status run(const hri_tool_job *job, const char *source, const hri_strings *expressions,

@@ -13,8 +13,7 @@ typedef struct jitlink_api {
     hri_library_result errors, notes, cubin, ptx;
 } jitlink_api;
 
-/* Every later version keeps the entry points of 12.0. */
-#define FUNCTION(name, member) {"__nvJitLink" name "_12_0", offsetof(jitlink_api, member)}
+#define FUNCTION(name, member) {"nvJitLink" name, offsetof(jitlink_api, member)}
 
 static const hri_library_function functions[] = {
     FUNCTION("Create", create),

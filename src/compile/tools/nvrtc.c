@@ -9,7 +9,7 @@ typedef struct nvrtc_api {
     int (*version)(int *major, int *minor);
     const char *(*describe)(int result);
     int (*create)(void **program, const char *source, const char *name, int header_count,
-                  const char *const *headers, const char *const *header_names);
+                  char *const *headers, char *const *header_names);
     int (*destroy)(void **program);
     int (*add_name)(void *program, const char *expression);
     int (*compile)(void *program, int count, char *const *flags);
@@ -82,6 +82,20 @@ static hr_status refuse(const nvrtc_api *api, const hri_tool_job *job, int resul
         lacks_header ? "; the extras headrace[cu12] and headrace[cu13] install them all." : "");
 }
 
+static hr_status create(const nvrtc_api *api, const hri_tool_job *job, const char *source,
+                        void **program, int *result) {
+    hri_strings names = {0}, texts = {0};
+    hri_strings_add(&names, hri_tensor_header.name);
+    hri_strings_add(&texts, hri_tensor_header.text);
+    const hr_status status = hri_replace_marked_headers(job->includes, &names, &texts);
+    if (status == HR_OK)
+        *result =
+            api->create(program, source, job->name, (int)names.count, texts.items, names.items);
+    hri_strings_free(&names);
+    hri_strings_free(&texts);
+    return status;
+}
+
 static hr_status run(const hri_tool_job *job, bool is_listing, const char *source,
                      const hri_strings *expressions, hri_text *code, hri_text *log,
                      hri_strings *lowered_names) {
@@ -91,10 +105,10 @@ static hr_status run(const hri_tool_job *job, bool is_listing, const char *sourc
     hri_strings flags = {0};
     write_flags(job, is_listing, version, &flags);
     void *program = NULL;
+    int result = 0;
     hr_status status = flags.status;
-    int result = api.create(&program, source, job->name, 1, &hri_tensor_header.text,
-                            &hri_tensor_header.name);
-    for (size_t i = 0; i < expressions->count && !result; i++)
+    if (status == HR_OK) status = create(&api, job, source, &program, &result);
+    for (size_t i = 0; i < expressions->count && program && !result; i++)
         result = api.add_name(program, expressions->items[i]);
     if (status == HR_OK && !result) {
         result = api.compile(program, (int)flags.count, flags.items);

@@ -13,8 +13,9 @@ typedef struct hri_tool_job {
     const hri_settings *settings;
     hri_strings flags; /* of the settings */
 
-    hri_toolkit toolkit; /* NVRTC and nvJitLink */
-    char arch[8];        /* such as "90a" */
+    hri_toolkit toolkit;         /* NVRTC and nvJitLink */
+    char arch[8];                /* such as "90a" */
+    const hri_strings *includes; /* as hri_headers has them */
 
     hri_clang_program clang;
     hri_path cccl; /* may be empty */
@@ -22,6 +23,10 @@ typedef struct hri_tool_job {
 
 /* Each takes an hri_tool_job. */
 hri_compile_function hri_nvrtc_compile, hri_nvrtc_compile_to_ptx, hri_clang_compile;
+
+/* NVRTC cannot read a header that starts with a byte order mark. This adds stand-ins for those. */
+hr_status hri_replace_marked_headers(const hri_strings *includes, hri_strings *names,
+                                     hri_strings *texts);
 
 hr_status hri_jitlink_link(const hri_tool_job *job, hri_image *const *inputs, size_t count,
                            hri_text *code, hri_text *log);

@@ -38,7 +38,9 @@ static void warnings_are_kept_and_show_no_probe(void **state) {
 static void source_works_as_editors_save_it(void **state) {
     (void)state;
     write_file("d\xc3\xa9j\xc3\xa0 vu/t\xc3\xaate.h",
-               "\xef\xbb\xbf// \xe9\r\ntypedef short S;\r\n");
+               "\xef\xbb\xbf// \xe9\r\n#pragma once\r\n#include \"beside.h\"\r\nstruct Once {};");
+    write_file("d\xc3\xa9j\xc3\xa0 vu/beside.h",
+               "\xef\xbb\xbf#include \"./t\xc3\xaate.h\"\ntypedef short S;");
     const hri_image *image = build(
         REQUEST("\xef\xbb\xbf#include <t\xc3\xaate.h>\r\n// caf\xe9 \xe2\x86\x92 \\\r\n__global__ "
                 "void no() {}\r\n"
@@ -82,7 +84,7 @@ static void arithmetic_options_change_the_code(void **state) {
             ->code;
     assert_lacks(changed, "fma.");
     assert_lacks(changed, "div.rn");
-    assert_lacks(changed, "sqrt.rn");
+    if (!target.is_cpu) assert_lacks(changed, "sqrt.rn");
     const char *fast =
         build(REQUEST(source, .options = {{"use_fast_math", "true"}}, .kind = HR_CODE_PTX))->code;
     assert_contains(fast, "fma.rn.ftz.f32");

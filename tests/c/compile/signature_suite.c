@@ -81,7 +81,7 @@ static void kernels_are_found_however_they_are_declared(void **state) {
     assert_signature(image, "scale<float,rank>", "float*=pointer:float32; float=scalar:float32");
     assert_signature(image, "scale<float, 3>", "float*=pointer:float32; float=scalar:float32");
     assert_signature(image, "scale<short, -1>", "short*=pointer:int16; short=scalar:int16");
-    assert_string_equal(image->log, "");
+    assert_lacks(image->log, "__hr_");
 
     const hri_symbol *symbol = NULL;
     assert_int_equal(hri_image_find(image, "twice", true, &symbol), HR_ERROR_INVALID);

@@ -46,6 +46,14 @@ static void an_option_that_would_do_nothing_is_refused(void **state) {
                      HR_ERROR_UNSUPPORTED);
 }
 
+static void a_launch_from_the_device_is_explained(void **state) {
+    (void)state;
+    assert_contains(
+        refusal(REQUEST("__global__ void c() {} __global__ void k() { c<<<1, 1>>>(); }"),
+                HR_ERROR_COMPILE),
+        "no dynamic parallelism");
+}
+
 static void no_toolkit_or_host_header_is_in_reach(void **state) {
     (void)state;
     write_file("leak/leaked.h", "");
@@ -107,6 +115,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(every_kind_and_arch_gives_ptx_for_sm_80),
         TEST(an_option_that_would_do_nothing_is_refused),
+        TEST(a_launch_from_the_device_is_explained),
         TEST(no_toolkit_or_host_header_is_in_reach),
         TEST(a_missing_compiler_says_what_to_install),
         TEST(zig_is_the_fallback_and_runs_once_then_never),
