@@ -1,6 +1,6 @@
 #include "compile/cache/bytes.h"
 
-enum { LANES = 4 };
+enum { LANES = 4, BLOCK = LANES * sizeof(uint64_t) };
 
 /* A bijection, so that a change to one word always reaches the end. */
 static uint64_t mix(uint64_t value) {
@@ -20,7 +20,7 @@ hri_digest hri_hash(const void *bytes, size_t size) {
     uint64_t lanes[LANES] = {1, 2, 3, 4}, words[LANES];
     const char *at = bytes;
     size_t left = size;
-    for (; left >= sizeof words; at += sizeof words, left -= sizeof words) {
+    for (; left >= BLOCK; at += BLOCK, left -= BLOCK) {
         memcpy(words, at, sizeof words);
         absorb(lanes, words);
     }

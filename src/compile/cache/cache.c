@@ -82,7 +82,8 @@ static void make_room(const char *shard, size_t wanted) {
     const int base = dirfd(folder);
     HRI_VECTOR(old_entry) entries = {0};
     size_t total = wanted;
-    for (const struct dirent *found; base >= 0 && (found = readdir(folder));) {
+    for (const struct dirent *found = readdir(folder); found && base >= 0;
+         found = readdir(folder)) {
         const char *name = found->d_name;
         struct stat facts;
         if (strspn(name, "0123456789abcdef") != NAME_LENGTH ||
@@ -97,7 +98,8 @@ static void make_room(const char *shard, size_t wanted) {
         }
         old_entry entry = {.used = facts.st_mtim, .size = (size_t)facts.st_size + BLOCK};
         memcpy(entry.name, name, NAME_LENGTH);
-        if (HRI_PUSH(&entries, entry) != HR_OK) break;
+        if (HRI_RESERVE(&entries, entries.count + 1) != HR_OK) break;
+        entries.items[entries.count++] = entry;
         total += entry.size;
     }
     if (total > HRI_CACHE_SHARD_SIZE && entries.count)

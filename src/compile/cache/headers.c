@@ -48,7 +48,8 @@ static hr_status visit(scanner *s, const char *tag, const char *key, const char 
 /* Records the first part of the path that is missing, which then stands for all below it. */
 static hr_status record_absence(scanner *s, hri_path *path) {
     struct stat facts;
-    for (char *slash; (slash = strrchr(path->text, '/')) && slash != path->text;) {
+    for (char *slash = strrchr(path->text, '/'); slash && slash != path->text;
+         slash = strrchr(path->text, '/')) {
         *slash = '\0';
         if (stat(path->text, &facts) != 0) continue;
         *slash = '/';

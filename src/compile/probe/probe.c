@@ -41,7 +41,7 @@ static void free_outcome(outcome *out) {
 }
 
 static hr_status add_probe(prober *p, const char *address, const char *name, bool is_requested) {
-    HRI_TRY(p->pool.status);
+    if (!address) return HR_ERROR_OUT_OF_MEMORY;
     if (hri_map_find(&p->addresses, address, strlen(address))) return HR_OK;
     HRI_TRY(hri_map_set(&p->addresses, address, strlen(address), 0));
     return HRI_PUSH(&p->probes, (probe){address, name, is_requested, true});
@@ -158,7 +158,7 @@ static hr_status run(const prober *p, hri_compile_function *compile, bool is_pro
 /* Turns off the probes from `first` on that the log names, or all of them. Says if any was on. */
 static bool drop_probes(prober *p, size_t first, const char *log) {
     bool has_dropped = false;
-    for (const char *at = log; at && (at = strstr(at, MARKER "_"));) {
+    for (const char *at = strstr(log, MARKER "_"); at; at = strstr(at, MARKER "_")) {
         at += strlen(MARKER "_");
         const size_t index = hri_is_digit(*at) ? strtoul(at, NULL, 10) : SIZE_MAX;
         if (index < first || index >= p->probes.count) continue;
@@ -179,7 +179,7 @@ static hr_status run_dropping(prober *p, size_t first, outcome *out) {
     for (int runs = 1;; runs++) {
         const hr_status status = run(p, p->job->compile, true, out);
         if (status != HR_ERROR_COMPILE ||
-            !drop_probes(p, first, runs < MOST_RUNS ? out->log.data : NULL))
+            !drop_probes(p, first, runs < MOST_RUNS ? hri_text_string(&out->log) : ""))
             return status;
     }
 }

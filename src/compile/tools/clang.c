@@ -25,7 +25,7 @@ static const char *const fixed_flags[] = {
     "-std=c++17", "-ffp-contract=fast", "-fno-strict-aliasing",
     "-fno-color-diagnostics", "-fno-crash-diagnostics", "-Wno-unknown-cuda-version",
     "-isystem", PRELUDE_FOLDER, "-isystem", CCCL_FOLDER,
-    "-include", PRELUDE_FOLDER "/headrace_prelude.h",
+    "-include", (PRELUDE_FOLDER "/headrace_prelude.h"),
 };
 // clang-format on
 

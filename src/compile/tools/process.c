@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <signal.h>
 #include <spawn.h>
 #include <string.h>
@@ -10,6 +11,20 @@
 #include <unistd.h>
 
 #include "compile/compile.h"
+
+static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+
+static void take_turn(void) {
+    pthread_mutex_lock(&turn);
+}
+
+static void end_turn(void) {
+    pthread_mutex_unlock(&turn);
+}
+
+static void guard_forks(void) {
+    pthread_atfork(take_turn, end_turn, end_turn);
+}
 
 /* Its number is above the standard three, even in a process that has closed them. */
 static hr_status open_memory_file(const char *bytes, size_t size, int *file) {
@@ -29,6 +44,10 @@ static hr_status open_memory_file(const char *bytes, size_t size, int *file) {
 
 hr_status hri_process_add_input(hri_process *process, const char *bytes, size_t size,
                                 hri_path *path) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, guard_forks);
+    if (!process->has_turn) take_turn();
+    process->has_turn = true;
     HRI_TRY(HRI_RESERVE(&process->inputs, process->inputs.count + 1));
     int file;
     HRI_TRY(open_memory_file(bytes, size, &file));
@@ -83,14 +102,15 @@ static hr_status read_back(int file, hri_text *text) {
     return hri_fail(HR_ERROR_COMPILE, "the compiler's output is over the limit of 2 GiB");
 }
 
-hr_status hri_process_run(const hri_process *process, char *const *arguments,
-                          char *const *environment, hri_text *output, hri_text *errors, int *code) {
+hr_status hri_process_run(hri_process *process, char *const *arguments, char *const *environment,
+                          hri_text *output, hri_text *errors, int *code) {
     int output_file = -1, error_file = -1;
     pid_t child = 0;
     hr_status status = open_memory_file("", 0, &output_file);
     if (status == HR_OK) status = open_memory_file("", 0, &error_file);
     if (status == HR_OK)
         status = start(process, arguments, environment, output_file, error_file, &child);
+    hri_process_free(process);
     if (status == HR_OK) {
         *code = wait_for(child);
         status = read_back(output_file, output);
@@ -105,4 +125,6 @@ void hri_process_free(hri_process *process) {
     for (size_t i = 0; i < process->inputs.count; i++)
         close(process->inputs.items[i]);
     free(process->inputs.items);
+    if (process->has_turn) end_turn();
+    *process = (hri_process){0};
 }

@@ -25,9 +25,9 @@ hri_type *hri_type_wrap(hri_type_pool *pool, hri_type_kind kind, const char *tex
 
 bool hri_type_append(hri_type_pool *pool, hri_type *list, const hri_type *item) {
     if (!list || !item) return false;
-    if (HRI_PUSH(list, item) == HR_OK) return true;
-    pool->status = HR_ERROR_OUT_OF_MEMORY;
-    return false;
+    const hr_status status = HRI_PUSH(list, item);
+    if (status != HR_OK) pool->status = status;
+    return status == HR_OK;
 }
 
 hr_status hri_type_pool_free(hri_type_pool *pool) {

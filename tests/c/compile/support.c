@@ -15,7 +15,8 @@ static hri_path folder;
 static hri_text last_summary;
 
 void *keep(void *object) {
-    assert_ok(HRI_PUSH(&kept, object));
+    const hr_status status = HRI_PUSH(&kept, object);
+    assert_ok(status);
     return object;
 }
 

@@ -230,7 +230,10 @@ static void any_damage_to_an_entry_is_a_miss(void **state) {
     hri_cache_store(key, &(hri_text){0}, sample_image());
     assert_true(is_cached());
     const int file = open(ENTRY, O_RDWR);
-    assert_true(file >= 0);
+    if (file < 0) {
+        fail_msg("no entry was written");
+        return;
+    }
     const off_t size = lseek(file, 0, SEEK_END);
     for (off_t at = 0; at < size; at++) {
         uint8_t byte = 0;
