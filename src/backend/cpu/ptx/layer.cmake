@@ -15,10 +15,12 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     -mavx512f -mavx512vl -mavx512dq -mavx512bw -mfma -mprefer-vector-width=512)
 endif()
 
-foreach(file lanes_baseline.c lanes_avx2.c lanes_avx512.c scalar.c)
-  # Checked loops do not vectorise, and unrolling them takes minutes.
-  headrace_ptx_flags(${file} $<$<BOOL:${HEADRACE_SANITIZE}>:-O1>
-    $<$<C_COMPILER_ID:Clang>:-Wno-pass-failed>)
+foreach(file lanes_baseline.c lanes_avx2.c lanes_avx512.c)
+  headrace_ptx_flags(${file} $<$<C_COMPILER_ID:Clang>:-Wno-pass-failed>)
+  if(HEADRACE_SANITIZE)
+    # Checked loops do not vectorise, and unrolling them is slow.
+    headrace_ptx_flags(${file} -O1)
+  endif()
 endforeach()
 
 # These files touch a kernel's memory. Races there are the kernel's, and often intended.
