@@ -92,7 +92,11 @@ static hr_status read_source(hri_recipe *recipe, const char *source,
         return hri_fail(HR_ERROR_INVALID, "%s is over the limit of %d MiB of source", recipe->name,
                         HRI_MAX_SOURCE_SIZE >> 20);
     recipe->source = hri_copy_bytes(source, size);
-    return recipe->source ? HR_OK : HR_ERROR_OUT_OF_MEMORY;
+    if (!recipe->source) return HR_ERROR_OUT_OF_MEMORY;
+    /* NVRTC ends no line at a lone CR, so one comment would swallow the rest without a word. */
+    for (char *at = strchr(recipe->source, '\r'); at; at = strchr(at + 1, '\r'))
+        if (at[1] != '\n') *at = '\n';
+    return HR_OK;
 }
 
 hr_status hri_recipe_from_source(const char *source, const hr_compile_options *options,

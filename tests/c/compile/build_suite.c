@@ -48,6 +48,7 @@ static void source_works_as_editors_save_it(void **state) {
                 .options = {{"include_path", "d\xc3\xa9j\xc3\xa0 vu"}}));
     assert_signature(image, "k", "short=scalar:int16");
     assert_int_equal(image->symbol_count, 1);
+    assert_signature(build(REQUEST("// old Mac\r__global__ void k() {}\r")), "k", "");
 }
 
 static void preprocessor_options_take_effect(void **state) {
