@@ -28,16 +28,26 @@ __HR_COORDINATES(gridDim, nctaid)
 
 static constexpr int warpSize = 32;
 
-/* __syncthreads itself is built into clang. */
-__HR_INLINE int __syncthreads_count(int __predicate) {
-    return __nvvm_bar0_popc(__predicate);
+/* Barriers are assembly because clang 14 moves loads of a __shared__ variable across its builtin
+ * ones, wherever the variable's address is never taken. */
+__HR_INLINE void __hr_syncthreads() {
+    __asm__ volatile("bar.sync 0;" ::: "memory");
 }
-__HR_INLINE int __syncthreads_and(int __predicate) {
-    return __nvvm_bar0_and(__predicate);
-}
-__HR_INLINE int __syncthreads_or(int __predicate) {
-    return __nvvm_bar0_or(__predicate);
-}
+#define __syncthreads __hr_syncthreads
+
+#define __HR_VOTING_BARRIER(__name, __instruction)                                   \
+    __HR_INLINE int __name(int __predicate) {                                        \
+        int __result;                                                                \
+        __asm__ volatile("{ .reg .pred p; setp.ne.s32 p, %1, 0; " __instruction " }" \
+                         : "=r"(__result)                                            \
+                         : "r"(__predicate)                                          \
+                         : "memory");                                                \
+        return __result;                                                             \
+    }
+
+__HR_VOTING_BARRIER(__syncthreads_count, "bar.red.popc.u32 %0, 0, p;")
+__HR_VOTING_BARRIER(__syncthreads_and, "bar.red.and.pred p, 0, p; selp.s32 %0, 1, 0, p;")
+__HR_VOTING_BARRIER(__syncthreads_or, "bar.red.or.pred p, 0, p; selp.s32 %0, 1, 0, p;")
 
 __HR_INLINE void __barrier_sync(unsigned __number) {
     __asm__ volatile("barrier.sync %0;" ::"r"(__number) : "memory");
