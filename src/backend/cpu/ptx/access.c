@@ -5,10 +5,14 @@
 
 ptx_access hri_ptx_access_of(const ptx_block *block, const ptx_instruction *at, uint32_t thread) {
     const ptx_register *addresses = ptx_source(block, at, 0);
+    const uint64_t address = addresses->slope
+                                 ? ((const u64 *)addresses->single)[thread % PTX_WARP] +
+                                       thread / PTX_WARP * addresses->slope
+                                 : ptx_get(addresses, thread);
     return (ptx_access){.at = at,
                         .thread = thread,
                         .origin = addresses->origin,
-                        .address = ptx_get(addresses, thread) + at->offset,
+                        .address = address + at->offset,
                         .size = at->size,
                         .alignment = at->span ? at->span : at->size,
                         .verb = at->kind == PTX_LOAD    ? PTX_READ
@@ -82,9 +86,9 @@ bool hri_ptx_fetch(ptx_block *block, const ptx_instruction *at, uint32_t thread,
  * warp must go one thread at a time. */
 static inline bool aim(ptx_block *block, const ptx_instruction *at, uint32_t warp,
                        ptx_transfer *transfer) {
-    const ptx_region *region = &block->run->regions[transfer->addresses.origin];
+    const ptx_region *region = &block->run->regions[transfer->addresses->origin];
     ptx_region found;
-    if (transfer->addresses.origin < PTX_FIRST_REGION) {
+    if (transfer->addresses->origin < PTX_FIRST_REGION) {
         if (!block->active.warps[warp]) return false;
         const uint32_t lane = (uint32_t)__builtin_ctz(block->active.warps[warp]);
         const ptx_access access = hri_ptx_access_of(block, at, warp * PTX_WARP + lane);
@@ -98,6 +102,8 @@ static inline bool aim(ptx_block *block, const ptx_instruction *at, uint32_t war
     transfer->last_offset = region->size - at->size;
     transfer->memory = memory_of(block, region);
     transfer->thread_stride = thread_stride(block, region);
+    transfer->lookahead =
+        region->space == PTX_GLOBAL ? (size_t)block->run->threads * at->size * 2 : 0;
     return true;
 }
 
@@ -115,7 +121,7 @@ static bool transfer_slowly(ptx_block *block, const ptx_instruction *at, uint32_
 }
 
 static inline ptx_transfer start_transfer(const ptx_block *block, const ptx_instruction *at) {
-    return (ptx_transfer){.addresses = *ptx_source(block, at, 0),
+    return (ptx_transfer){.addresses = ptx_source(block, at, 0),
                           .masks = block->active.warps,
                           .to_generic = at->offset,
                           .misalignment = (at->span ? at->span : at->size) - 1u};
@@ -131,8 +137,8 @@ static inline bool transfer_all(ptx_block *block, const ptx_instruction *at, ptx
 }
 
 /* Loads for one warp, where all of them have the same addresses. */
-static bool load_once(ptx_block *block, const ptx_instruction *at, ptx_transfer transfer,
-                      ptx_transfer_loop *loop) {
+static bool load_once(ptx_block *block, const ptx_instruction *at, ptx_transfer_loop *loop) {
+    ptx_transfer transfer = start_transfer(block, at);
     ptx_register *result = &block->registers[at->result];
     if (!ptx_may_overwrite(block, result) || !aim(block, at, block->first, &transfer) ||
         transfer.thread_stride)
@@ -149,9 +155,9 @@ static bool load_once(ptx_block *block, const ptx_instruction *at, ptx_transfer 
 
 bool hri_ptx_run_load(ptx_block *block, const ptx_instruction *at) {
     ptx_transfer_loop *loop = block->lanes->loads[__builtin_ctz(at->size)];
-    ptx_transfer transfer = start_transfer(block, at);
     if (at->is_strong) hri_ptx_note_poll(block);
-    if (!transfer.addresses.step && load_once(block, at, transfer, loop)) return true;
+    if (!ptx_source(block, at, 0)->step && load_once(block, at, loop)) return true;
+    ptx_transfer transfer = start_transfer(block, at);
     const ptx_register *result = hri_ptx_open_result(block, at);
     transfer.values = result->column;
     transfer.value_step = result->step;

@@ -18,11 +18,11 @@ static bool varies_by_warp(const ptx_value *value) {
     return is_special(value, PTX_TID, 3) || is_special(value, PTX_WARP_ID, 1);
 }
 
-static void fill(const ptx_register *reg, char *lanes, uint64_t value) {
-    for (size_t i = 0; reg->width == 8 && i < PTX_WARP; i++)
-        ((u64 *)lanes)[i] = value;
-    for (size_t i = 0; reg->width == 4 && i < PTX_WARP; i++)
-        ((u32 *)lanes)[i] = (u32)value;
+static void fill(const ptx_register *reg, uint64_t value) {
+    u64 *words = (u64 *)reg->single;
+    const u64 pattern = reg->width == 8 ? value : (u32)value * UINT64_C(0x100000001);
+    for (size_t i = 0, count = reg->width * PTX_WARP / sizeof *words; i < count; i++)
+        words[i] = pattern;
 }
 
 static uint32_t special_value(const ptx_run *run, uint32_t which, uint32_t thread) {
@@ -49,11 +49,17 @@ static void fill_special(const ptx_block *block, const ptx_value *value, ptx_reg
     u32 *single = (u32 *)reg->single;
     for (uint32_t lane = 0; lane < PTX_WARP; lane++)
         single[lane] = special_value(block->run, value->index, lane);
-    for (uint32_t thread = 0; varies_by_warp(value) && thread < block->run->threads; thread++) {
+    if (!varies_by_warp(value)) return;
+    const u32 slope = special_value(block->run, value->index, PTX_WARP) - single[0];
+    bool is_even = true;
+    for (uint32_t thread = 0; thread < block->warps * PTX_WARP; thread++) {
         const uint32_t own = special_value(block->run, value->index, thread);
         ptx_set(reg, thread, own);
-        if (own != single[thread % PTX_WARP]) ptx_overwritten(reg, false, PTX_NO_ORIGIN);
+        is_even &= own == single[thread % PTX_WARP] + thread / PTX_WARP * slope;
     }
+    if (block->warps == 1 || (is_even && !slope)) return;
+    ptx_overwritten(reg, false, PTX_NO_ORIGIN);
+    reg->slope = is_even ? slope : 0;
 }
 
 /* A pointer in a struct is told from its other members by pointing into the array. */
@@ -81,7 +87,8 @@ static void fill_fixed(const ptx_block *block, const ptx_value *value, ptx_regis
         bits = (uintptr_t)block->run->parameters;
         reg->origin = PTX_PARAMETERS_ORIGIN;
     }
-    fill(reg, reg->single, bits);
+    fill(reg, bits);
+    reg->is_constant = value->kind != PTX_SPECIAL;
     if (value->kind == PTX_SPECIAL) fill_special(block, value, reg);
 }
 
@@ -134,6 +141,8 @@ ptx_block *hri_ptx_new_block(ptx_run *run) {
     block->lanes = run->lanes;
     block->code = run->kernel->code.items;
     block->warps = run->warps;
+    for (uint32_t warp = 0; warp < block->warps; warp++)
+        block->all.warps[warp] = (uint32_t)ptx_low_bits(run->threads - warp * PTX_WARP);
     block->memory = hri_alloc(lay_out(block, NULL) + CACHE_LINE, 1);
     const bool checks_races = run->launch->checks_shared && run->shared_size;
     if (checks_races) block->races = hri_ptx_new_races(run);
@@ -163,20 +172,18 @@ void hri_ptx_start_block(ptx_block *block, uint64_t number) {
     const ptx_run *run = block->run;
     const uint32_t *grid = run->launch->grid;
     const uint64_t row = number < grid[0] ? 0 : number / grid[0];
+    const uint64_t layer = row < grid[1] ? 0 : row / grid[1];
     block->index[0] = (uint32_t)(number - row * grid[0]);
-    block->index[1] = (uint32_t)row % grid[1];
-    block->index[2] = (uint32_t)(row / grid[1]);
+    block->index[1] = (uint32_t)(row - layer * grid[1]);
+    block->index[2] = (uint32_t)layer;
     for (size_t i = 0; i < block->per_block.count; i++) {
         const uint32_t index = block->per_block.items[i];
         const ptx_value *value = &run->kernel->values.items[index];
         ptx_register *reg = &block->registers[index];
         reg->is_set = false;
-        if (value->kind == PTX_SPECIAL)
-            fill(reg, reg->single, block->index[value->index - PTX_CTAID]);
+        if (value->kind == PTX_SPECIAL) fill(reg, block->index[value->index - PTX_CTAID]);
     }
-    for (uint32_t warp = 0; warp < block->warps; warp++)
-        block->live.warps[warp] = (uint32_t)ptx_low_bits(run->threads - warp * PTX_WARP);
-    block->active = block->live;
+    block->active = block->live = block->all;
     block->first = 0;
     block->end = block->warps;
     block->address = run->kernel->start;
@@ -195,9 +202,7 @@ void hri_ptx_start_block(ptx_block *block, uint64_t number) {
 
 ptx_register *hri_ptx_open(ptx_block *block, uint32_t index, uint32_t origin) {
     ptx_register *reg = &block->registers[index];
-    if (reg->is_set && !reg->step)
-        block->lanes->operations[reg->width == 8 ? OP_MOVE_64 : OP_MOVE_32](reg->column, reg, reg,
-                                                                            reg, 0, block->warps);
+    if (reg->is_set && (!reg->step || reg->is_pending)) block->lanes->spread(reg, 0, block->warps);
     ptx_overwritten(reg, false,
                     !reg->is_set || reg->origin == origin ? origin : PTX_UNKNOWN_ORIGIN);
     return reg;
@@ -211,7 +216,7 @@ ptx_register *hri_ptx_open_result(ptx_block *block, const ptx_instruction *at) {
 void hri_ptx_broadcast(ptx_block *block, const ptx_instruction *at, uint64_t value) {
     ptx_register *reg = &block->registers[at->result];
     if (ptx_may_overwrite(block, reg)) {
-        fill(reg, reg->single, value);
+        fill(reg, value);
         ptx_overwritten(reg, true, PTX_NO_ORIGIN);
         return;
     }

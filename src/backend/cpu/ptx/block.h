@@ -70,7 +70,7 @@ typedef struct ptx_block {
     bool is_running;
     bool is_whole; /* they are all that have not exited */
 
-    ptx_threads live;
+    ptx_threads all, live;
     ptx_group *groups;
     uint32_t group_count;
     uint32_t earliest; /* the lowest address of a group that is not resting */
@@ -150,6 +150,8 @@ static inline void ptx_overwritten(ptx_register *reg, bool is_single, uint32_t o
     reg->data = is_single ? reg->single : reg->column;
     reg->step = is_single ? 0 : reg->width * PTX_WARP;
     reg->origin = origin;
+    reg->slope = 0;
+    reg->is_pending = false;
     reg->is_set = !reg->is_temporary;
 }
 
@@ -169,6 +171,19 @@ ptx_register *hri_ptx_open_result(ptx_block *block, const ptx_instruction *at);
 
 /* Gives every running thread the same result. */
 void hri_ptx_broadcast(ptx_block *block, const ptx_instruction *at, uint64_t value);
+
+/* slope.c */
+enum { PTX_WARPS_WORTH_A_SLOPE = 4 };
+
+/* Runs a pure operation that has an operand with a slope. Returns false if it needs the columns. */
+bool hri_ptx_compute_sloped(ptx_block *block, const ptx_instruction *at, uint32_t origin);
+void hri_ptx_fill_column(const ptx_block *block, ptx_register *reg);
+
+/* Comes before any reading of a register's lanes. A handler's sources have had it, except for the
+ * address of a load or a store. */
+static inline void ptx_make_readable(const ptx_block *block, ptx_register *reg) {
+    if (reg->is_pending) hri_ptx_fill_column(block, reg);
+}
 
 /* execute.c */
 typedef enum ptx_outcome { PTX_FINISHED, PTX_STALLED, PTX_FAILED } ptx_outcome;

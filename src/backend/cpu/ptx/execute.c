@@ -46,11 +46,17 @@ static inline uint32_t origin_of(unsigned operation, uint32_t a, uint32_t b, uin
 }
 
 static inline void compute(ptx_block *block, const ptx_instruction *at) {
-    const ptx_register *a = ptx_source(block, at, 0), *b = ptx_source(block, at, 1);
-    const ptx_register *c = ptx_source(block, at, 2);
+    ptx_register *a = ptx_source(block, at, 0), *b = ptx_source(block, at, 1),
+                 *c = ptx_source(block, at, 2);
     ptx_register *result = &block->registers[at->result];
     ptx_loop *const loop = block->lanes->operations[at->operation];
     const uint32_t origin = origin_of(at->operation, a->origin, b->origin, c->origin);
+    if (a->slope | b->slope | c->slope) {
+        if (hri_ptx_compute_sloped(block, at, origin)) return;
+        ptx_make_readable(block, a);
+        ptx_make_readable(block, b);
+        ptx_make_readable(block, c);
+    }
     if (!ptx_may_overwrite(block, result)) {
         loop(block->scratch, a, b, c, block->first, block->end);
         hri_ptx_open(block, at->result, origin);
@@ -77,6 +83,8 @@ static bool run_basic_block(ptx_block *block) {
     if (HRI_UNLIKELY(block->watched)) hri_ptx_note_bypass(block);
     for (const ptx_instruction *at = &block->code[block->address];; at++) {
         if (at->kind != PTX_COMPUTE) {
+            for (int i = at->kind <= PTX_STORE; i < PTX_SOURCES; i++)
+                ptx_make_readable(block, ptx_source(block, at, i));
             if (!handlers[at->kind](block, at)) return false;
             if (ptx_ends_block(at->kind)) return true;
         } else if (HRI_LIKELY(at->mode == PTX_NEAREST)) {

@@ -6,15 +6,19 @@
 #include "backend/cpu/ptx/operations.h"
 
 /* A register whose lanes repeat from warp to warp is kept once, in `single`, with a step of 0. Loop
- * counters, parameters and much indexing are like that, and cost one warp's work. */
+ * counters, parameters and much indexing are like that, and cost one warp's work. If instead each
+ * warp has `slope` more than the one before, `single` holds the first warp. */
 typedef struct ptx_register {
     const char *data; /* `single` or `column` */
     uint32_t step;    /* in bytes, from one warp to the next */
     uint32_t origin;
+    uint64_t slope;
     char *single, *column;
     uint8_t width;
     bool is_temporary;
-    bool is_set; /* it holds something that a thread may read later */
+    bool is_constant; /* every thread always has the same number */
+    bool is_pending;  /* it has a slope, and its column has not been filled in */
+    bool is_set;      /* it holds something that a thread may read later */
 } ptx_register;
 
 typedef void ptx_loop(char *out, const ptx_register *a, const ptx_register *b,
@@ -22,7 +26,7 @@ typedef void ptx_loop(char *out, const ptx_register *a, const ptx_register *b,
 
 /* A load or a store, within one region. */
 typedef struct ptx_transfer {
-    ptx_register addresses;
+    const ptx_register *addresses; /* may be pending */
     char *values;
     size_t value_step;
     const uint32_t *masks;
@@ -31,14 +35,26 @@ typedef struct ptx_transfer {
     uint64_t to_generic, misalignment;
     char *memory;
     size_t thread_stride; /* for local memory */
+    size_t lookahead;     /* how far on a later block will probably come, or 0 */
 } ptx_transfer;
 
-/* Stops before the first warp that leaves the region or is misaligned, and returns it. */
+/* Stops at or before the first warp that leaves the region or is misaligned, and returns where. */
 typedef size_t ptx_transfer_loop(const ptx_transfer *transfer, size_t first, size_t end);
+
+typedef struct ptx_survey {
+    uint64_t any_bits;
+    bool is_same;
+} ptx_survey;
 
 typedef struct ptx_lanes {
     ptx_loop *operations[OP_COUNT];
     ptx_transfer_loop *loads[4], *stores[4]; /* for 1, 2, 4 and 8 bytes */
+
+    /* Writes out the column of a register that is kept in `single`. */
+    void (*spread)(const ptx_register *reg, size_t first, size_t end);
+
+    /* Looks over the lanes of `single`. */
+    ptx_survey (*survey)(const ptx_register *reg);
 
     /* Copies the lanes that `masks` picks. */
     void (*blend)(char *to, const char *from, size_t width, const uint32_t *masks, size_t first,

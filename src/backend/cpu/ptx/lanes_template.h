@@ -2,9 +2,20 @@
 #include "backend/cpu/ptx/lanes.h"
 #include "backend/cpu/ptx/numbers.h"
 
-#ifdef __AVX2__
+#if defined(__AVX512F__)
 #include <immintrin.h>
+typedef u64 vector __attribute__((vector_size(64)));
+#define is_zero(v) (!_mm512_test_epi64_mask((__m512i)(v), (__m512i)(v)))
+#elif defined(__AVX2__)
+#include <immintrin.h>
+typedef u64 vector __attribute__((vector_size(32)));
+#define is_zero(v) _mm256_testz_si256((__m256i)(v), (__m256i)(v))
+#else
+typedef u64 vector __attribute__((vector_size(16)));
+#define is_zero(v) (!((v)[0] | (v)[1]))
 #endif
+
+enum { HALF = PTX_WARP / 2 };
 
 #define DEFINE(name, R, A, B, C, rule, expression) \
     static PTX_DEFINE_LOOP(loop_##name, PTX_INDEPENDENT, R, A, B, C, expression)
@@ -73,42 +84,49 @@ static void shuffle(char *restrict out, u32 mode, const ptx_register *in, const 
     }
 }
 
-/* Whether the addresses of `count` lanes rise evenly, by `stride`. */
-PTX_INLINE bool is_even(const u64 *addresses, size_t count, u64 stride) {
-#if defined(__AVX512F__)
-    const __m512i ramp = _mm512_mullo_epi64(_mm512_setr_epi64(0, 1, 2, 3, 4, 5, 6, 7),
-                                            _mm512_set1_epi64((long long)stride));
-    __m512i expected = _mm512_add_epi64(_mm512_set1_epi64((long long)addresses[0]), ramp);
-    __m512i differences = _mm512_setzero_si512();
-    for (size_t i = 0; i < count; i += 8) {
-        differences |= _mm512_loadu_si512(addresses + i) ^ expected;
-        expected = _mm512_add_epi64(expected, _mm512_set1_epi64((long long)(8 * stride)));
+#define SPREAD(T)                                                                            \
+    for (size_t warp = first; warp < end; warp++) {                                          \
+        PTX_INDEPENDENT                                                                      \
+        for (size_t i = 0; i < PTX_WARP; i++)                                                \
+            ((T *)column)[warp * PTX_WARP + i] = ((const T *)single)[i] + (T)(warp * slope); \
     }
-    return !_mm512_test_epi64_mask(differences, differences);
-#elif defined(__AVX2__)
-    const long long step = (long long)stride;
-    __m256i expected = _mm256_add_epi64(_mm256_set1_epi64x((long long)addresses[0]),
-                                        _mm256_setr_epi64x(0, step, 2 * step, 3 * step));
-    __m256i differences = _mm256_setzero_si256();
-    for (size_t i = 0; i < count; i += 4) {
-        differences |= _mm256_loadu_si256((const __m256i *)(addresses + i)) ^ expected;
-        expected = _mm256_add_epi64(expected, _mm256_set1_epi64x(4 * step));
+
+static void spread(const ptx_register *reg, size_t first, size_t end) {
+    char *column = reg->column;
+    const char *single = reg->single;
+    const u64 slope = reg->slope;
+    if (reg->width == 4) {
+        SPREAD(u32)
+    } else {
+        SPREAD(u64)
     }
-    return _mm256_testz_si256(differences, differences);
-#else
-    u64 differences = 0;
-    for (size_t i = 0; i < count; i++)
-        differences |= (addresses[i] - i * stride) ^ addresses[0];
-    return !differences;
-#endif
 }
 
-/* Zero if an access at `address` is sound. No region is near 2^63 bytes, so a sign bit shows an
- * offset that is out of bounds on either side. */
-PTX_INLINE u64 flaws(const ptx_transfer *t, u64 address) {
-    const u64 offset = address + t->to_offset;
-    return (offset | (t->last_offset - offset)) >> 63 |
-           ((address + t->to_generic) & t->misalignment);
+#define SURVEY(T)                           \
+    T any = 0, all = (T) - 1;               \
+    for (size_t i = 0; i < PTX_WARP; i++) { \
+        any |= ((const T *)reg->single)[i]; \
+        all &= ((const T *)reg->single)[i]; \
+    }                                       \
+    return (ptx_survey){any, any == all};
+
+static ptx_survey survey(const ptx_register *reg) {
+    if (reg->width == 4) {
+        SURVEY(u32)
+    }
+    SURVEY(u64)
+}
+
+/* Whether the addresses rise by `stride` within each half of a warp. */
+PTX_INLINE bool are_halves_even(const u64 *addresses, u64 stride) {
+    enum { COUNT = sizeof(vector) / sizeof(u64) };
+    vector ramp, differences = {0};
+    for (size_t i = 0; i < COUNT; i++)
+        ramp[i] = i * stride;
+    for (size_t i = 0; i < PTX_WARP; i += COUNT)
+        differences |=
+            *(const vector *)(addresses + i) ^ (ramp + i % HALF * stride + addresses[i - i % HALF]);
+    return is_zero(differences);
 }
 
 /* An element is `size` bytes of memory, and a lane of at least 4. */
@@ -126,61 +144,130 @@ PTX_INLINE void move_element(char *lanes, size_t lane, char *element, size_t siz
 #undef MOVE
 }
 
-/* Moves `count` lanes from `first`, if their addresses are sound and rise evenly by `stride`. */
-PTX_INLINE bool move_even(const ptx_transfer *t, const u64 *addresses, char *lanes, size_t first,
-                          size_t count, size_t stride, size_t size, bool is_store) {
-    const u64 start = addresses[first], last = start + (count - 1) * stride;
-    if (addresses[first + count - 1] != last || !is_even(addresses + first, count, stride) ||
-        flaws(t, start) || flaws(t, last))
-        return false;
-    char *memory = t->memory + (start + t->to_offset);
-    PTX_INDEPENDENT
-    for (size_t i = 0; i < count; i++)
-        move_element(lanes, first + i, memory + i * stride, size, is_store);
-    return true;
+/* One warp's part of a transfer. */
+typedef struct stretch {
+    const u64 *addresses;
+    char *lanes, *memory;
+    u64 to_offset, to_generic;
+} stretch;
+
+/* Zero if an access at `address` is sound. No region is near 2^63 bytes, so a sign bit shows an
+ * offset that is out of bounds on either side. */
+PTX_INLINE u64 flaws(const ptx_transfer *t, const stretch *s, u64 address) {
+    const u64 offset = address + s->to_offset;
+    return (offset | (t->last_offset - offset)) >> 63 |
+           ((address + s->to_generic) & t->misalignment);
 }
 
-PTX_INLINE bool move_scattered(const ptx_transfer *t, const u64 *addresses, char *lanes,
-                               char *memory, size_t first, size_t count, size_t size,
-                               bool is_store) {
+PTX_INLINE bool move_scattered(const ptx_transfer *t, const stretch *s, size_t first, size_t count,
+                               size_t size, bool is_store) {
     u64 found = 0;
     for (size_t i = first; i < first + count; i++)
-        found |= flaws(t, addresses[i]);
+        found |= flaws(t, s, s->addresses[i]);
     if (found) return false;
     for (size_t i = first; i < first + count; i++)
-        move_element(lanes, i, memory + i * t->thread_stride + (addresses[i] + t->to_offset), size,
+        move_element(s->lanes, i,
+                     s->memory + i * t->thread_stride + (s->addresses[i] + s->to_offset), size,
                      is_store);
     return true;
 }
 
-/* Half a warp is the unit, since blocks 16 threads wide are common. */
-PTX_INLINE size_t transfer(const ptx_transfer *given, size_t first, size_t end, size_t size,
-                           bool is_store) {
-    enum { HALF = PTX_WARP / 2 };
-    const ptx_transfer copy = *given, *t = &copy;
-    const bool may_be_even = !t->thread_stride && t->misalignment < size;
-    for (size_t warp = first; warp < end; warp++) {
-        const u64 *addresses = (const u64 *)(t->addresses.data + warp * t->addresses.step);
-        char *lanes = t->values + warp * t->value_step;
-        char *memory = t->memory + warp * PTX_WARP * t->thread_stride;
-        u32 mask = t->masks[warp];
-        if (mask == UINT32_MAX) {
-            if (may_be_even && move_even(t, addresses, lanes, 0, PTX_WARP, size, size, is_store))
-                continue;
-            for (size_t half = 0; half < PTX_WARP; half += HALF) {
-                if (may_be_even &&
-                    ((!is_store && move_even(t, addresses, lanes, half, HALF, 0, size, false)) ||
-                     move_even(t, addresses, lanes, half, HALF, size, size, is_store)))
-                    continue;
-                if (!move_scattered(t, addresses, lanes, memory, half, HALF, size, is_store))
-                    return warp;
-            }
+/* How the addresses of a warp lie. Each half may lie apart, since blocks 16 threads wide are
+ * common. */
+typedef enum pattern { SCATTERED, CONSECUTIVE_HALVES, REPEATED_HALVES } pattern;
+
+/* A loop this short would be unrolled before it could be vectorised. */
+#ifdef __clang__
+#define EACH_OF_HALF \
+    PTX_INDEPENDENT  \
+    for (size_t i = 0; i < HALF; i++)
+#else
+#define EACH_OF_HALF \
+    PTX_INDEPENDENT  \
+    _Pragma("GCC unroll 4") for (size_t i = 0; i < HALF; i++)
+#endif
+
+PTX_INLINE pattern pattern_of(const ptx_transfer *t, const u64 *addresses, size_t size,
+                              bool is_store) {
+    const u64 stride = addresses[1] - addresses[0];
+    if (t->thread_stride || (stride && (stride != size || t->misalignment >= size)))
+        return SCATTERED;
+    if (!stride) return !is_store && are_halves_even(addresses, 0) ? REPEATED_HALVES : SCATTERED;
+    return are_halves_even(addresses, size) ? CONSECUTIVE_HALVES : SCATTERED;
+}
+
+PTX_INLINE bool is_sound(const ptx_transfer *t, const stretch *s, pattern lie, size_t size) {
+    const u64 low = s->addresses[0], high = s->addresses[HALF];
+    const u64 reach = lie == REPEATED_HALVES ? 0 : (HALF - 1) * size;
+    return !(flaws(t, s, low) | flaws(t, s, low + reach) | flaws(t, s, high) |
+             flaws(t, s, high + reach));
+}
+
+/* Moves a warp that is not scattered, and has been checked. */
+PTX_INLINE void move_warp(char *lanes, char *low, char *high, pattern lie, size_t lookahead,
+                          size_t size, bool is_store) {
+    for (size_t half = 0; half < 2; half++) {
+        char *memory = half ? high : low, *own = lanes + half * HALF * (size == 8 ? 8 : 4);
+        if (lie == REPEATED_HALVES) {
+            u64 value;
+            move_element((char *)&value, 0, memory, size, false);
+            EACH_OF_HALF move_element(own, i, (char *)&value, size == 8 ? 8 : 4, false);
             continue;
         }
-        for (; mask; mask &= mask - 1)
-            if (!move_scattered(t, addresses, lanes, memory, (size_t)__builtin_ctz(mask), 1, size,
-                                is_store))
-                return warp;
+        for (size_t line = 0; line < HALF * size; line += 64)
+            __builtin_prefetch((const char *)((uintptr_t)memory + lookahead + line), 0, 2);
+        EACH_OF_HALF move_element(own, i, memory + i * size, size, is_store);
+    }
+}
+
+PTX_INLINE stretch stretch_of(const ptx_transfer *t, size_t warp) {
+    const ptx_register *reg = t->addresses;
+    return (stretch){.addresses =
+                         (const u64 *)(reg->slope ? reg->single : reg->data + warp * reg->step),
+                     .lanes = t->values + warp * t->value_step,
+                     .memory = t->memory + warp * PTX_WARP * t->thread_stride,
+                     .to_offset = t->to_offset + warp * reg->slope,
+                     .to_generic = t->to_generic + warp * reg->slope};
+}
+
+/* Moves full warps that all lie as the first does, each `slope` further on, if the ends are sound.
+ */
+PTX_INLINE bool move_alike(const ptx_transfer *t, size_t first, size_t end, pattern lie,
+                           size_t size, bool is_store) {
+    const stretch s = stretch_of(t, first), last = stretch_of(t, end - 1);
+    const u64 slope = t->addresses->slope;
+    if (!is_sound(t, &s, lie, size) ||
+        (end - first > 1 && (slope & t->misalignment || (slope + (UINT64_C(1) << 56)) >> 57 ||
+                             !is_sound(t, &last, lie, size))))
+        return false;
+    const size_t value_step = t->value_step, lookahead = t->lookahead;
+    const u64 low = s.addresses[0] + s.to_offset, high = s.addresses[HALF] + s.to_offset;
+    for (size_t i = 0; i < end - first; i++)
+        move_warp(s.lanes + i * value_step, s.memory + (low + i * slope),
+                  s.memory + (high + i * slope), lie, lookahead, size, is_store);
+    return true;
+}
+
+PTX_INLINE size_t transfer(const ptx_transfer *restrict t, size_t first, size_t end, size_t size,
+                           bool is_store) {
+    const bool are_alike = t->addresses->slope || !t->addresses->step;
+    for (size_t warp = first, next; warp < end; warp = next) {
+        const stretch s = stretch_of(t, warp);
+        next = warp + 1;
+        if (t->masks[warp] != UINT32_MAX) {
+            for (u32 mask = t->masks[warp]; mask; mask &= mask - 1)
+                if (!move_scattered(t, &s, (size_t)__builtin_ctz(mask), 1, size, is_store))
+                    return warp;
+            continue;
+        }
+        const pattern lie = pattern_of(t, s.addresses, size, is_store);
+        if (lie == SCATTERED) {
+            if (!move_scattered(t, &s, 0, PTX_WARP, size, is_store)) return warp;
+            continue;
+        }
+        while (are_alike && next < end && t->masks[next] == UINT32_MAX)
+            next++;
+        if (!move_alike(t, warp, next, lie, size, is_store)) return warp;
     }
     return end;
 }
@@ -205,6 +292,8 @@ const ptx_lanes PTX_LANES = {
     .operations = {PTX_VECTOR_OPERATIONS(LIST_VECTOR) PTX_SCALAR_OPERATIONS(LIST_SCALAR)},
     .loads = {load_1, load_2, load_4, load_8},
     .stores = {store_1, store_2, store_4, store_8},
+    .spread = spread,
+    .survey = survey,
     .blend = blend,
     .test = test,
     .shuffle = shuffle,

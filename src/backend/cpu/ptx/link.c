@@ -54,7 +54,9 @@ static hr_status add_callees(linker *l, const ptx_function *function) {
         const ptx_instruction *call = &function->code.items[i];
         if (call->kind != PTX_CALL) continue;
         const ptx_value *target = &function->values.items[call->sources[0]];
-        const uint32_t symbol = target->kind == PTX_SYMBOL ? target->index : 0;
+        const bool is_direct =
+            target->kind == PTX_SYMBOL && l->module->symbols.items[target->index].space == PTX_CODE;
+        const uint32_t symbol = is_direct ? target->index : 0;
         const ptx_function *callee = function_of(l, symbol);
         if (symbol && (!callee || callee->is_entry))
             return refuse(l, "dynamic parallelism (a call to a kernel)", call->location);

@@ -4,10 +4,8 @@
 
 #include "backend/cpu/ptx/module.h"
 
-/* A path that holds one of these is a library's. */
-static const char *const library_marks[] = {
-    "headrace_prelude", "/prelude/",     "/headrace/tensor.cuh", "/cccl/",     "/include/cub/",
-    "/include/cuda/",   "/include/c++/", "/include/thrust/",     "/lib/clang/"};
+/* A path that holds one of these is one of our headers, or CCCL's. */
+static const char *const library_marks[] = {"/headrace/include/", "/cccl/"};
 
 static bool is_users(const hri_ptx_module *module, ptx_position position) {
     const ptx_name *path = &module->files.items[position.file];

@@ -17,7 +17,9 @@ static u64 *saved_registers(const ptx_block *block, uint32_t thread) {
 bool hri_ptx_run_enter(ptx_block *block, const ptx_instruction *at) {
     if (!at->frame.count) return true;
     const uint64_t size = frame_bytes(at);
-    const ptx_register *registers = &block->registers[at->frame.first];
+    ptx_register *registers = &block->registers[at->frame.first];
+    for (uint32_t i = 0; i < at->frame.count; i++)
+        ptx_make_readable(block, &registers[i]);
     hri_ptx_open(block, at->frame.first, PTX_STACK_ORIGIN);
     PTX_EACH_THREAD (block, thread) {
         const uint32_t top = block->stack_tops[thread];
