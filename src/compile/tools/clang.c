@@ -261,6 +261,7 @@ hr_status hri_clang_compile(void *compiler, const char *source, const hri_string
         status = hri_clang_refuse_missing(hri_text_string(&rejected));
         break;
     }
+    if (status == HR_OK) status = hri_clang_repair(&ptx);
     if (status == HR_OK) status = take_names(&ptx, expressions, code, lowered_names);
     hri_text_free(&rejected);
     hri_text_free(&ptx);

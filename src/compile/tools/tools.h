@@ -31,6 +31,9 @@ hr_status hri_replace_marked_headers(const hri_strings *includes, hri_strings *n
 hr_status hri_jitlink_link(const hri_tool_job *job, hri_image *const *inputs, size_t count,
                            hri_text *code, hri_text *log);
 
+/* Mends, in place, what some clangs get wrong in their PTX. */
+hr_status hri_clang_repair(hri_text *ptx);
+
 /* Says how to get a clang. `rejected` lists the programs that would not do, and may be empty. */
 hr_status hri_clang_refuse_missing(const char *rejected);
 
