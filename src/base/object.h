@@ -27,6 +27,9 @@ static inline void *hri_retain(void *self) {
 /* Accepts NULL. */
 void hri_release(void *self);
 
+/* For a table that lists objects without holding them: fails if `self` is being destroyed. */
+bool hri_try_retain(void *self);
+
 /* Whether anyone but the caller holds a reference. */
 static inline bool hri_is_shared(void *self) {
     return atomic_load_explicit(&((hri_object *)self)->references, memory_order_acquire) > 1;

@@ -129,7 +129,7 @@ static size_t lay_out(ptx_block *block, char *memory) {
     block->groups = carve(&c, run->threads * sizeof *block->groups);
     block->waiters = carve(&c, lanes * sizeof *block->waiters);
     block->stack_tops = carve(&c, lanes * sizeof *block->stack_tops);
-    block->is_join = carve(&c, run->kernel->code.count);
+    block->is_downstream = carve(&c, run->kernel->code.count);
     block->local = carve(&c, run->local_stride * run->threads);
     return c.used;
 }

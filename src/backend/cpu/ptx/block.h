@@ -89,8 +89,8 @@ typedef struct ptx_block {
     /* While threads wait at an aligned barrier: the code after it, and those who ran that anyway.
      */
     const ptx_instruction *watched, *mapped;
-    bool *is_join;
-    ptx_threads joiners, bypassers;
+    bool *is_downstream;
+    ptx_threads bypassers;
 
     char *shared, *local, *scratch;
     uint32_t *stack_tops;

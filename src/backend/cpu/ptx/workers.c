@@ -39,7 +39,7 @@ static void *serve(void *unused) {
             pthread_cond_wait(&pool.has_job, &pool.lock);
             continue;
         }
-        if (--chosen->wanted) pthread_cond_signal(&pool.has_job);
+        chosen->wanted--;
         chosen->working++;
         pthread_mutex_unlock(&pool.lock);
         chosen->work(chosen->data);
@@ -49,8 +49,7 @@ static void *serve(void *unused) {
     return unused;
 }
 
-/* Each worker that joins wakes the next, so a short job wakes few. A worker that cannot start only
- * makes the work slower. */
+/* A worker that cannot start only makes the work slower. */
 static void offer(job *offered) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_for_forks);
@@ -61,8 +60,10 @@ static void offer(job *offered) {
         pthread_detach(thread);
     offered->next = pool.jobs;
     pool.jobs = offered;
+    const unsigned wanted = offered->wanted;
     pthread_mutex_unlock(&pool.lock);
-    pthread_cond_signal(&pool.has_job);
+    for (unsigned i = 0; i < wanted; i++)
+        pthread_cond_signal(&pool.has_job);
 }
 
 static void withdraw(job *offered) {

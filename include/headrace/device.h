@@ -1,0 +1,58 @@
+/* Devices: the GPUs, and the CPU device that stands in for one. */
+#ifndef HEADRACE_DEVICE_H
+#define HEADRACE_DEVICE_H
+
+#include <headrace/types.h>
+
+HR_BEGIN_DECLS
+
+/* Opens "cpu", "cuda" or "cuda:N"; "N", which is device N of the default kind; or, with NULL, the
+ * thread's current device.
+ *
+ * The default kind is what HEADRACE_DEVICE (cpu or cuda) says; else CUDA; else, where there is no
+ * NVIDIA driver or no GPU, the CPU device. A driver that is there but broken is an error. The first
+ * call loads the driver, which blocks. A device has one handle, which lasts as long as the process.
+ */
+HR_API hr_status hr_device_open(const char *name, hr_device **device);
+HR_API void hr_device_release(hr_device *device);
+
+/* How many devices of the default kind there are. */
+HR_API hr_status hr_device_count(int *count);
+
+/* Why the default kind fell back to the CPU device, or NULL if it has not. The string is static. */
+HR_API const char *hr_device_fallback_reason(void);
+
+/* Makes this the thread's current device and, for a GPU, its primary context the current one. */
+HR_API hr_status hr_device_set_current(hr_device *device);
+
+HR_API bool hr_device_is_cpu(const hr_device *device);
+HR_API int hr_device_index(const hr_device *device);
+HR_API int hr_device_arch(const hr_device *device); /* 90 for sm_90; the CPU device says 80 */
+
+/* These strings belong to the device. */
+HR_API const char *hr_device_name(const hr_device *device);
+HR_API const char *hr_device_uuid(const hr_device *device);
+HR_API const char *hr_device_pci_bus_id(const hr_device *device);
+
+/* The primary CUcontext, which this call creates if need be. NULL for the CPU device. */
+HR_API hr_status hr_device_native(hr_device *device, void **context);
+
+/* A property by its name, which is CU_DEVICE_ATTRIBUTE_*'s in lower case: "warp_size". */
+HR_API hr_status hr_device_get_property(hr_device *device, const char *name, int *value);
+
+/* The name of property `index`, or NULL past the last. `is_flag`, unless NULL, tells whether the
+ * value is a yes or no. */
+HR_API const char *hr_device_property_name(size_t index, bool *is_flag);
+
+HR_API hr_status hr_device_can_access_peer(hr_device *device, hr_device *peer, bool *can);
+
+/* CUDA's legacy default stream. It belongs to the device; retaining it is allowed, not needed. */
+HR_API hr_stream *hr_device_default_stream(hr_device *device);
+
+/* Blocks until all work on the device is done, other libraries' too. A CUDA 12.4 driver cannot time
+ * out of this wait. */
+HR_API hr_status hr_device_sync(hr_device *device, uint64_t timeout);
+
+HR_END_DECLS
+
+#endif

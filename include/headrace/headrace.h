@@ -1,0 +1,16 @@
+/* Headrace's C API. <headrace/types.h> has the rules that every call follows. */
+#ifndef HEADRACE_HEADRACE_H
+#define HEADRACE_HEADRACE_H
+
+#include <headrace/buffer.h>
+#include <headrace/copy.h>
+#include <headrace/device.h>
+#include <headrace/event.h>
+#include <headrace/kernel.h>
+#include <headrace/launch.h>
+#include <headrace/module.h>
+#include <headrace/resource.h>
+#include <headrace/stream.h>
+#include <headrace/tensor.h>
+
+#endif

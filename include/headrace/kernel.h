@@ -1,0 +1,50 @@
+/* Kernels, their attributes and their occupancy. A NULL device is the one that the kernel's module
+ * was made for. */
+#ifndef HEADRACE_KERNEL_H
+#define HEADRACE_KERNEL_H
+
+#include <headrace/launch.h>
+
+HR_BEGIN_DECLS
+
+HR_API hr_kernel *hr_kernel_retain(hr_kernel *kernel);
+HR_API void hr_kernel_release(hr_kernel *kernel);
+
+/* These strings belong to the kernel. A signature reads "saxpy(float, const float*, float*, int)".
+ */
+HR_API const char *hr_kernel_name(const hr_kernel *kernel);
+HR_API const char *hr_kernel_signature(const hr_kernel *kernel);
+
+/* Where parameter `index` lies among the packed arguments. False past the last. */
+HR_API bool hr_kernel_parameter(const hr_kernel *kernel, size_t index, size_t *offset,
+                                size_t *size);
+
+/* The CUfunction on a GPU. */
+HR_API hr_status hr_kernel_native(hr_kernel *kernel, hr_device *device, void **native);
+
+/* An attribute by its name, which is CU_FUNC_ATTRIBUTE_*'s in lower case: "num_regs". */
+HR_API hr_status hr_kernel_get_attribute(hr_kernel *kernel, hr_device *device, const char *name,
+                                         int *value);
+
+/* How many blocks of this size fit one multiprocessor. */
+HR_API hr_status hr_kernel_max_active_blocks(hr_kernel *kernel, hr_device *device, int block_size,
+                                             size_t shmem_size, int *blocks);
+
+/* The block size, up to `limit` unless that is 0, that fills the device best, and the smallest grid
+ * that then fills it. */
+HR_API hr_status hr_kernel_best_block_size(hr_kernel *kernel, hr_device *device, size_t shmem_size,
+                                           int limit, int *grid_size, int *block_size);
+
+/* The dynamic shared memory that each block can have, with `blocks` on a multiprocessor. */
+HR_API hr_status hr_kernel_available_shmem(hr_kernel *kernel, hr_device *device, int blocks,
+                                           int block_size, size_t *shmem_size);
+
+/* The largest cluster, and how many clusters can run at once, for a launch of this shape. */
+HR_API hr_status hr_kernel_max_cluster_size(hr_kernel *kernel, hr_device *device,
+                                            const hr_launch_config *config, int *blocks);
+HR_API hr_status hr_kernel_max_active_clusters(hr_kernel *kernel, hr_device *device,
+                                               const hr_launch_config *config, int *clusters);
+
+HR_END_DECLS
+
+#endif

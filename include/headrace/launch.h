@@ -1,0 +1,72 @@
+/* Launching a kernel:
+ *
+ *     hr_launch(stream, saxpy, HR_LAUNCH(.threads = HR_DIM(n)), HR_ARGS(2.0f, x, y, n));
+ */
+#ifndef HEADRACE_LAUNCH_H
+#define HEADRACE_LAUNCH_H
+
+#include <headrace/arguments.h>
+
+HR_BEGIN_DECLS
+
+/* One to three sizes. A rank of 0 means "not given"; a size of 0 makes an empty launch. */
+typedef struct hr_dim {
+    int64_t rank;
+    int64_t sizes[3];
+} hr_dim;
+
+static inline hr_dim hr_dim_make(int rank, int64_t x, int64_t y, int64_t z) {
+    hr_dim dim = {rank, {x, y, z}};
+    return dim;
+}
+
+/* HR_DIM(x), HR_DIM(x, y) or HR_DIM(x, y, z). */
+#define HR_DIM(...) HR_PRIVATE_DIM(HR_PRIVATE_COUNT(__VA_ARGS__), __VA_ARGS__, 1, 1, 1)
+#define HR_PRIVATE_DIM(rank, x, y, z, ...) \
+    hr_dim_make(rank, (int64_t)(x), (int64_t)(y), (int64_t)(z))
+
+enum {
+    HR_LAUNCH_COOPERATIVE = 1, /* all blocks run at once, so the grid can sync */
+    HR_LAUNCH_PROGRAMMATIC = 2 /* may overlap the end of the kernel before it (sm_90 and later) */
+};
+
+/* Give `grid` and `block`, or `threads`. */
+typedef struct hr_launch_config {
+    uint32_t size;  /* sizeof(hr_launch_config) */
+    uint32_t flags; /* HR_LAUNCH_* */
+    hr_dim grid;    /* in blocks or, if `cluster` is given, in clusters */
+    hr_dim block;
+    hr_dim
+        threads; /* at least so many: rounded up to whole blocks, whose size is picked if absent */
+    hr_dim cluster;
+    uint64_t shmem_size; /* dynamic shared memory; past 48 KiB it is opted in to */
+} hr_launch_config;
+
+/* Checks the arguments against the kernel's signature, orders the streams and queues the kernel.
+ * Nothing is queued if a check fails, and nothing is allocated.
+ *
+ * A NULL stream is the one that hr_stream_for picks. The call blocks until the kernel has finished
+ * if an argument is in pageable host memory that is not HR_TENSOR_ORDERED, and while the kernel is
+ * compiled and loaded on its first use on a device. */
+HR_API hr_status hr_launch(hr_stream *stream, hr_kernel *kernel, const hr_launch_config *config,
+                           hr_args args);
+
+/* The stream of the first argument that has one: a tensor's producer stream, or a buffer's stream.
+ * Else the default stream of the first argument's device that has one, or of the current device.
+ * The caller releases it. */
+HR_API hr_status hr_stream_for(hr_args args, hr_stream **stream);
+
+HR_END_DECLS
+
+/* A config that lasts for the call. C++ wants the fields in their order above. */
+#ifdef __cplusplus
+inline const hr_launch_config *hr_private_address(const hr_launch_config &config) {
+    return &config;
+}
+#define HR_LAUNCH(...) \
+    hr_private_address(hr_launch_config{.size = sizeof(hr_launch_config), __VA_ARGS__})
+#else
+#define HR_LAUNCH(...) (&(const hr_launch_config){.size = sizeof(hr_launch_config), __VA_ARGS__})
+#endif
+
+#endif

@@ -1,0 +1,64 @@
+/* Modules: device code. A module serves every device: source is compiled again, and code is loaded,
+ * when a device first needs it. */
+#ifndef HEADRACE_MODULE_H
+#define HEADRACE_MODULE_H
+
+#include <headrace/options.h>
+#include <headrace/types.h>
+
+HR_BEGIN_DECLS
+
+/* Compiles CUDA C++ for `device`, or reads the result from the disk cache. Blocks. With `device`
+ * NULL it uses NVRTC and no driver, and the `arch` option must be given. */
+HR_API hr_status hr_compile(hr_device *device, const char *source,
+                            const hr_compile_options *options, hr_module **module);
+
+/* Links modules into one, as hr_compile compiles. */
+HR_API hr_status hr_link(hr_device *device, hr_module *const *inputs, size_t count,
+                         const hr_link_options *options, hr_module **module);
+
+typedef struct hr_load_options {
+    uint32_t size;     /* sizeof(hr_load_options) */
+    hr_code_kind kind; /* what the code must be; by default, whatever it is */
+    const char *name;  /* for messages */
+} hr_load_options;
+
+/* Makes a module of a cubin, PTX, a fatbin or an input for hr_link, which it copies. This needs no
+ * compiler. */
+HR_API hr_status hr_module_load(hr_device *device, const void *code, size_t size,
+                                const hr_load_options *options, hr_module **module);
+
+HR_API hr_module *hr_module_retain(hr_module *module);
+HR_API void hr_module_release(hr_module *module);
+
+/* These strings belong to the module. The log holds the warnings of its first build. */
+HR_API const char *hr_module_name(const hr_module *module);
+HR_API const char *hr_module_log(const hr_module *module);
+HR_API hr_code_kind hr_module_kind(const hr_module *module);
+HR_API bool hr_module_is_from_cache(const hr_module *module);
+
+/* The code for the device that the module was made for, which hr_module_load takes back. It belongs
+ * to the module. If that is the CPU device and `arch` names a GPU, NVRTC builds that code now. */
+HR_API hr_status hr_module_get_code(hr_module *module, const void **code, size_t *size);
+
+/* Names symbol `index`, as it is written and as the loader knows it. False past the last. */
+HR_API bool hr_module_symbol(const hr_module *module, size_t index, const char **name,
+                             const char **lowered_name);
+
+/* In the calls below, a NULL device is the one that the module was made for. */
+
+/* The CUmodule on a GPU. */
+HR_API hr_status hr_module_native(hr_module *module, hr_device *device, void **native);
+
+/* A __device__ or __constant__ variable, as a buffer that keeps the module alive. */
+HR_API hr_status hr_module_get_global(hr_module *module, hr_device *device, const char *name,
+                                      hr_buffer **buffer);
+
+/* A kernel, by its name ("saxpy", "ns::fill"), a name expression, or its mangled name. `signature`
+ * is NULL, or declares the parameters of someone else's code: "float a, const float *x, int n". */
+HR_API hr_status hr_module_get_kernel(hr_module *module, const char *name, const char *signature,
+                                      hr_kernel **kernel);
+
+HR_END_DECLS
+
+#endif

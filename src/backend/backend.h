@@ -1,0 +1,129 @@
+/* What a kind of device provides: mechanism only. Checks, lifetimes and ordering are the core's.
+ *
+ * Handles are the back end's own. A slot works from any thread and whatever context is current, and
+ * never disturbs a capture on another stream. A slot that waits gives HR_ERROR_TIMEOUT with no
+ * message. */
+#ifndef HRI_BACKEND_BACKEND_H
+#define HRI_BACKEND_BACKEND_H
+
+#include "backend/command.h"
+
+enum { HRI_MAX_DEVICES = 64 }; /* of one kind */
+
+typedef struct hri_device_facts {
+    char name[256];
+    char pci_bus_id[32];
+    unsigned char uuid[16];
+    int driver_version;
+} hri_device_facts;
+
+typedef struct hri_device_slots {
+    /* Loads the driver. HR_ERROR_UNAVAILABLE means that there is no driver or no device. */
+    hr_status (*count)(int *count);
+    hr_status (*open)(int index, hri_device_facts *facts, void **device);
+    hr_status (*property)(void *device, int number, int *value);
+    hr_status (*native)(void *device, void **context);
+    hr_status (*set_current)(void *device);
+    hr_status (*sync)(void *device, uint64_t timeout);
+
+    /* Only for a kind that can have several devices. */
+    hr_status (*can_access_peer)(void *device, void *peer, bool *can);
+    int (*current_index)(void); /* 0 if the thread has none */
+} hri_device_slots;
+
+/* The stream can take no work: its capture has failed, or it is the legacy stream and a blocking
+ * stream is capturing. */
+#define HRI_CAPTURE_BLOCKED UINT64_MAX
+
+typedef struct hri_stream_slots {
+    hr_status (*create)(void *device, int priority, bool is_blocking, void **stream);
+    hr_status (*priority_range)(void *device, int *highest); /* the lowest is 0 */
+    void (*destroy)(void *device, void *stream);             /* queued work still runs */
+    hr_status (*describe)(void *device, void *stream, int *priority, bool *is_blocking);
+    hr_status (*find_device)(void *stream, int *index); /* not for a default stream */
+
+    /* A number that no other stream of this process has had. Not during a capture. */
+    hr_status (*identify)(void *device, void *stream, uint64_t *identity);
+
+    /* The capture that the stream is in, 0 if none, or HRI_CAPTURE_BLOCKED. */
+    hr_status (*capture)(void *device, void *stream, uint64_t *capture);
+
+    /* Makes the graph being captured own something, which is released even if this fails. The
+     * release may not call the driver. */
+    hr_status (*capture_hold)(void *device, void *stream, hr_owner owner);
+
+    hr_status (*submit)(void *device, void *stream, const hri_command *command);
+    hr_status (*sync)(void *device, void *stream, uint64_t timeout);
+
+    /* Ends the queued work early if it can, and returns when none of it is left. */
+    void (*abandon)(void *device, void *stream);
+} hri_stream_slots;
+
+typedef struct hri_event_slots {
+    hr_status (*create)(void *device, bool is_timed, void **event);
+    void (*destroy)(void *device, void *event);
+    hr_status (*sync)(void *device, void *event, uint64_t timeout, bool may_spin);
+    hr_status (*elapsed)(void *device, void *start, void *end, double *milliseconds);
+} hri_event_slots;
+
+typedef struct hri_memory_slots {
+    /* HR_MEMORY_PAGEABLE for an address that the back end does not know. */
+    hr_memory_kind (*locate)(const void *address, int *device_index);
+
+    /* Device, pinned or managed memory, outside any stream's order. These block. */
+    hr_status (*allocate)(void *device, hr_memory_kind memory, size_t size, void **address);
+    void (*free)(void *device, hr_memory_kind memory, void *address);
+    hr_status (*capacity)(void *device, size_t *available, size_t *total);
+
+    /* HR_ERROR_STATE if some of it is pinned already. These block. */
+    hr_status (*pin)(void *device, void *address, size_t size);
+    void (*unpin)(void *device, void *address);
+
+    hr_status (*advise)(void *device, void *address, size_t size, hr_advice advice,
+                        hr_location location);
+    hr_status (*get_advice)(void *device, void *address, size_t size, hr_advice_state *state);
+
+    /* A pool of device memory, which keeps what is freed. It may be destroyed with frees pending.
+     */
+    hr_status (*pool_create)(void *device, size_t max_size, void **pool);
+    void (*pool_destroy)(void *device, void *pool);
+    hr_status (*pool_count)(void *device, void *pool, hr_memory_counts *counts);
+    hr_status (*pool_trim)(void *device, void *pool, size_t keep);
+} hri_memory_slots;
+
+typedef enum hri_occupancy_question {
+    HRI_ACTIVE_BLOCKS,   /* given block and shmem_size */
+    HRI_BEST_BLOCK,      /* given shmem_size, and block as a limit: the grid, then the block */
+    HRI_AVAILABLE_SHMEM, /* given block, and grid as the blocks on a multiprocessor */
+    HRI_CLUSTER_SIZE,    /* given the whole launch */
+    HRI_ACTIVE_CLUSTERS
+} hri_occupancy_question;
+
+typedef struct hri_code_slots {
+    hr_status (*load)(void *device, const char *code, size_t size, void **module);
+    void (*unload)(void *device, void *module); /* may block */
+    hr_status (*global)(void *device, void *module, const char *name, void **address, size_t *size);
+
+    /* The function lives as long as its module. */
+    hr_status (*function)(void *device, void *module, const char *name, void **function);
+
+    /* False past the last parameter. */
+    bool (*parameter)(void *device, void *function, size_t index, size_t *offset, size_t *size);
+    hr_status (*get_attribute)(void *device, void *function, int number, int *value);
+    hr_status (*set_attribute)(void *device, void *function, int number, int value);
+    hr_status (*occupancy)(void *device, hri_occupancy_question question,
+                           const hri_kernel_command *launch, int answer[2]);
+} hri_code_slots;
+
+typedef struct hri_backend {
+    const hri_device_slots *device;
+    const hri_stream_slots *stream;
+    const hri_event_slots *event;
+    const hri_memory_slots *memory;
+    const hri_code_slots *code;
+} hri_backend;
+
+extern const hri_backend hri_cpu_backend;
+extern const hri_backend hri_cuda_backend; /* absent from a build without CUDA's headers */
+
+#endif

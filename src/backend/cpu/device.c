@@ -1,0 +1,73 @@
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "backend/attributes.h"
+#include "backend/cpu/queue.h"
+#include "backend/cpu/slots.h"
+
+static hr_status count_devices(int *count) {
+    *count = 1;
+    return HR_OK;
+}
+
+static hr_status open_device(int index, hri_device_facts *facts, void **device) {
+    (void)index;
+    snprintf(facts->name, sizeof facts->name, "Headrace CPU device");
+    snprintf(facts->pci_bus_id, sizeof facts->pci_bus_id, "0000:00:00.0");
+    *device = NULL;
+    return hri_cpu_queues_open();
+}
+
+int hri_cpu_property(int number) {
+    static const int values[] = {
+#define X(name, number, is_flag, cpu_value) [number] = (cpu_value),
+#include "backend/properties.def"
+#undef X
+    };
+    if (number == HRI_PROPERTY_memory_pools_supported) {
+        const char *pools = getenv("HEADRACE_CPU_POOLS");
+        return !pools || strcmp(pools, "0") != 0;
+    }
+    if (number != HRI_PROPERTY_multiprocessor_count) return values[number];
+    /* As many as make "a grid that fills the device" the largest cooperative grid. */
+    return HRI_PTX_COOPERATIVE_THREADS / values[HRI_PROPERTY_max_threads_per_multiprocessor];
+}
+
+static hr_status get_property(void *device, int number, int *value) {
+    (void)device;
+    *value = hri_cpu_property(number);
+    return HR_OK;
+}
+
+static hr_status get_native(void *device, void **context) {
+    *context = device;
+    return HR_OK;
+}
+
+static hr_status set_current(void *device) {
+    (void)device;
+    return HR_OK;
+}
+
+static hr_status sync_device(void *device, uint64_t timeout) {
+    (void)device;
+    return hri_cpu_queues_sync(timeout);
+}
+
+static const hri_device_slots device_slots = {
+    .count = count_devices,
+    .open = open_device,
+    .property = get_property,
+    .native = get_native,
+    .set_current = set_current,
+    .sync = sync_device,
+};
+
+const hri_backend hri_cpu_backend = {
+    .device = &device_slots,
+    .stream = &hri_cpu_stream_slots,
+    .event = &hri_cpu_event_slots,
+    .memory = &hri_cpu_memory_slots,
+    .code = &hri_cpu_code_slots,
+};

@@ -1,0 +1,87 @@
+#include "backend/cpu/event.h"
+
+#include "backend/cpu/slots.h"
+#include "base/alloc.h"
+
+typedef struct event {
+    hri_object object;
+    hri_cpu_point point; /* holds its queue */
+    bool is_timed;
+    uint64_t records; /* so that an earlier record, reached late, does not set the time */
+    uint64_t time;
+} event;
+
+typedef struct stamp {
+    event *event;
+    uint64_t record;
+} stamp;
+
+static void free_event(void *self) {
+    hri_release(((event *)self)->point.queue);
+    free(self);
+}
+
+static hr_status create(void *device, bool is_timed, void **created) {
+    (void)device;
+    event *self = HRI_NEW(event);
+    if (!self) return HR_ERROR_OUT_OF_MEMORY;
+    hri_object_init(self, free_event);
+    self->is_timed = is_timed;
+    *created = self;
+    return HR_OK;
+}
+
+static void destroy(void *device, void *self) {
+    (void)device;
+    hri_release(self);
+}
+
+static hr_status run_stamp(void *payload, const atomic_bool *stop) {
+    (void)stop;
+    const stamp *task = payload;
+    pthread_mutex_lock(&hri_cpu_lock);
+    if (task->event->records == task->record) task->event->time = hri_now();
+    pthread_mutex_unlock(&hri_cpu_lock);
+    hri_release(task->event);
+    return HR_OK;
+}
+
+hr_status hri_cpu_event_record(void *handle, hri_cpu_queue *queue) {
+    event *self = handle;
+    hri_cpu_point point;
+    if (self->is_timed) {
+        void *payload;
+        HRI_TRY(hri_cpu_queue_push(queue, run_stamp, sizeof(stamp), &payload));
+        *(stamp *)payload = (stamp){hri_retain(self), ++self->records};
+    }
+    HRI_TRY(hri_cpu_queue_end(queue, &point));
+    hri_retain(point.queue);
+    hri_release(self->point.queue);
+    self->point = point;
+    return HR_OK;
+}
+
+hri_cpu_point hri_cpu_event_point(const void *self) {
+    return ((const event *)self)->point;
+}
+
+static hr_status sync_event(void *device, void *self, uint64_t timeout, bool may_spin) {
+    (void)device, (void)may_spin;
+    return HRI_CPU_LOCKED(hri_cpu_point_sync(hri_cpu_event_point(self), timeout));
+}
+
+static hr_status elapsed(void *device, void *start, void *end, double *milliseconds) {
+    (void)device;
+    pthread_mutex_lock(&hri_cpu_lock);
+    const int64_t nanoseconds = (int64_t)(((event *)end)->time - ((event *)start)->time);
+    pthread_mutex_unlock(&hri_cpu_lock);
+    *milliseconds = (double)nanoseconds / HRI_MILLISECOND;
+    return HR_OK;
+}
+
+const hri_event_slots hri_cpu_event_slots = {
+    .create = create,
+    .destroy = destroy,
+    .sync = sync_event,
+    .elapsed = elapsed,
+};

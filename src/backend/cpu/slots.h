@@ -1,0 +1,25 @@
+/* What the files of the CPU back end share. There is one CPU device, so its state is static. */
+#ifndef HRI_CPU_SLOTS_H
+#define HRI_CPU_SLOTS_H
+
+#include "backend/backend.h"
+#include "backend/cpu/ptx/ptx.h"
+
+extern const hri_stream_slots hri_cpu_stream_slots;
+extern const hri_event_slots hri_cpu_event_slots;
+extern const hri_memory_slots hri_cpu_memory_slots;
+extern const hri_code_slots hri_cpu_code_slots;
+
+int hri_cpu_property(int number);
+
+hr_status hri_cpu_submit(void *device, void *stream, const hri_command *command);
+
+/* `pool` is NULL for memory of no pool. */
+hr_status hri_cpu_allocate(void *pool, hr_memory_kind kind, size_t size, void **address);
+void hri_cpu_note_prefetch(void *address, hr_location location);
+void hri_cpu_free(void *address);
+hri_ptx_residence hri_cpu_residence(uintptr_t address, uintptr_t *begin, uintptr_t *end);
+
+const hri_ptx_kernel *hri_cpu_kernel(void *function);
+
+#endif

@@ -1,0 +1,105 @@
+/* Commands, as tasks of a queue. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "backend/cpu/event.h"
+#include "backend/cpu/slots.h"
+
+/* The launch's arrays follow it, and then its parameters and its name. */
+static hr_status run_kernel(void *payload, const atomic_bool *stop) {
+    hri_ptx_launch *launch = payload;
+    launch->stop = stop;
+    return stop ? hri_ptx_run(launch) : HR_OK;
+}
+
+static hr_status push_kernel(hri_cpu_queue *queue, const hri_command *command) {
+    enum { PARAMETER_ALIGNMENT = 16 };
+    const hri_kernel_command *kernel = &command->kernel;
+    const size_t name_size = strlen(kernel->name) + 1;
+    size_t head_size = sizeof(hri_ptx_launch) + command->operand_count * sizeof(hri_ptx_array);
+    head_size += -head_size % PARAMETER_ALIGNMENT;
+    void *payload;
+    HRI_TRY(hri_cpu_queue_push(queue, run_kernel, head_size + kernel->parameters_size + name_size,
+                               &payload));
+    hri_ptx_launch *launch = payload;
+    hri_ptx_array *arrays = (hri_ptx_array *)(launch + 1);
+    char *parameters = (char *)payload + head_size;
+    for (size_t i = 0; i < command->operand_count; i++) {
+        const hri_operand *operand = &command->operands[i];
+        arrays[i] = (hri_ptx_array){operand->begin, operand->end, operand->parameter,
+                                    operand->is_read_only};
+    }
+    *launch = (hri_ptx_launch){
+        .kernel = hri_cpu_kernel(kernel->function),
+        .name = memcpy(parameters + kernel->parameters_size, kernel->name, name_size),
+        .dynamic_shared_size = kernel->shmem_size,
+        .is_cooperative = kernel->is_cooperative,
+        .parameters = memcpy(parameters, kernel->parameters, kernel->parameters_size),
+        .arrays = arrays,
+        .array_count = command->operand_count,
+        .is_opaque = command->is_opaque,
+        .locate = hri_cpu_residence,
+        .checks_shared = command->is_checked,
+    };
+    memcpy(launch->grid, kernel->grid, sizeof launch->grid);
+    memcpy(launch->block, kernel->block, sizeof launch->block);
+    return HR_OK;
+}
+
+static void copy(const hri_copy_command *copy) {
+    const size_t *to = copy->target_pitches, *from = copy->source_pitches;
+    for (size_t slice = 0; slice < copy->slices; slice++)
+        for (size_t row = 0; row < copy->rows; row++)
+            memcpy((char *)copy->target + slice * to[1] + row * to[0],
+                   (const char *)copy->source + slice * from[1] + row * from[0], copy->width);
+}
+
+static void fill(char *target, size_t count, uint32_t pattern, size_t width) {
+    const size_t size = count * width;
+    memcpy(target, &pattern, width);
+    for (size_t done = width; done < size; done *= 2)
+        memcpy(target + done, target, done < size - done ? done : size - done);
+}
+
+/* These commands point at nothing of their caller's, so the task is a copy of the command. */
+static hr_status run_plain(void *payload, const atomic_bool *stop) {
+    const hri_command *command = payload;
+    if (command->kind == HRI_COMMAND_FREE) hri_cpu_free(command->free.address);
+    if (stop && command->kind == HRI_COMMAND_HOST) command->host.function(command->host.data);
+    if (stop && command->kind == HRI_COMMAND_COPY) copy(&command->copy);
+    if (stop && command->kind == HRI_COMMAND_FILL)
+        fill(command->fill.target, command->fill.count, command->fill.pattern, command->fill.width);
+    return HR_OK;
+}
+
+static hr_status submit_locked(void *stream, const hri_command *command) {
+    hri_cpu_queue *queue;
+    void *payload;
+    HRI_TRY(hri_cpu_queue_of(stream, &queue));
+    switch (command->kind) {
+    case HRI_COMMAND_NOTHING: return HR_OK;
+    case HRI_COMMAND_KERNEL: return push_kernel(queue, command);
+    case HRI_COMMAND_RECORD: return hri_cpu_event_record(command->event, queue);
+    case HRI_COMMAND_WAIT:
+        return hri_cpu_queue_push_wait(queue, hri_cpu_event_point(command->event));
+    case HRI_COMMAND_ALLOCATE:
+        return hri_cpu_allocate(command->allocate.pool, HR_MEMORY_DEVICE, command->allocate.size,
+                                command->allocate.address);
+    case HRI_COMMAND_PREFETCH:
+        hri_cpu_note_prefetch(command->prefetch.address, command->prefetch.location);
+        return HR_OK;
+    case HRI_COMMAND_HOST:
+    case HRI_COMMAND_COPY:
+    case HRI_COMMAND_FILL:
+    case HRI_COMMAND_FREE:
+        HRI_TRY(hri_cpu_queue_push(queue, run_plain, sizeof *command, &payload));
+        *(hri_command *)payload = *command;
+        return HR_OK;
+    }
+    __builtin_unreachable();
+}
+
+hr_status hri_cpu_submit(void *device, void *stream, const hri_command *command) {
+    (void)device;
+    return HRI_CPU_LOCKED(submit_locked(stream, command));
+}

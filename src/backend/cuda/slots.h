@@ -1,0 +1,29 @@
+/* What the files of the CUDA back end share. */
+#ifndef HRI_CUDA_SLOTS_H
+#define HRI_CUDA_SLOTS_H
+
+#include "backend/cuda/driver.h"
+
+extern const hri_stream_slots hri_cuda_stream_slots;
+extern const hri_event_slots hri_cuda_event_slots;
+extern const hri_memory_slots hri_cuda_memory_slots;
+extern const hri_code_slots hri_cuda_code_slots;
+
+hr_status hri_cuda_submit(void *device, void *stream, const hri_command *command);
+
+/* Waits for all that `stream` holds, or with `stream` NULL, for the whole context. */
+hr_status hri_cuda_wait_for_all(hri_cuda_device *device, CUstream stream, uint64_t timeout);
+
+/* hr_location_kind and hr_advice have the driver's numbers. */
+static inline CUmemLocation hri_cuda_location(hr_location location) {
+    return (CUmemLocation){.type = (CUmemLocationType)location.kind, .id = location.index};
+}
+
+CUDA_MEMCPY3D hri_cuda_copy_parameters(const hri_copy_command *copy);
+
+enum { HRI_CUDA_LAUNCH_ATTRIBUTES = 3 };
+
+CUlaunchConfig hri_cuda_launch_config(const hri_kernel_command *kernel, CUstream stream,
+                                      CUlaunchAttribute attributes[HRI_CUDA_LAUNCH_ATTRIBUTES]);
+
+#endif

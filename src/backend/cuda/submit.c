@@ -1,0 +1,94 @@
+/* Commands, as driver calls. */
+#include "backend/cuda/slots.h"
+
+CUlaunchConfig hri_cuda_launch_config(const hri_kernel_command *kernel, CUstream stream,
+                                      CUlaunchAttribute attributes[HRI_CUDA_LAUNCH_ATTRIBUTES]) {
+    const uint32_t *grid = kernel->grid, *block = kernel->block, *cluster = kernel->cluster;
+    unsigned count = 0;
+    if (cluster[0])
+        attributes[count++] =
+            (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+                                .value.clusterDim = {cluster[0], cluster[1], cluster[2]}};
+    if (kernel->is_cooperative)
+        attributes[count++] =
+            (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1};
+    if (kernel->is_programmatic)
+        attributes[count++] =
+            (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                                .value.programmaticStreamSerializationAllowed = 1};
+    return (CUlaunchConfig){
+        grid[0], grid[1],    grid[2], block[0], block[1], block[2], kernel->shmem_size,
+        stream,  attributes, count};
+}
+
+static hr_status launch(CUstream stream, const hri_kernel_command *kernel) {
+    size_t size = kernel->parameters_size;
+    void *packed[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, kernel->parameters,
+                      CU_LAUNCH_PARAM_BUFFER_SIZE, &size, CU_LAUNCH_PARAM_END};
+    CUlaunchAttribute attributes[HRI_CUDA_LAUNCH_ATTRIBUTES];
+    const CUlaunchConfig config = hri_cuda_launch_config(kernel, stream, attributes);
+    return CU(LaunchKernelEx, &config, kernel->function, NULL, size ? packed : NULL);
+}
+
+CUDA_MEMCPY3D hri_cuda_copy_parameters(const hri_copy_command *copy) {
+    const bool has_rows = copy->rows > 1 || copy->slices > 1;
+    const size_t target_pitch = has_rows ? copy->target_pitches[0] : copy->width;
+    const size_t source_pitch = has_rows ? copy->source_pitches[0] : copy->width;
+    return (CUDA_MEMCPY3D){
+        .srcMemoryType = CU_MEMORYTYPE_UNIFIED,
+        .srcDevice = (CUdeviceptr)copy->source,
+        .srcPitch = source_pitch,
+        .srcHeight = copy->slices > 1 ? copy->source_pitches[1] / source_pitch : copy->rows,
+        .dstMemoryType = CU_MEMORYTYPE_UNIFIED,
+        .dstDevice = (CUdeviceptr)copy->target,
+        .dstPitch = target_pitch,
+        .dstHeight = copy->slices > 1 ? copy->target_pitches[1] / target_pitch : copy->rows,
+        .WidthInBytes = copy->width,
+        .Height = copy->rows,
+        .Depth = copy->slices,
+    };
+}
+
+static hr_status copy(CUstream stream, const hri_copy_command *copy) {
+    if (copy->rows == 1 && copy->slices == 1)
+        return CU(MemcpyAsync, (CUdeviceptr)copy->target, (CUdeviceptr)copy->source, copy->width,
+                  stream);
+    const CUDA_MEMCPY3D parameters = hri_cuda_copy_parameters(copy);
+    return CU(Memcpy3DAsync, &parameters, stream);
+}
+
+static hr_status fill(CUstream stream, const hri_command *command) {
+    const CUdeviceptr target = (CUdeviceptr)command->fill.target;
+    const uint32_t pattern = command->fill.pattern;
+    const size_t count = command->fill.count;
+    if (command->fill.width == 1) return CU(MemsetD8Async, target, (uint8_t)pattern, count, stream);
+    if (command->fill.width == 2)
+        return CU(MemsetD16Async, target, (uint16_t)pattern, count, stream);
+    return CU(MemsetD32Async, target, pattern, count, stream);
+}
+
+static hr_status submit_here(CUstream stream, const hri_command *command) {
+    switch (command->kind) {
+    case HRI_COMMAND_NOTHING: return HR_OK;
+    case HRI_COMMAND_KERNEL: return launch(stream, &command->kernel);
+    case HRI_COMMAND_COPY: return copy(stream, &command->copy);
+    case HRI_COMMAND_HOST:
+        return CU(LaunchHostFunc, stream, command->host.function, command->host.data);
+    case HRI_COMMAND_PREFETCH:
+        return CU(MemPrefetchAsync, (CUdeviceptr)command->prefetch.address, command->prefetch.size,
+                  hri_cuda_location(command->prefetch.location), 0, stream);
+    case HRI_COMMAND_FILL: return fill(stream, command);
+    case HRI_COMMAND_ALLOCATE:
+        return CU(MemAllocFromPoolAsync, (CUdeviceptr *)command->allocate.address,
+                  command->allocate.size, command->allocate.pool, stream);
+    case HRI_COMMAND_FREE: return CU(MemFreeAsync, (CUdeviceptr)command->free.address, stream);
+    case HRI_COMMAND_RECORD: return CU(EventRecord, command->event, stream);
+    case HRI_COMMAND_WAIT: return CU(StreamWaitEvent, stream, command->event, 0);
+    }
+    __builtin_unreachable();
+}
+
+hr_status hri_cuda_submit(void *device, void *stream, const hri_command *command) {
+    return HRI_CUDA_SCOPED(device, command->kind != HRI_COMMAND_KERNEL,
+                           submit_here(stream, command));
+}
