@@ -1,0 +1,47 @@
+/* Tensors, as the rest of the core needs them. */
+#ifndef HRI_CORE_TENSOR_H
+#define HRI_CORE_TENSOR_H
+
+#include <headrace/tensor.h>
+
+#include "core/memory/buffer.h"
+
+/* The bits from one element to the next. */
+static inline int64_t hri_element_bits(const hr_tensor *tensor) {
+    const int64_t bits = (int64_t)tensor->dtype.bits * tensor->dtype.lanes;
+    return tensor->flags & HR_TENSOR_PADDED ? (bits + 7) / 8 * 8 : bits;
+}
+
+/* Sets all but the place, the buffer and the producer, and measures. NULL strides are C order. */
+hr_status hri_tensor_lay_out(hr_tensor *tensor, void *data, hr_dtype dtype, uint32_t flags,
+                             int rank, const int64_t *shape, const int64_t *strides,
+                             hr_extent *extent);
+
+/* Where a measured tensor is. An empty one's address is never looked at. */
+static inline hri_place hri_tensor_place(const hr_tensor *tensor, const hr_extent *extent) {
+    if (tensor->memory != HR_MEMORY_UNKNOWN) return (hri_place){tensor->memory, tensor->device};
+    return hri_locate_range(extent->begin, extent->end);
+}
+
+static inline hri_operand hri_tensor_operand(const hr_tensor *tensor, const hr_extent *extent,
+                                             bool is_written) {
+    return (hri_operand){.begin = extent->begin,
+                         .end = extent->end,
+                         .tensor = tensor,
+                         .buffer = tensor->buffer,
+                         .is_written = is_written,
+                         .is_read_only = tensor->flags & HR_TENSOR_READ_ONLY};
+}
+
+/* For measured tensors. */
+bool hri_tensors_overlap(const hr_tensor *a, const hr_extent *a_extent, const hr_tensor *b,
+                         const hr_extent *b_extent);
+
+/* "(3, 4)", for messages. */
+typedef struct hri_tuple_text {
+    char text[160];
+} hri_tuple_text;
+
+hri_tuple_text hri_name_tuple(const int64_t *values, int count);
+
+#endif

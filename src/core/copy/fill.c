@@ -1,0 +1,33 @@
+#include <headrace/copy.h>
+
+#include <string.h>
+
+#include "core/memory/buffer.h"
+
+hr_status hr_buffer_fill(hr_stream *stream, hr_buffer *target, const void *pattern,
+                         size_t pattern_size) {
+    HRI_REQUIRE(stream);
+    HRI_REQUIRE(target);
+    HRI_REQUIRE(pattern);
+    const uintptr_t begin = (uintptr_t)target->address;
+    const hri_place place = target->allocation->place;
+    if (pattern_size != 1 && pattern_size != 2 && pattern_size != 4)
+        return hri_fail(HR_ERROR_INVALID, "a fill's pattern has 1, 2 or 4 bytes, not %zu",
+                        pattern_size);
+    if (target->size % pattern_size || begin % pattern_size)
+        return hri_fail(
+            HR_ERROR_INVALID,
+            "a pattern of %zu bytes must divide the buffer's size, %zu, and its address, %p",
+            pattern_size, target->size, (void *)target->address);
+    if (!target->size) return HR_OK;
+    if (!hri_can_reach(stream->device, place))
+        return hri_fail(HR_ERROR_INVALID, "a stream of %s cannot fill %s", stream->device->label,
+                        hri_name_place(place).text);
+    const hri_operand operand = {begin, begin + target->size, .buffer = target, .is_written = true};
+    hri_command command = {
+        HRI_COMMAND_FILL,
+        .fill = {target->address, target->size / pattern_size, 0, (uint32_t)pattern_size},
+        .operands = &operand, .operand_count = 1, .blocks = place.memory == HR_MEMORY_PAGEABLE};
+    memcpy(&command.fill.pattern, pattern, pattern_size);
+    return hri_submit(stream, &command);
+}

@@ -1,0 +1,225 @@
+/* Pointers, arrays and structs, and the walk over all arguments. */
+#include "core/kernel/pack.h"
+
+#include "base/dtype.h"
+#include "core/array/tensor.h"
+
+typedef struct packer {
+    hr_device *device;
+    hri_command *command;
+    hri_operand *operands;
+    uint32_t index;
+} packer;
+
+static bool same_element(hr_dtype a, hr_dtype b) {
+    return a.bits == b.bits &&
+           (a.code == b.code || (hri_dtype_is_integer(a) && hri_dtype_is_integer(b)));
+}
+
+static bool pointer_takes(const hri_parameter *parameter, hr_dtype given) {
+    const hr_dtype wanted = parameter->dtype;
+    if (same_element(wanted, given)) return given.lanes == wanted.lanes || given.lanes == 1;
+    if (!wanted.bits || hri_dtype_equal(wanted, HR_DTYPE(HR_UINT, 8))) return true;
+    /* cuComplex is float2. */
+    return wanted.code == HR_FLOAT && wanted.lanes == 2 &&
+           hri_dtype_equal(given, HR_DTYPE(HR_COMPLEX, 2u * wanted.bits));
+}
+
+/* A span steps by its own element, so that must be the size of the array's. */
+static bool span_takes(const hri_parameter *parameter, const hr_tensor *tensor) {
+    return hri_element_bits(tensor) == 8 * (int64_t)parameter->element_size &&
+           (same_element(parameter->dtype, tensor->dtype) || !parameter->dtype.bits ||
+            (parameter->dtype.lanes > 1 && pointer_takes(parameter, tensor->dtype)));
+}
+
+static hr_status check_alignment(const hri_parameter *parameter, const void *address) {
+    const uint32_t alignment = parameter->element_alignment;
+    if (HRI_LIKELY(alignment <= 1 || ((uintptr_t)address & (alignment - 1)) == 0)) return HR_OK;
+    return hri_fail(HR_ERROR_INVALID, "got memory at %p, which is not aligned to %u bytes", address,
+                    alignment);
+}
+
+static hr_status check_writable(const hri_parameter *parameter, const char *what) {
+    if (parameter->element_is_const) return HR_OK;
+    return hri_fail(HR_ERROR_INVALID, "got %s; %s", what,
+                    parameter->kind == HRI_PARAMETER_UNTYPED
+                        ? "if the kernel only reads it, declare that in a signature"
+                        : "pass a writable one, or make the parameter const");
+}
+
+static hr_status check_memory(packer *self, const hri_parameter *parameter, const void *address,
+                              hri_place place, bool is_ordered) {
+    if (HRI_UNLIKELY(!hri_can_reach(self->device, place)))
+        return hri_fail(HR_ERROR_INVALID,
+                        "got %s, which %s cannot reach; copy it there, or launch on a stream of a "
+                        "device that can",
+                        hri_name_place(place).text, self->device->label);
+    self->command->blocks |= place.memory == HR_MEMORY_PAGEABLE && !is_ordered;
+    return check_alignment(parameter, address);
+}
+
+static void add_operand(packer *self, hri_operand operand) {
+    operand.parameter = self->index;
+    self->operands[self->command->operand_count++] = operand;
+}
+
+static hr_status pack_buffer(packer *self, const hri_parameter *parameter, hr_buffer *buffer,
+                             char *target) {
+    if (HRI_UNLIKELY(!buffer)) return hri_fail(HR_ERROR_INVALID, "got a NULL hr_buffer");
+    if (buffer->size)
+        HRI_TRY(check_memory(self, parameter, buffer->address, buffer->allocation->place, false));
+    const uintptr_t begin = (uintptr_t)buffer->address;
+    add_operand(self, (hri_operand){begin, begin + buffer->size, .buffer = buffer,
+                                    .is_written = !parameter->element_is_const});
+    memcpy(target, &begin, sizeof begin);
+    return HR_OK;
+}
+
+static hr_status pack_tensor(packer *self, const hri_parameter *parameter, const hr_arg *arg,
+                             char *target) {
+    const hr_tensor *tensor = arg->as.tensor;
+    const bool is_span = parameter->kind == HRI_PARAMETER_SPAN;
+    hr_extent extent;
+    const hr_status status = hr_tensor_measure(tensor, &extent);
+    if (HRI_UNLIKELY(status != HR_OK)) return hri_fail_within(status, "got a malformed tensor");
+    if (HRI_UNLIKELY(is_span ? !span_takes(parameter, tensor)
+                             : !pointer_takes(parameter, tensor->dtype)))
+        return hri_mismatch(arg, "");
+    if (tensor->flags & HR_TENSOR_READ_ONLY)
+        HRI_TRY(check_writable(parameter, "a read-only array"));
+    if (extent.count)
+        HRI_TRY(check_memory(self, parameter, tensor->data, hri_tensor_place(tensor, &extent),
+                             tensor->flags & HR_TENSOR_ORDERED));
+    add_operand(self, hri_tensor_operand(tensor, &extent, !parameter->element_is_const));
+    if (is_span) return hri_pack_span(parameter, tensor, &extent, target);
+    if (HRI_UNLIKELY(!extent.is_contiguous))
+        return hri_fail(
+            HR_ERROR_INVALID,
+            "got an array of shape %s and strides %s, which is not C-contiguous; pass a "
+            "contiguous copy, or make the parameter an hr::tensor",
+            hri_name_tuple(tensor->shape, tensor->rank).text,
+            hri_name_tuple(tensor->strides, tensor->rank).text);
+    memcpy(target, (const void *)&tensor->data, sizeof tensor->data);
+    return HR_OK;
+}
+
+static hr_status pack_raw_pointer(packer *self, const hri_parameter *parameter, const hr_arg *arg,
+                                  char *target) {
+    const void *pointer = arg->as.pointer;
+    if (arg->dtype.bits && !pointer_takes(parameter, arg->dtype)) return hri_mismatch(arg, "");
+    if (pointer) {
+        if (arg->kind == HR_ARG_CONST_POINTER)
+            HRI_TRY(check_writable(parameter, "a const pointer"));
+        HRI_TRY(check_memory(self, parameter, pointer, hri_locate(pointer), false));
+        self->command->is_opaque = true;
+    }
+    memcpy(target, (const void *)&pointer, sizeof pointer);
+    return HR_OK;
+}
+
+static hr_status pack_pointer(packer *self, const hri_parameter *parameter, const hr_arg *arg,
+                              char *target) {
+    uint64_t address;
+    self->command->is_opaque |= parameter->element_is_pointer;
+    switch (arg->kind) {
+    case HR_ARG_BUFFER: return pack_buffer(self, parameter, arg->as.buffer, target);
+    case HR_ARG_TENSOR: return pack_tensor(self, parameter, arg, target);
+    case HR_ARG_POINTER:
+    case HR_ARG_CONST_POINTER: return pack_raw_pointer(self, parameter, arg, target);
+    case HR_ARG_SCALAR:
+    case HR_ARG_NUMBER:
+        HRI_TRY(hri_scalar_address(arg, &address));
+        self->command->is_opaque |= address != 0;
+        memcpy(target, &address, sizeof address);
+        return HR_OK;
+    default: return hri_mismatch(arg, "");
+    }
+}
+
+/* An array of no axes in pageable memory, which the host may read at any time, is also a value. */
+static bool is_host_value(const hr_arg *arg) {
+    hr_extent extent;
+    const hr_tensor *tensor = arg->as.tensor;
+    return arg->kind == HR_ARG_TENSOR && hr_tensor_measure(tensor, &extent) == HR_OK &&
+           tensor->rank == 0 && tensor->memory == HR_MEMORY_PAGEABLE &&
+           !(tensor->flags & HR_TENSOR_ORDERED);
+}
+
+static hr_status pack_value(const hri_parameter *parameter, const hr_arg *arg, char *target) {
+    if (HRI_LIKELY(arg->kind == HR_ARG_SCALAR || arg->kind == HR_ARG_NUMBER))
+        return hri_pack_scalar(parameter, arg, target);
+    if (!is_host_value(arg) || arg->as.tensor->dtype.lanes != 1) return hri_mismatch(arg, "");
+    const hr_arg scalar = hr_arg_scalar(arg->as.tensor->dtype, arg->as.tensor->data);
+    return hri_pack_scalar(parameter, &scalar, target);
+}
+
+static hr_status pack_struct(packer *self, const hri_parameter *parameter, const hr_arg *arg,
+                             char *target) {
+    hr_arg bytes = *arg;
+    if (is_host_value(arg) && arg->as.tensor->dtype.code == HR_OPAQUE)
+        bytes = hr_arg_bytes(arg->as.tensor->data, (size_t)hri_element_bits(arg->as.tensor) / 8);
+    if (bytes.kind != HR_ARG_BYTES || !bytes.as.bytes.data)
+        return hri_mismatch(arg, "; pass a record, a struct or its bytes");
+    if (bytes.as.bytes.size != parameter->size)
+        return hri_fail(HR_ERROR_TYPE,
+                        "got %zu bytes for its %u; check the fields' types and padding",
+                        bytes.as.bytes.size, parameter->size);
+    memcpy(target, bytes.as.bytes.data, parameter->size);
+    /* A vector of numbers hides no pointer. */
+    self->command->is_opaque |= !parameter->dtype.bits;
+    return HR_OK;
+}
+
+/* Only the size is known, so the argument's own type must settle the rest. */
+static hr_status pack_untyped(packer *self, const hri_parameter *parameter, const hr_arg *arg,
+                              char *target) {
+    self->command->is_opaque = true;
+    if (arg->kind == HR_ARG_BYTES) return pack_struct(self, parameter, arg, target);
+    if (arg->kind == HR_ARG_NUMBER && arg->dtype.code != HR_BOOL)
+        return hri_mismatch(arg,
+                            ", which could be any type of that size; pass a typed scalar such as "
+                            "numpy.float32(x), or give get_kernel a signature");
+    if (arg->kind != HR_ARG_SCALAR && arg->kind != HR_ARG_NUMBER)
+        return parameter->size == sizeof(void *) ? pack_pointer(self, parameter, arg, target)
+                                                 : hri_mismatch(arg, "");
+    if (arg->dtype.bits != 8 * parameter->size || parameter->size > sizeof arg->as.bits)
+        return hri_mismatch(arg, ", which has another size");
+    memcpy(target, arg->as.bits, parameter->size);
+    return HR_OK;
+}
+
+static hr_status pack_one(packer *self, const hri_parameter *parameter, const hr_arg *arg,
+                          char *target) {
+    if (HRI_UNLIKELY(arg->kind == HR_ARG_TENSOR && !arg->as.tensor))
+        return hri_fail(HR_ERROR_INVALID, "got a NULL hr_tensor");
+    switch (parameter->kind) {
+    case HRI_PARAMETER_SCALAR: return pack_value(parameter, arg, target);
+    case HRI_PARAMETER_POINTER: return pack_pointer(self, parameter, arg, target);
+    case HRI_PARAMETER_SPAN:
+        if (arg->kind == HR_ARG_TENSOR) return pack_tensor(self, parameter, arg, target);
+        return hri_mismatch(arg, "; pass an array, which has a shape");
+    case HRI_PARAMETER_STRUCT: return pack_struct(self, parameter, arg, target);
+    case HRI_PARAMETER_UNTYPED: return pack_untyped(self, parameter, arg, target);
+    }
+    __builtin_unreachable();
+}
+
+hr_status hri_pack(const hr_kernel *kernel, const hri_function *function, hr_args args,
+                   hri_operand *operands, hri_command *command) {
+    const hri_signature *signature = function->signature;
+    if (HRI_UNLIKELY(args.count != signature->count))
+        return hri_fail(HR_ERROR_TYPE, "%s takes %zu argument%s, got %zu", kernel->description,
+                        signature->count, signature->count == 1 ? "" : "s", args.count);
+    if (args.count) HRI_REQUIRE(args.items);
+    packer self = {function->device, command, operands, 0};
+    command->operands = operands;
+    for (; self.index < args.count; self.index++) {
+        const hri_parameter *parameter = &signature->parameters[self.index];
+        char *target = (char *)command->kernel.parameters + function->offsets[self.index];
+        const hr_status status = pack_one(&self, parameter, &args.items[self.index], target);
+        if (HRI_UNLIKELY(status != HR_OK))
+            return hri_fail(status, "%s argument %u is %s, %s", kernel->name, self.index + 1,
+                            parameter->type_name, hr_error_message());
+    }
+    return HR_OK;
+}

@@ -1,0 +1,29 @@
+/* Packing arguments by the kernel's signature.
+ *
+ * A refusal's message starts at "got ...", and hri_pack puts the kernel, the argument and its type
+ * before it. */
+#ifndef HRI_CORE_PACK_H
+#define HRI_CORE_PACK_H
+
+#include "core/kernel/module.h"
+
+/* Writes `command->kernel.parameters`, and adds to `operands`, which has room for every argument.
+ * Sets the command's operands, and whether it is opaque and whether it blocks. */
+hr_status hri_pack(const hr_kernel *kernel, const hri_function *function, hr_args args,
+                   hri_operand *operands, hri_command *command);
+
+/* Converts a scalar argument to a scalar parameter. */
+hr_status hri_pack_scalar(const hri_parameter *parameter, const hr_arg *arg, void *target);
+
+/* Whether a scalar argument is an integer, and then whether it is an address, which it gives. */
+hr_status hri_scalar_address(const hr_arg *arg, uint64_t *address);
+
+/* Fills in a span from a measured tensor of the right dtype. */
+hr_status hri_pack_span(const hri_parameter *parameter, const hr_tensor *tensor,
+                        const hr_extent *extent, char *target);
+
+/* Refuses an argument as being of the wrong sort: "got a float64 array". `advice` may be "". */
+__attribute__((cold)) void hri_set_mismatch(const hr_arg *arg, const char *advice);
+#define hri_mismatch(arg, advice) (hri_set_mismatch(arg, advice), HR_ERROR_TYPE)
+
+#endif

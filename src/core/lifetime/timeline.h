@@ -1,0 +1,72 @@
+/* Timelines: how far a stream's work has come.
+ *
+ * Each submission takes the next serial number. Nothing else happens on the way of a launch: an
+ * event is recorded only when someone must wait for a serial. A borrowed stream may be gone by
+ * then, so it records one with each submission. A timeline outlives its stream. */
+#ifndef HRI_CORE_TIMELINE_H
+#define HRI_CORE_TIMELINE_H
+
+#include "base/object.h"
+#include "core/device/device.h"
+
+/* A recorded event. Counted; its last release returns it to the device's spares. */
+typedef struct hri_fence {
+    hri_object object;
+    hr_device *device;
+    void *event;
+    uint64_t serial; /* it follows all work of its timeline up to here */
+    struct hri_fence *next_spare;
+} hri_fence;
+
+/* Counted. */
+typedef struct hri_timeline {
+    hri_object object;
+    hr_device *device;
+    _Atomic uint64_t submitted;
+    _Atomic uint64_t completed; /* known to be done; the truth may be further on */
+    atomic_bool is_closed;      /* nothing more will be submitted */
+
+    pthread_mutex_t lock;
+    void *native; /* the stream, if it is ours and alive; the timeline destroys it */
+    hri_fence *latest;
+} hri_timeline;
+
+/* Records a fence that belongs to no timeline. */
+hr_status hri_fence_record(hr_device *device, void *native, hri_fence **fence);
+
+/* Makes a stream wait for a fence. Between kinds of device, the calling thread waits. */
+hr_status hri_fence_hold_up(hri_fence *fence, hr_device *device, void *native);
+
+hr_status hri_fence_sync(hri_fence *fence, uint64_t timeout);
+
+/* `native` is NULL for a borrowed stream. */
+hr_status hri_timeline_create(hr_device *device, void *native, hri_timeline **timeline);
+
+/* Gives up the submitter's reference, and destroys the stream as soon as that is safe. */
+void hri_timeline_close(hri_timeline *timeline);
+
+/* Counts work that has just been queued. */
+static inline uint64_t hri_timeline_advance(hri_timeline *timeline) {
+    return atomic_fetch_add_explicit(&timeline->submitted, 1, memory_order_acq_rel) + 1;
+}
+
+/* The same for a borrowed stream. If no event can be recorded, it waits for the work instead. */
+uint64_t hri_timeline_advance_borrowed(hri_timeline *timeline, void *native);
+
+static inline bool hri_timeline_has_passed(hri_timeline *timeline, uint64_t serial) {
+    return atomic_load_explicit(&timeline->completed, memory_order_acquire) >= serial;
+}
+
+void hri_timeline_note_passed(hri_timeline *timeline, uint64_t serial);
+
+/* A reference to a fence that follows `serial`, or NULL if that is known to be done.
+ * HR_ERROR_STATE while the stream is capturing, as an event would be captured too. */
+hr_status hri_timeline_fence(hri_timeline *timeline, uint64_t serial, hri_fence **fence);
+
+static inline void hri_atomic_raise(_Atomic uint64_t *value, uint64_t floor) {
+    uint64_t seen = atomic_load_explicit(value, memory_order_relaxed);
+    while (seen < floor && !atomic_compare_exchange_weak(value, &seen, floor)) {
+    }
+}
+
+#endif

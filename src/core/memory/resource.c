@@ -1,0 +1,249 @@
+/* What all resources share: making them, counting, and allocating with one retry. */
+#include "core/memory/resource.h"
+
+#include <inttypes.h>
+
+#include "backend/attributes.h"
+#include "base/alloc.h"
+
+static void close_and_free(void *self) {
+    hr_resource *resource = self;
+    if (resource->strategy && resource->strategy->close) resource->strategy->close(resource);
+    if (resource->table.owner.release) resource->table.owner.release(resource->table.owner.data);
+    hri_usage_destroy(&resource->frees);
+    pthread_mutex_destroy(&resource->lock);
+    free(resource);
+}
+
+static void destroy(void *self) {
+    hr_resource *resource = self;
+    const bool blocks =
+        resource->strategy && resource->strategy->close && !resource->place.device->is_cpu;
+    resource->retiree = (hri_retiree){NULL, close_and_free, resource, blocks, NULL};
+    hri_retire(&resource->retiree);
+}
+
+static hr_status make(hr_device *device, hr_memory_kind memory, hr_resource **made) {
+    HRI_REQUIRE(device);
+    HRI_TRY(hri_check_process());
+    if (memory == HR_MEMORY_UNKNOWN) memory = HR_MEMORY_DEVICE;
+    if ((unsigned)memory > HR_MEMORY_DEVICE)
+        return hri_fail(HR_ERROR_INVALID, "%d is not an hr_memory_kind", (int)memory);
+    hr_resource *resource = HRI_NEW(hr_resource);
+    if (!resource) return HR_ERROR_OUT_OF_MEMORY;
+    hri_object_init(resource, destroy);
+    hri_usage_init(&resource->frees);
+    pthread_mutex_init(&resource->lock, NULL);
+    resource->place = (hri_place){memory, device};
+    *made = resource;
+    return HR_OK;
+}
+
+static hr_status choose_strategy(hr_resource *self) {
+    hr_device *device = self->place.device;
+    const hr_memory_kind memory = self->place.memory;
+    const hr_location location = self->options.location;
+    int is_supported = 0;
+    if (memory == HR_MEMORY_PAGEABLE)
+        return hri_fail(HR_ERROR_INVALID, "a resource gives device, pinned or managed memory");
+    if (location.kind && memory != HR_MEMORY_MANAGED &&
+        !(memory == HR_MEMORY_PINNED && location.kind == HR_LOCATION_HOST_NUMA))
+        return hri_fail(HR_ERROR_INVALID,
+                        "only managed memory takes a location, and pinned memory a NUMA node");
+    if (location.kind) HRI_TRY(hri_check_location(device, location));
+    if (memory == HR_MEMORY_PINNED) {
+        self->strategy = &hri_cache_strategy;
+        return HR_OK;
+    }
+    HRI_TRY(HRI_CALL(device, device->property,
+                     memory == HR_MEMORY_DEVICE ? HRI_PROPERTY_memory_pools_supported
+                                                : HRI_PROPERTY_managed_memory,
+                     &is_supported));
+    if (memory == HR_MEMORY_MANAGED && !is_supported)
+        return hri_fail(HR_ERROR_UNSUPPORTED, "%s has no managed memory", device->label);
+    const bool is_pool = memory == HR_MEMORY_DEVICE && is_supported;
+    if (is_pool)
+        HRI_TRY(HRI_CALL(device, memory->pool_create, self->options.max_size, &self->pool));
+    self->strategy = is_pool ? &hri_pool_strategy : &hri_plain_strategy;
+    return HR_OK;
+}
+
+hr_status hr_resource_create(hr_device *device, const hr_resource_options *given,
+                             hr_resource **created) {
+    HRI_REQUIRE(created);
+    hr_resource_options options;
+    hr_resource *resource;
+    HRI_TRY(hri_read_options(&options, sizeof options, given, "hr_resource_options"));
+    HRI_TRY(make(device, options.memory, &resource));
+    resource->options = options;
+    const hr_status status = choose_strategy(resource);
+    if (status == HR_OK)
+        *created = resource;
+    else
+        hri_release(resource);
+    return status;
+}
+
+hr_status hr_resource_default(hr_device *device, hr_memory_kind memory, hr_resource **resource) {
+    HRI_REQUIRE(device);
+    HRI_REQUIRE(resource);
+    if (memory == HR_MEMORY_UNKNOWN) memory = HR_MEMORY_DEVICE;
+    hr_resource *made,
+        *found = (unsigned)memory <= HR_MEMORY_DEVICE ? device->resources[memory] : NULL;
+    if (!found) {
+        HRI_TRY(hr_resource_create(
+            device, &(hr_resource_options){sizeof(hr_resource_options), .memory = memory}, &made));
+        if (atomic_compare_exchange_strong(&device->resources[memory], &found, made))
+            found = made;
+        else
+            hri_release(made);
+    }
+    *resource = found;
+    return HR_OK;
+}
+
+hr_status hr_resource_from_table(hr_device *device, const hr_resource_table *given,
+                                 hr_resource **resource) {
+    HRI_REQUIRE(resource);
+    hr_resource_table table;
+    HRI_TRY(hri_read_options(&table, sizeof table, given, "hr_resource_table"));
+    if (!table.allocate || !table.deallocate)
+        return hri_fail(HR_ERROR_INVALID, "a resource's table needs both allocate and deallocate");
+    HRI_TRY(make(device, table.memory, resource));
+    (*resource)->table = table;
+    (*resource)->strategy = &hri_plain_strategy;
+    return HR_OK;
+}
+
+hr_resource *hr_resource_retain(hr_resource *resource) {
+    return hri_retain(resource);
+}
+
+void hr_resource_release(hr_resource *resource) {
+    hri_release(resource);
+}
+
+hr_device *hr_resource_device(const hr_resource *resource) {
+    return resource->place.device;
+}
+
+hr_memory_kind hr_resource_memory(const hr_resource *resource) {
+    return resource->place.memory;
+}
+
+void *hr_resource_native(const hr_resource *resource) {
+    return resource->pool;
+}
+
+bool hr_resource_is_stream_ordered(const hr_resource *resource) {
+    return resource->strategy == &hri_pool_strategy;
+}
+
+hr_status hri_resource_count_in(hr_resource *resource, size_t size) {
+    hr_memory_counts *counts = &resource->counts;
+    const uint64_t limit = resource->options.max_size;
+    pthread_mutex_lock(&resource->lock);
+    const bool fits = !limit || size <= limit - counts->reserved;
+    if (fits) {
+        counts->used += size;
+        counts->reserved += size;
+        if (counts->used > counts->used_peak) counts->used_peak = counts->used;
+        if (counts->reserved > counts->reserved_peak) counts->reserved_peak = counts->reserved;
+    }
+    pthread_mutex_unlock(&resource->lock);
+    return fits ? HR_OK : hri_fail(HR_ERROR_OUT_OF_MEMORY, "the resource is full");
+}
+
+void hri_resource_count_out(hr_resource *resource, size_t used, size_t reserved) {
+    pthread_mutex_lock(&resource->lock);
+    resource->counts.used -= used;
+    resource->counts.reserved -= reserved;
+    pthread_mutex_unlock(&resource->lock);
+}
+
+hr_status hr_resource_get_counts(hr_resource *resource, hr_memory_counts *counts) {
+    HRI_REQUIRE(resource);
+    HRI_REQUIRE(counts);
+    HRI_TRY(hri_check_process());
+    if (resource->pool)
+        return HRI_CALL(resource->place.device, memory->pool_count, resource->pool, counts);
+    pthread_mutex_lock(&resource->lock);
+    *counts = resource->counts;
+    pthread_mutex_unlock(&resource->lock);
+    return HR_OK;
+}
+
+hr_status hr_resource_trim(hr_resource *resource, size_t keep) {
+    HRI_REQUIRE(resource);
+    HRI_TRY(hri_check_process());
+    return resource->strategy->trim(resource, keep);
+}
+
+static hr_status report_exhaustion(hr_resource *resource, size_t size) {
+    hri_error cause;
+    hr_memory_counts counts = {0};
+    hri_error_save(&cause, HR_ERROR_OUT_OF_MEMORY);
+    (void)hr_resource_get_counts(resource, &counts);
+    return hri_fail_native(
+        HR_ERROR_OUT_OF_MEMORY, cause.native_code,
+        "out of %s: %zu bytes requested, with %" PRIu64 " used and %" PRIu64
+        " reserved by this resource (%s); release buffers, here or in other libraries",
+        hri_name_place(resource->place).text, size, counts.used, counts.reserved, cause.message);
+}
+
+/* Memory that the device's own resource keeps for reuse may be what another one lacks. */
+static hr_status retry(hr_resource *resource, hri_allocation *allocation) {
+    const hr_memory_kind memory = resource->place.memory;
+    hr_resource *shared =
+        resource->place.device->resources[memory == HR_MEMORY_PINNED ? memory : HR_MEMORY_DEVICE];
+    HRI_TRY(hr_resource_trim(resource, 0));
+    if (shared && shared != resource && !resource->options.max_size)
+        HRI_TRY(hr_resource_trim(shared, 0));
+    return resource->strategy->allocate(resource, allocation);
+}
+
+static hr_status fill_allocation(hr_resource *resource, hri_allocation *allocation) {
+    const size_t size = allocation->whole.size;
+    hr_stream *stream = allocation->stream;
+    hri_timeline *timeline = NULL;
+    const bool is_fenced = resource->strategy->needs_fence || resource->table.allocate;
+    bool is_capturing = false;
+    if (is_fenced) {
+        HRI_TRY(hri_stream_refuse_capture(stream, "an allocation from this resource"));
+        HRI_TRY(hri_stream_timeline(stream, &timeline));
+        hri_retain(timeline); /* a user's function may borrow other streams */
+    }
+    hr_status status = size > PTRDIFF_MAX / 2
+                           ? hri_fail(HR_ERROR_OUT_OF_MEMORY, "no machine has that much")
+                           : resource->strategy->allocate(resource, allocation);
+    if (status == HR_ERROR_OUT_OF_MEMORY && size <= PTRDIFF_MAX / 2 &&
+        hr_stream_is_capturing(stream, &is_capturing) == HR_OK && !is_capturing)
+        status = retry(resource, allocation);
+    if (status == HR_ERROR_OUT_OF_MEMORY) status = report_exhaustion(resource, size);
+    if (status == HR_OK) allocation->reclaim = resource->strategy->reclaim;
+    if (status == HR_OK && is_fenced)
+        status =
+            hri_timeline_fence(timeline, hri_stream_advance(stream, timeline), &allocation->ready);
+    hri_release(timeline);
+    return status;
+}
+
+hr_status hr_buffer_allocate(hr_stream *stream, size_t size, hr_resource *resource,
+                             hr_buffer **buffer) {
+    HRI_REQUIRE(stream);
+    HRI_REQUIRE(buffer);
+    hri_allocation *allocation;
+    if (!resource) HRI_TRY(hr_resource_default(stream->device, HR_MEMORY_DEVICE, &resource));
+    if (resource->place.memory == HR_MEMORY_DEVICE && resource->place.device != stream->device)
+        return hri_fail(HR_ERROR_INVALID, "%s cannot be allocated on a stream of %s",
+                        hri_name_place(resource->place).text, stream->device->label);
+    HRI_TRY(hri_allocation_create(stream, resource->place, &allocation));
+    allocation->resource = hri_retain(resource);
+    allocation->whole.size = size;
+    const hr_status status = size ? fill_allocation(resource, allocation) : HR_OK;
+    if (status == HR_OK)
+        *buffer = &allocation->whole;
+    else
+        hri_release(allocation);
+    return status;
+}

@@ -1,0 +1,98 @@
+#include <headrace/event.h>
+
+#include "base/alloc.h"
+#include "base/wait.h"
+#include "core/lifetime/reaper.h"
+#include "core/stream/stream.h"
+
+static void destroy(void *self) {
+    hr_event *event = self;
+    event->device->backend.event->destroy(event->device->handle, event->native);
+    free(event);
+}
+
+hr_status hr_event_create(hr_device *device, const hr_event_options *given, hr_event **created) {
+    HRI_REQUIRE(device);
+    HRI_REQUIRE(created);
+    hr_event_options options;
+    HRI_TRY(hri_read_options(&options, sizeof options, given, "hr_event_options"));
+    if (options.flags & ~(uint32_t)(HR_EVENT_TIMING | HR_EVENT_BLOCKING_SYNC))
+        return hri_fail(HR_ERROR_INVALID, "0x%x is not a set of HR_EVENT_ flags", options.flags);
+    hr_event *event = HRI_NEW(hr_event);
+    if (!event) return HR_ERROR_OUT_OF_MEMORY;
+    const hr_status status =
+        HRI_CALL(device, event->create, options.flags & HR_EVENT_TIMING, &event->native);
+    if (status != HR_OK) {
+        free(event);
+        return status;
+    }
+    hri_object_init(event, destroy);
+    event->device = device;
+    event->flags = options.flags;
+    *created = event;
+    return HR_OK;
+}
+
+hr_event *hr_event_retain(hr_event *event) {
+    return hri_retain(event);
+}
+
+void hr_event_release(hr_event *event) {
+    hri_release(event);
+}
+
+void *hr_event_native(const hr_event *event) {
+    return event->native;
+}
+
+hr_device *hr_event_device(const hr_event *event) {
+    return event->device;
+}
+
+uint32_t hr_event_flags(const hr_event *event) {
+    return event->flags;
+}
+
+hr_status hr_event_record(hr_event *event, hr_stream *stream) {
+    HRI_REQUIRE(event);
+    HRI_REQUIRE(stream);
+    if (event->device != stream->device)
+        return hri_fail(HR_ERROR_INVALID, "an event of %s cannot be recorded on a stream of %s",
+                        event->device->label, stream->device->label);
+    const hri_command command = {HRI_COMMAND_RECORD, .event = event->native};
+    HRI_TRY(HRI_CALL(stream->device, stream->submit, stream->native, &command));
+    atomic_store_explicit(&event->is_recorded, true, memory_order_relaxed);
+    return HR_OK;
+}
+
+hr_status hr_event_sync(hr_event *event, uint64_t timeout) {
+    HRI_REQUIRE(event);
+    const bool may_spin = !(event->flags & HR_EVENT_BLOCKING_SYNC);
+    HRI_TRY(
+        hri_wait_result(HRI_CALL(event->device, event->sync, event->native, timeout, may_spin)));
+    if (timeout) hri_reaper_collect();
+    return HR_OK;
+}
+
+static hr_status check_timed(hr_event *event) {
+    if (!(event->flags & HR_EVENT_TIMING))
+        return hri_fail(HR_ERROR_STATE, "both events must be created with timing enabled");
+    if (!atomic_load_explicit(&event->is_recorded, memory_order_relaxed))
+        return hri_fail(HR_ERROR_STATE, "both events must be recorded before they are timed");
+    const hr_status status = hr_event_sync(event, 0);
+    if (status != HR_ERROR_TIMEOUT) return status;
+    return hri_fail(HR_ERROR_STATE,
+                    "both events must be done before they are timed; sync the later");
+}
+
+hr_status hr_event_elapsed(hr_event *start, hr_event *end, double *milliseconds) {
+    HRI_REQUIRE(start);
+    HRI_REQUIRE(end);
+    HRI_REQUIRE(milliseconds);
+    if (start->device != end->device)
+        return hri_fail(HR_ERROR_INVALID, "events of %s and of %s have no common clock",
+                        start->device->label, end->device->label);
+    HRI_TRY(check_timed(start));
+    HRI_TRY(check_timed(end));
+    return HRI_CALL(start->device, event->elapsed, start->native, end->native, milliseconds);
+}

@@ -1,0 +1,186 @@
+#include "core/stream/stream.h"
+
+#include "base/alloc.h"
+#include "base/wait.h"
+#include "core/lifetime/reaper.h"
+
+enum { BUCKETS = 251 };
+
+/* Our own streams by native handle, so that a handle that comes back is known as ours. */
+static pthread_mutex_t own_lock = PTHREAD_MUTEX_INITIALIZER;
+static hr_stream *own_streams[BUCKETS];
+
+static hr_stream **bucket_of(const void *native) {
+    return &own_streams[(uintptr_t)native % BUCKETS];
+}
+
+static hr_stream *retain_own(const void *native) {
+    pthread_mutex_lock(&own_lock);
+    hr_stream *stream = *bucket_of(native);
+    while (stream && !(stream->native == native && hri_try_retain(stream)))
+        stream = stream->next_own;
+    pthread_mutex_unlock(&own_lock);
+    return stream;
+}
+
+static void destroy(void *self) {
+    hr_stream *stream = self;
+    if (stream->timeline) {
+        pthread_mutex_lock(&own_lock);
+        hr_stream **link = bucket_of(stream->native);
+        while (*link != stream)
+            link = &(*link)->next_own;
+        *link = stream->next_own;
+        pthread_mutex_unlock(&own_lock);
+        hri_timeline_close(stream->timeline);
+    }
+    if (stream->owner.release) stream->owner.release(stream->owner.data);
+    free(stream);
+}
+
+static hr_status make(hr_device *device, void *native, bool is_own, hr_stream **made) {
+    hr_stream *stream = HRI_NEW(hr_stream);
+    if (!stream || (is_own && hri_timeline_create(device, native, &stream->timeline) != HR_OK)) {
+        free(stream);
+        return HR_ERROR_OUT_OF_MEMORY;
+    }
+    hri_object_init(stream, destroy);
+    stream->device = device;
+    stream->native = native;
+    *made = stream;
+    return HR_OK;
+}
+
+/* The device's reference is never released. */
+hr_status hri_stream_create_default(hr_device *device, hr_stream **stream) {
+    return make(device, HR_STREAM_LEGACY, true, stream);
+}
+
+hr_status hr_stream_create(hr_device *device, const hr_stream_options *given, hr_stream **created) {
+    HRI_REQUIRE(device);
+    HRI_REQUIRE(created);
+    hr_stream_options options;
+    int highest = 0;
+    HRI_TRY(hri_read_options(&options, sizeof options, given, "hr_stream_options"));
+    if (options.priority) HRI_TRY(HRI_CALL(device, stream->priority_range, &highest));
+    if (options.priority > 0 || options.priority < highest)
+        return hri_fail(HR_ERROR_INVALID, "priority %d is out of range; %s has %d (highest) to 0",
+                        options.priority, device->label, highest);
+    void *native = NULL;
+    hr_stream *stream;
+    HRI_TRY(HRI_CALL(device, stream->create, options.priority, options.blocking != 0, &native));
+    if (make(device, native, true, &stream) != HR_OK) {
+        device->backend.stream->destroy(device->handle, native);
+        return HR_ERROR_OUT_OF_MEMORY;
+    }
+    pthread_mutex_lock(&own_lock);
+    stream->next_own = *bucket_of(native);
+    *created = *bucket_of(native) = stream;
+    pthread_mutex_unlock(&own_lock);
+    return HR_OK;
+}
+
+hr_status hri_service_stream(hr_device *device, hr_stream **stream) {
+    *stream = atomic_load(&device->service_stream);
+    if (*stream) return HR_OK;
+    hr_stream *created;
+    HRI_TRY(hr_stream_create(device, NULL, &created));
+    if (atomic_compare_exchange_strong(&device->service_stream, stream, created))
+        *stream = created;
+    else
+        hr_stream_release(created);
+    return HR_OK;
+}
+
+hr_status hr_stream_wrap(hr_device *device, void *native, const hr_owner *owner,
+                         hr_stream **wrapped) {
+    HRI_REQUIRE(wrapped);
+    HRI_TRY(hri_check_process());
+    const bool is_default = (uintptr_t)native <= (uintptr_t)HR_STREAM_PER_THREAD;
+    if (is_default && !device) HRI_TRY(hr_device_open(NULL, &device));
+    hr_stream *stream = NULL;
+    hr_device *actual = device;
+    if (!is_default)
+        stream = retain_own(native);
+    else if (native != HR_STREAM_PER_THREAD)
+        stream = hri_retain(device->default_stream);
+    if (stream)
+        actual = stream->device;
+    else if (!is_default)
+        HRI_TRY(hri_device_of_stream(native, &actual));
+    if (device && device != actual) {
+        hr_stream_release(stream);
+        return hri_fail(HR_ERROR_INVALID, "stream %p belongs to %s, not to %s", native,
+                        actual->label, device->label);
+    }
+    if (!stream) {
+        HRI_TRY(make(actual, native, false, &stream));
+        if (owner) stream->owner = *owner;
+    } else if (owner && owner->release) {
+        owner->release(owner->data);
+    }
+    *wrapped = stream;
+    return HR_OK;
+}
+
+hr_stream *hr_stream_retain(hr_stream *stream) {
+    return hri_retain(stream);
+}
+
+void hr_stream_release(hr_stream *stream) {
+    hri_release(stream);
+}
+
+void *hr_stream_native(const hr_stream *stream) {
+    return stream->native;
+}
+
+hr_device *hr_stream_device(const hr_stream *stream) {
+    return stream->device;
+}
+
+bool hr_stream_is_borrowed(const hr_stream *stream) {
+    return !stream->timeline;
+}
+
+hr_status hr_stream_get_options(hr_stream *stream, hr_stream_options *options) {
+    HRI_REQUIRE(stream);
+    HRI_REQUIRE(options);
+    if (options->size < sizeof *options)
+        return hri_fail(HR_ERROR_INVALID,
+                        "set hr_stream_options.size to sizeof(hr_stream_options)");
+    int priority = 0;
+    bool is_blocking = false;
+    HRI_TRY(HRI_CALL(stream->device, stream->describe, stream->native, &priority, &is_blocking));
+    options->priority = priority;
+    options->blocking = is_blocking;
+    return HR_OK;
+}
+
+hr_status hr_stream_is_capturing(hr_stream *stream, bool *is_capturing) {
+    HRI_REQUIRE(stream);
+    HRI_REQUIRE(is_capturing);
+    uint64_t capture = 0;
+    HRI_TRY(hri_stream_capture(stream, &capture));
+    *is_capturing = capture != 0;
+    return HR_OK;
+}
+
+hr_status hri_stream_refuse_capture(hr_stream *stream, const char *action) {
+    uint64_t capture = 0;
+    HRI_TRY(hri_stream_capture(stream, &capture));
+    if (!capture) return HR_OK;
+    return hri_fail(HR_ERROR_STATE,
+                    "%s cannot be captured in a graph; do it before the capture or after it",
+                    action);
+}
+
+hr_status hr_stream_sync(hr_stream *stream, uint64_t timeout) {
+    HRI_REQUIRE(stream);
+    HRI_TRY(hri_stream_refuse_capture(stream, "waiting for a stream"));
+    const uint64_t serial = stream->timeline ? atomic_load(&stream->timeline->submitted) : 0;
+    HRI_TRY(hri_wait_result(HRI_CALL(stream->device, stream->sync, stream->native, timeout)));
+    if (stream->timeline) hri_timeline_note_passed(stream->timeline, serial);
+    if (timeout) hri_reaper_collect();
+    return HR_OK;
+}

@@ -1,0 +1,74 @@
+/* A stream, the order between streams, and submitting commands. */
+#ifndef HRI_CORE_STREAM_H
+#define HRI_CORE_STREAM_H
+
+#include <headrace/stream.h>
+
+#include "core/lifetime/timeline.h"
+
+struct hr_stream {
+    hri_object object;
+    hr_device *device;
+    void *native;           /* never NULL */
+    hri_timeline *timeline; /* NULL if it is borrowed */
+    hr_owner owner;
+    hr_stream *next_own; /* in the table of our own streams */
+};
+
+struct hr_event {
+    hri_object object;
+    hr_device *device;
+    void *native;
+    uint32_t flags;
+    atomic_bool is_recorded;
+};
+
+hr_status hri_stream_create_default(hr_device *device, hr_stream **stream);
+
+/* A stream for the library's own work. It belongs to the device. */
+hr_status hri_service_stream(hr_device *device, hr_stream **stream);
+
+/* A native stream as a handle, for the length of a call. It may live in `room`: never retain it. */
+static inline hr_stream *hri_stream_of(hr_device *device, void *native, hr_stream *room) {
+    if (!native || native == HR_STREAM_LEGACY) return device->default_stream;
+    *room = (hr_stream){.device = device, .native = native};
+    return room;
+}
+
+static inline bool hri_stream_is(const hr_stream *stream, const hr_device *device,
+                                 const void *native) {
+    return stream->native == native && stream->device == device;
+}
+
+static inline hr_status hri_stream_capture(hr_stream *stream, uint64_t *capture) {
+    return HRI_CALL(stream->device, stream->capture, stream->native, capture);
+}
+
+/* Refuses a capturing stream, saying that `action` ("a sync") cannot be captured. */
+hr_status hri_stream_refuse_capture(hr_stream *stream, const char *action);
+
+/* A borrowed stream's timeline belongs to the calling thread, until its next such call. The stream
+ * must not be capturing. */
+hr_status hri_borrowed_timeline(hr_stream *stream, hri_timeline **timeline);
+
+static inline hr_status hri_stream_timeline(hr_stream *stream, hri_timeline **timeline) {
+    *timeline = stream->timeline;
+    return *timeline ? HR_OK : hri_borrowed_timeline(stream, timeline);
+}
+
+/* Counts the work that has just been queued. */
+static inline uint64_t hri_stream_advance(hr_stream *stream, hri_timeline *timeline) {
+    return stream->timeline ? hri_timeline_advance(timeline)
+                            : hri_timeline_advance_borrowed(timeline, stream->native);
+}
+
+/* The two halves of a handshake with an array's producer. Unlike hr_stream_wait_stream, they leave
+ * out a wait that would cross the edge of a capture, except that a producer that is capturing draws
+ * the stream into its capture. */
+hr_status hri_stream_follow(hr_stream *stream, hr_stream *producer);
+hr_status hri_stream_lead(hr_stream *stream, hr_stream *producer);
+
+/* Queues a command: orders it with its operands' producers, and keeps alive what it uses. */
+hr_status hri_submit(hr_stream *stream, const hri_command *command);
+
+#endif

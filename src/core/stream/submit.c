@@ -1,0 +1,121 @@
+/* The one way by which a command reaches a stream. */
+#include <alloca.h>
+
+#include "base/alloc.h"
+#include "core/kernel/module.h"
+#include "core/memory/buffer.h"
+#include "core/stream/stream.h"
+
+/* Whether operand `index` is the first that needs a handshake with its producer. */
+static bool brings_producer(const hr_stream *stream, const hri_operand *operands, size_t index) {
+    const hr_tensor *tensor = operands[index].tensor;
+    if (!tensor || !tensor->producer_stream || (tensor->flags & HR_TENSOR_ORDERED) ||
+        !tensor->device || hri_stream_is(stream, tensor->device, tensor->producer_stream))
+        return false;
+    for (size_t i = 0; i < index; i++) {
+        const hr_tensor *other = operands[i].tensor;
+        if (other && !(other->flags & HR_TENSOR_ORDERED) && other->device == tensor->device &&
+            other->producer_stream == tensor->producer_stream)
+            return false;
+    }
+    return true;
+}
+
+static hr_status shake_hands(hr_stream *stream, const hri_command *command,
+                             hr_status (*half)(hr_stream *stream, hr_stream *producer)) {
+    for (size_t i = 0; i < command->operand_count; i++) {
+        if (!brings_producer(stream, command->operands, i)) continue;
+        const hr_tensor *tensor = command->operands[i].tensor;
+        hr_stream room;
+        HRI_TRY(half(stream, hri_stream_of(tensor->device, tensor->producer_stream, &room)));
+    }
+    return HR_OK;
+}
+
+/* What a captured command keeps alive, for as long as its graph or a launch of it lives. */
+typedef struct held {
+    hri_retiree retiree;
+    size_t count;
+    void *objects[];
+} held;
+
+static void let_go(void *data) {
+    held *self = data;
+    for (size_t i = 0; i < self->count; i++)
+        hri_release(self->objects[i]);
+    free(self);
+}
+
+static void let_go_later(void *data) {
+    hri_retire_later(&((held *)data)->retiree);
+}
+
+static hr_status submit_captured(hr_stream *stream, const hri_command *command, uint64_t capture) {
+    if (capture == HRI_CAPTURE_BLOCKED)
+        return hri_fail(HR_ERROR_STATE,
+                        "the stream can take no work: its graph capture has failed, or it is the "
+                        "default stream and a blocking stream is capturing; end that capture");
+    if (command->blocks)
+        return hri_fail(HR_ERROR_STATE,
+                        "pageable host memory cannot be used in a graph capture, as the call would "
+                        "have to wait for it; use device or pinned memory");
+    held *self = hri_alloc(1, sizeof *self + (command->operand_count + 1) * sizeof(void *));
+    if (!self) return HR_ERROR_OUT_OF_MEMORY;
+    self->retiree = (hri_retiree){.finish = let_go, .data = self};
+    self->objects[self->count++] = hri_retain(command->module);
+    for (size_t i = 0; i < command->operand_count; i++)
+        self->objects[self->count++] = hri_retain(command->operands[i].buffer);
+    const hr_owner owner = {let_go_later, self};
+    HRI_TRY(stream->device->backend.stream->capture_hold(stream->device->handle, stream->native,
+                                                         owner));
+    return HRI_CALL(stream->device, stream->submit, stream->native, command);
+}
+
+static hr_status submit_live(hr_stream *stream, const hri_command *command) {
+    hri_timeline *timeline;
+    HRI_TRY(hri_stream_timeline(stream, &timeline));
+
+    /* All that can fail comes before the command is queued. */
+    hri_use **uses = (hri_use **)alloca((command->operand_count + 1) * sizeof *uses);
+    size_t count = 0;
+    if (command->module) {
+        uses[count] = hri_usage_find(&command->module->usage, timeline);
+        if (!uses[count]) HRI_TRY(hri_usage_add(&command->module->usage, timeline, &uses[count]));
+        count++;
+    }
+    for (size_t i = 0; i < command->operand_count; i++)
+        if (command->operands[i].buffer)
+            HRI_TRY(hri_buffer_use(command->operands[i].buffer, stream, timeline, &uses[count++]));
+
+    HRI_TRY(HRI_CALL(stream->device, stream->submit, stream->native, command));
+    const uint64_t serial = hri_stream_advance(stream, timeline);
+    for (size_t i = 0; i < count; i++)
+        hri_atomic_raise(&uses[i]->serial, serial);
+    return HR_OK;
+}
+
+/* The command uses the caller's memory, so it must be over on return, come what may. */
+static hr_status finish(hr_stream *stream) {
+    const hr_status status = hr_stream_sync(stream, HR_FOREVER);
+    if (status == HR_OK) return HR_OK;
+    hri_error error;
+    hri_error_save(&error, status);
+    stream->device->backend.stream->abandon(stream->device->handle, stream->native);
+    return hri_error_raise(&error);
+}
+
+hr_status hri_submit(hr_stream *stream, const hri_command *command) {
+    bool has_producers = false;
+    for (size_t i = 0; i < command->operand_count && !has_producers; i++)
+        has_producers = brings_producer(stream, command->operands, i);
+    if (has_producers) HRI_TRY(shake_hands(stream, command, hri_stream_follow));
+
+    uint64_t capture = 0;
+    HRI_TRY(hri_stream_capture(stream, &capture));
+    HRI_TRY(capture ? submit_captured(stream, command, capture) : submit_live(stream, command));
+
+    const hr_status status = has_producers ? shake_hands(stream, command, hri_stream_lead) : HR_OK;
+    /* A producer that could not be made to wait must not run ahead either. */
+    if (command->blocks || (status != HR_OK && !capture)) return finish(stream);
+    return status;
+}
