@@ -1,0 +1,82 @@
+/* Calling the library without the GIL, and turning its statuses into exceptions. Any call that
+ * reaches a driver can block, and another thread may need the GIL to end what it is blocked on. */
+#include "common.h"
+
+static _Thread_local struct {
+    PyThreadState *unlocked;
+    bool is_interrupted;
+} here;
+
+PyThreadState *hrpy_unlock(void) {
+    here.unlocked = PyEval_SaveThread();
+    return here.unlocked;
+}
+
+bool hrpy_is_unlocked(void) {
+    return here.unlocked != NULL;
+}
+
+int hrpy_relock(PyThreadState *thread, hr_status status) {
+    const bool is_interrupted = here.is_interrupted;
+    here.unlocked = NULL;
+    here.is_interrupted = false;
+    PyEval_RestoreThread(thread);
+    const int result = is_interrupted ? -1 : hrpy_check(status);
+    hrpy_drain();
+    return result;
+}
+
+bool hrpy_check_signals(void) {
+    PyThreadState *thread = here.unlocked;
+    if (!thread || here.is_interrupted || hrpy_is_shut_down()) return here.is_interrupted;
+    here.unlocked = NULL;
+    PyEval_RestoreThread(thread);
+    const bool is_interrupted = !PyErr_Occurred() && PyErr_CheckSignals() < 0;
+    here.unlocked = PyEval_SaveThread();
+    here.is_interrupted = is_interrupted;
+    return is_interrupted;
+}
+
+static PyObject *exception_for(hr_status status) {
+    switch (status) {
+    case HR_ERROR_INVALID: return PyExc_ValueError;
+    case HR_ERROR_TYPE: return PyExc_TypeError;
+    case HR_ERROR_RANGE: return PyExc_OverflowError;
+    case HR_ERROR_NOT_FOUND: return PyExc_LookupError;
+    case HR_ERROR_OUT_OF_MEMORY: return PyExc_MemoryError;
+    case HR_ERROR_UNSUPPORTED: return PyExc_NotImplementedError;
+    case HR_ERROR_COMPILE: return hrpy.compile_error;
+    case HR_ERROR_DEVICE: return hrpy.device_error;
+    case HR_ERROR_TIMEOUT: return PyExc_TimeoutError;
+    default: return PyExc_RuntimeError;
+    }
+}
+
+int hrpy_check(hr_status status) {
+    if (status == HR_OK) return 0;
+    PyObject *message = hrpy_text(hr_error_message());
+    if (message) PyErr_SetObject(exception_for(status), message);
+    Py_XDECREF(message);
+    return -1;
+}
+
+int hrpy_add_context(const char *format, ...) {
+    if (!PyErr_ExceptionMatches(PyExc_Exception)) return -1;
+    PyObject *type, *cause, *traceback;
+    PyErr_Fetch(&type, &cause, &traceback);
+    PyErr_NormalizeException(&type, &cause, &traceback);
+    if (traceback) PyException_SetTraceback(cause, traceback);
+    va_list arguments;
+    va_start(arguments, format);
+    PyObject *context = PyUnicode_FromFormatV(format, arguments);
+    va_end(arguments);
+    PyObject *error =
+        context ? hrpy_helper("_protocols", "with_context", "OO", cause, context) : NULL;
+    if (error) PyErr_SetObject((PyObject *)Py_TYPE(error), error);
+    Py_XDECREF(error);
+    Py_XDECREF(context);
+    Py_XDECREF(type);
+    Py_XDECREF(cause);
+    Py_XDECREF(traceback);
+    return -1;
+}

@@ -1,0 +1,247 @@
+/* What all files of the extension share. The extension is a client of the public C API alone.
+ *
+ * A function that gives an int gives 0, or -1 with an exception set. */
+#ifndef HRPY_COMMON_H
+#define HRPY_COMMON_H
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+#include <structmember.h>
+
+#include <headrace/headrace.h>
+
+#define HRPY_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+#define HRPY_METHOD(function) ((PyCFunction)(void (*)(void))(function))
+#define HRPY_FAST (METH_FASTCALL | METH_KEYWORDS)
+#define HRPY_TYPE_FLAGS (Py_TPFLAGS_DEFAULT | Py_TPFLAGS_IMMUTABLETYPE)
+#define HRPY_SEALED_TYPE_FLAGS (HRPY_TYPE_FLAGS | Py_TPFLAGS_DISALLOW_INSTANTIATION)
+
+/* A read-only attribute, which the file's `get` function gives for the number `which`. */
+#define HRPY_GET(name, which, doc) {name, (getter)get, NULL, doc, (void *)(which)}
+#define HRPY_WEAK_MEMBER(type) \
+    {"__weaklistoffset__", T_PYSSIZET, offsetof(type, weak), READONLY, NULL}
+
+/* X(the name in hrpy, and in hrpy_NAME_spec) */
+#define HRPY_TYPES(X) \
+    X(device) X(stream) X(event) X(buffer) X(resource) X(code) X(kernel) X(config) X(view)
+
+/* X(an attribute's name, interned) */
+#define HRPY_NAMES(X)                                                                        \
+    X(__cuda_array_interface__)                                                              \
+    X(__cuda_stream__) X(is_neg) X(is_conj) X(shape) X(strides) X(typestr) X(data) X(stream) \
+        X(mask) X(allocate) X(dtype) X(__array_interface__)
+
+/* The module serves one interpreter, as the devices and the release queue are the process's. */
+typedef struct hrpy_state {
+#define X(name) PyTypeObject *name;
+    HRPY_TYPES(X)
+#undef X
+    struct {
+#define X(name) PyObject *name;
+        HRPY_NAMES(X)
+#undef X
+    } names;
+    PyObject *compile_error, *device_error;
+} hrpy_state;
+
+extern hrpy_state hrpy;
+
+#define X(name) extern PyType_Spec hrpy_##name##_spec;
+HRPY_TYPES(X)
+#undef X
+
+/* calls.c: calling the library without the GIL. */
+
+PyThreadState *hrpy_unlock(void);
+
+/* Takes the GIL back, raises for `status`, and drops the references that the call has let go. */
+int hrpy_relock(PyThreadState *thread, hr_status status);
+
+/* Evaluates an hr_status expression, which must touch no Python object, without the GIL. */
+#define HRPY_CALL(expression)                       \
+    __extension__({                                 \
+        PyThreadState *hrpy_thread = hrpy_unlock(); \
+        hrpy_relock(hrpy_thread, (expression));     \
+    })
+
+/* The same, followed by releases. Those can overwrite the thread's message, so after a failure they
+ * come once it has been read. */
+#define HRPY_CALL_THEN(expression, releases)                           \
+    __extension__({                                                    \
+        PyThreadState *hrpy_caller = hrpy_unlock();                    \
+        const hr_status hrpy_status = (expression);                    \
+        if (hrpy_status == HR_OK) {                                    \
+            releases;                                                  \
+        }                                                              \
+        const int hrpy_result = hrpy_relock(hrpy_caller, hrpy_status); \
+        if (hrpy_status != HR_OK) HRPY_UNLOCKED(releases);             \
+        hrpy_result;                                                   \
+    })
+
+/* The same for a statement that cannot fail, such as a release. It keeps a pending exception. */
+#define HRPY_UNLOCKED(statement)                    \
+    do {                                            \
+        PyThreadState *hrpy_thread = hrpy_unlock(); \
+        statement;                                  \
+        hrpy_relock(hrpy_thread, HR_OK);            \
+    } while (0)
+
+/* Raises for the status of a call that cannot block, and so was made with the GIL. */
+int hrpy_check(hr_status status);
+
+/* Puts "context: " before the pending exception's message, and keeps its type. Gives -1. */
+int hrpy_add_context(const char *format, ...);
+
+bool hrpy_check_signals(void);
+
+/* Whether this thread is within HRPY_CALL, and so will look at the release queue when it ends. */
+bool hrpy_is_unlocked(void);
+
+/* holds.c: Python objects that the library keeps alive. */
+
+/* All zeros holds nothing. */
+typedef struct hrpy_hold {
+    PyObject *object;
+    PyObject *callback; /* called with no arguments when the hold ends */
+    Py_buffer buffer;   /* if its `obj` is set */
+    void *managed;      /* a DLPack tensor, which `delete_managed` ends */
+    void (*delete_managed)(void *managed);
+} hrpy_hold;
+
+static inline void hrpy_hold_init(hrpy_hold *hold) {
+    hold->object = hold->callback = hold->buffer.obj = NULL;
+    hold->managed = NULL;
+}
+
+void hrpy_hold_end(hrpy_hold *hold);
+
+/* Moves a hold into an owner, whose release works on any thread and never takes the GIL. If the
+ * call that was to take the owner fails, hrpy_owner_cancel ends the hold without its callback. */
+int hrpy_owner_from(hrpy_hold *hold, hr_owner *owner);
+int hrpy_owner_of(PyObject *object, hr_owner *owner);
+void hrpy_owner_cancel(hr_owner *owner);
+
+/* Ends the holds that have been released. */
+void hrpy_drain(void);
+
+/* From here on the interpreter may be gone, and what is released is left to the OS. */
+void hrpy_shut_down(void);
+bool hrpy_is_shut_down(void);
+
+/* parse.c: arguments. */
+
+typedef struct hrpy_parameters {
+    const char *function;
+    int required, positional; /* the first so many must be given, and may be given by position */
+    const char *names[10];
+} hrpy_parameters;
+
+/* Sets `values` to borrowed references, with NULL for each that is absent or an optional None. */
+int hrpy_parse(const hrpy_parameters *parameters, PyObject *const *args, Py_ssize_t count,
+               PyObject *keywords, PyObject **values);
+
+/* The same for tp_new and tp_init. */
+int hrpy_parse_tuple(const hrpy_parameters *parameters, PyObject *args, PyObject *keywords,
+                     PyObject **values);
+
+int hrpy_to_int64(PyObject *object, const char *what, int64_t *value);
+int hrpy_to_size(PyObject *object, const char *what, size_t *value);
+int hrpy_to_address(PyObject *object, const char *what, void **address);
+
+/* An integer, or a sequence of at most `most`. */
+int hrpy_to_integers(PyObject *object, const char *what, int most, int64_t *values, int *count);
+PyObject *hrpy_tuple_of(const int64_t *values, int count, int64_t factor);
+
+/* UTF-8 that holds no NUL, from str or bytes. It lives as long as `object`. */
+const char *hrpy_to_text(PyObject *object, const char *what);
+PyObject *hrpy_text(const char *text);
+
+/* Calls headrace.<module>.<function>, which holds what is cold and reads better in Python. */
+PyObject *hrpy_helper(const char *module, const char *function, const char *format, ...);
+
+/* The end of a tp_dealloc. */
+void hrpy_free(PyObject *self);
+
+/* device.c */
+
+/* The one Python object of a device. */
+PyObject *hrpy_device_object(hr_device *device);
+
+/* From a Device, a name or an index; NULL is the current device. */
+int hrpy_to_device(PyObject *object, hr_device **device);
+
+/* stream.c */
+
+/* Takes the reference, whatever happens. */
+PyObject *hrpy_stream_object(hr_stream *stream);
+
+/* Makes each later use raise, saying `why`, which is static. */
+void hrpy_stream_close(PyObject *stream, const char *why);
+
+/* A reference, from a Stream or an object with __cuda_stream__. */
+int hrpy_to_stream(PyObject *object, hr_stream **stream);
+
+/* The same, but NULL is the default stream of `device`, or if that is NULL, of the current device.
+ */
+int hrpy_to_stream_or_default(PyObject *object, hr_device *device, hr_stream **stream);
+
+/* The same as hrpy_to_stream, or from a native handle, as which a default stream is `device`'s. */
+int hrpy_to_stream_or_handle(PyObject *object, hr_device *device, hr_stream **stream);
+
+void hrpy_release_stream(hr_stream *stream);
+PyObject *hrpy_stream_create(hr_device *device, PyObject *foreign, PyObject *options);
+int hrpy_add_default_streams(PyObject *module);
+
+/* event.c */
+
+PyObject *hrpy_event_create(hr_device *device, PyObject *options);
+int hrpy_to_event(PyObject *object, hr_event **event); /* a reference */
+
+/* buffer.c and resource.c */
+
+/* Takes the reference, whatever happens. `resource` and `owner` may be NULL. */
+PyObject *hrpy_buffer_object(PyTypeObject *type, hr_buffer *buffer, PyObject *resource,
+                             PyObject *owner);
+int hrpy_to_buffer(PyObject *object, hr_buffer **buffer); /* a reference */
+void hrpy_release_buffer(hr_buffer *buffer);
+PyObject *hrpy_buffer_from_handle(PyObject *type, PyObject *const *args, Py_ssize_t count,
+                                  PyObject *keywords);
+
+/* Allocates from a built-in resource or from a user's. A NULL stream is the default stream of the
+ * built-in resource's device, or else of `device`, which may be NULL too. */
+PyObject *hrpy_allocate(PyObject *resource, PyObject *size, PyObject *stream, hr_device *device);
+
+/* code.c, kernel.c and config.c */
+
+typedef struct hrpy_kernel {
+    PyObject_HEAD
+    vectorcallfunc vectorcall;
+    hr_kernel *handle;
+    PyObject *weak;
+} hrpy_kernel;
+
+typedef struct hrpy_config {
+    PyObject_HEAD
+    hr_launch_config config;
+} hrpy_config;
+
+PyObject *hrpy_kernel_object(hr_kernel *kernel);
+
+/* The names of a launch's settings, in the order that hrpy_read_config takes their values. */
+#define HRPY_CONFIG_NAMES                                       \
+    "grid", "cluster", "block", "shmem_size", "is_cooperative", \
+        "programmatic_stream_serialization", "threads"
+enum { HRPY_CONFIG_FIELDS = 7 };
+
+int hrpy_read_config(PyObject *const values[HRPY_CONFIG_FIELDS], hr_launch_config *config);
+
+/* launch.c */
+
+PyObject *hrpy_call_kernel(PyObject *kernel, PyObject *const *args, size_t count,
+                           PyObject *keywords);
+
+/* The module's functions, from the file of their subject. */
+extern PyMethodDef hrpy_launch_functions[], hrpy_code_functions[], hrpy_memory_functions[],
+    hrpy_array_functions[];
+
+#endif

@@ -1,0 +1,265 @@
+#include "common.h"
+
+typedef struct device_object {
+    PyObject_HEAD
+    hr_device *handle;
+    PyObject *resource, *default_stream; /* made on first use */
+    struct device_object *next;
+} device_object;
+
+/* Each lasts as long as its device does. */
+static device_object *devices;
+
+PyObject *hrpy_device_object(hr_device *handle) {
+    device_object *self = devices;
+    while (self && self->handle != handle)
+        self = self->next;
+    if (!self) {
+        self = (device_object *)PyType_GenericAlloc(hrpy.device, 0);
+        if (!self) return NULL;
+        self->handle = handle;
+        self->next = devices;
+        devices = self;
+    }
+    return Py_NewRef(self);
+}
+
+static int warn_of_fallback(void) {
+    static bool has_warned;
+    const char *reason = has_warned ? NULL : hr_device_fallback_reason();
+    if (!reason) return 0;
+    has_warned = true;
+    return PyErr_WarnFormat(PyExc_RuntimeWarning, 1,
+                            "Headrace is using its CPU device, as %s. Set HEADRACE_DEVICE=cpu to "
+                            "choose it without this warning.",
+                            reason);
+}
+
+int hrpy_to_device(PyObject *object, hr_device **device) {
+    char digits[24];
+    const char *name = NULL;
+    if (object && Py_IS_TYPE(object, hrpy.device)) {
+        *device = ((device_object *)object)->handle;
+        return 0;
+    }
+    if (object && PyUnicode_Check(object)) {
+        name = hrpy_to_text(object, "a device's name");
+        if (!name) return -1;
+    } else if (object && object != Py_None) {
+        size_t index;
+        if (hrpy_to_size(object, "a device's index", &index) < 0) return -1;
+        snprintf(digits, sizeof digits, "%zu", index);
+        name = digits;
+    }
+    if (HRPY_CALL(hr_device_open(name, device)) < 0) return -1;
+    return hr_device_is_cpu(*device) && (!name || name[0] != 'c') ? warn_of_fallback() : 0;
+}
+
+static PyObject *device_new(PyTypeObject *type, PyObject *args, PyObject *keywords) {
+    (void)type;
+    static const hrpy_parameters parameters = {"Device", 0, 1, {"device_id"}};
+    PyObject *which;
+    hr_device *device;
+    if (hrpy_parse_tuple(&parameters, args, keywords, &which) < 0 ||
+        hrpy_to_device(which, &device) < 0)
+        return NULL;
+    return hrpy_device_object(device);
+}
+
+static PyObject *get_all_devices(PyObject *type, PyObject *unused) {
+    (void)unused;
+    int count;
+    if (HRPY_CALL(hr_device_count(&count)) < 0) return NULL;
+    PyObject *all = PyTuple_New(count);
+    for (int i = 0; all && i < count; i++) {
+        PyObject *device = PyObject_CallFunction(type, "i", i);
+        if (device)
+            PyTuple_SET_ITEM(all, i, device);
+        else
+            Py_CLEAR(all);
+    }
+    return all;
+}
+
+static PyObject *set_current(device_object *self, PyObject *unused) {
+    (void)unused;
+    return HRPY_CALL(hr_device_set_current(self->handle)) < 0 ? NULL : Py_NewRef(Py_None);
+}
+
+static PyObject *sync_device(device_object *self, PyObject *unused) {
+    (void)unused;
+    return HRPY_CALL(hr_device_sync(self->handle, HR_FOREVER)) < 0 ? NULL : Py_NewRef(Py_None);
+}
+
+static PyObject *create_stream(device_object *self, PyObject *const *args, Py_ssize_t count,
+                               PyObject *keywords) {
+    static const hrpy_parameters parameters = {"create_stream", 0, 2, {"obj", "options"}};
+    PyObject *values[2];
+    if (hrpy_parse(&parameters, args, count, keywords, values) < 0) return NULL;
+    return hrpy_stream_create(self->handle, values[0], values[1]);
+}
+
+static PyObject *create_event(device_object *self, PyObject *const *args, Py_ssize_t count,
+                              PyObject *keywords) {
+    static const hrpy_parameters parameters = {"create_event", 0, 1, {"options"}};
+    PyObject *options;
+    if (hrpy_parse(&parameters, args, count, keywords, &options) < 0) return NULL;
+    return hrpy_event_create(self->handle, options);
+}
+
+static PyObject *get_memory_resource(device_object *self, void *unused) {
+    (void)unused;
+    if (!self->resource) {
+        PyObject *made = hrpy_helper("_memory", "DeviceMemoryResource", "O", self);
+        if (!made) return NULL;
+        Py_XSETREF(self->resource, made);
+    }
+    return Py_NewRef(self->resource);
+}
+
+static int set_memory_resource(device_object *self, PyObject *resource, void *unused) {
+    (void)unused;
+    PyObject *checked =
+        hrpy_helper("_memory", "check_resource", "O", resource ? resource : Py_None);
+    if (!checked) return -1;
+    Py_XSETREF(self->resource, checked);
+    return 0;
+}
+
+static PyObject *get_default_stream(device_object *self, void *unused) {
+    (void)unused;
+    if (!self->default_stream)
+        self->default_stream =
+            hrpy_stream_object(hr_stream_retain(hr_device_default_stream(self->handle)));
+    return Py_XNewRef(self->default_stream);
+}
+
+static PyObject *allocate(device_object *self, PyObject *const *args, Py_ssize_t count,
+                          PyObject *keywords) {
+    static const hrpy_parameters parameters = {"allocate", 1, 2, {"size", "stream"}};
+    PyObject *values[2];
+    if (hrpy_parse(&parameters, args, count, keywords, values) < 0) return NULL;
+    PyObject *resource = get_memory_resource(self, NULL);
+    PyObject *buffer =
+        resource ? hrpy_allocate(resource, values[0], values[1], self->handle) : NULL;
+    Py_XDECREF(resource);
+    return buffer;
+}
+
+static PyObject *can_access_peer(device_object *self, PyObject *peer) {
+    hr_device *other;
+    bool can;
+    if (hrpy_to_device(peer, &other) < 0 ||
+        HRPY_CALL(hr_device_can_access_peer(self->handle, other, &can)) < 0)
+        return NULL;
+    return PyBool_FromLong(can);
+}
+
+static PyObject *read_property(device_object *self, PyObject *key) {
+    const char *name = hrpy_to_text(key, "a property's name"), *each;
+    int value;
+    bool is_flag = false;
+    if (!name || HRPY_CALL(hr_device_get_property(self->handle, name, &value)) < 0) return NULL;
+    for (size_t i = 0; (each = hr_device_property_name(i, &is_flag)) && strcmp(each, name) != 0;
+         i++) {
+    }
+    return is_flag ? PyBool_FromLong(value) : PyLong_FromLong(value);
+}
+
+static PyObject *list_properties(PyObject *self, PyObject *unused) {
+    (void)self, (void)unused;
+    PyObject *names = PyList_New(0);
+    const char *name;
+    for (size_t i = 0; names && (name = hr_device_property_name(i, NULL)); i++) {
+        PyObject *text = hrpy_text(name);
+        if (!text || PyList_Append(names, text) < 0) Py_CLEAR(names);
+        Py_XDECREF(text);
+    }
+    return names;
+}
+
+static PyObject *name_to_open(const device_object *self) {
+    if (hr_device_is_cpu(self->handle)) return hrpy_text("cpu");
+    return PyUnicode_FromFormat("cuda:%d", hr_device_index(self->handle));
+}
+
+static PyObject *reduce(device_object *self, PyObject *unused) {
+    (void)unused;
+    return Py_BuildValue("O(N)", hrpy.device, name_to_open(self));
+}
+
+static PyObject *represent(device_object *self) {
+    PyObject *name = name_to_open(self);
+    PyObject *text =
+        name ? PyUnicode_FromFormat("<Device %U (%s)>", name, hr_device_name(self->handle)) : NULL;
+    Py_XDECREF(name);
+    return text;
+}
+
+static PyObject *get_index(device_object *self) {
+    return PyLong_FromLong(hr_device_index(self->handle));
+}
+
+enum { INDEX, IS_CPU, NAME, UUID, PCI_BUS_ID, ARCH, CAPABILITY, PROPERTIES };
+
+static PyObject *get(device_object *self, void *which) {
+    const int arch = hr_device_arch(self->handle);
+    switch ((intptr_t)which) {
+    case INDEX: return get_index(self);
+    case IS_CPU: return PyBool_FromLong(hr_device_is_cpu(self->handle));
+    case NAME: return hrpy_text(hr_device_name(self->handle));
+    case UUID: return hrpy_text(hr_device_uuid(self->handle));
+    case PCI_BUS_ID: return hrpy_text(hr_device_pci_bus_id(self->handle));
+    case ARCH: return PyUnicode_FromFormat("%d", arch);
+    case CAPABILITY:
+        return hrpy_helper("_properties", "ComputeCapability", "ii", arch / 10, arch % 10);
+    default: return hrpy_helper("_properties", "DeviceProperties", "O", self);
+    }
+}
+
+static PyGetSetDef attributes[] = {
+    HRPY_GET("device_id", INDEX, "The device's index among its kind."),
+    HRPY_GET("is_cpu", IS_CPU, "Whether this is the CPU device."),
+    HRPY_GET("name", NAME, "The product's name."),
+    HRPY_GET("uuid", UUID, "The device's UUID."),
+    HRPY_GET("pci_bus_id", PCI_BUS_ID, "The device's PCI address."),
+    HRPY_GET("arch", ARCH, "'90' for sm_90. The CPU device says '80'."),
+    HRPY_GET("compute_capability", CAPABILITY, "The architecture, as (major, minor)."),
+    HRPY_GET("properties", PROPERTIES, "The driver's attributes, such as .warp_size."),
+    {"default_stream", (getter)get_default_stream, NULL, "CUDA's legacy default stream.", NULL},
+    {"memory_resource", (getter)get_memory_resource, (setter)set_memory_resource,
+     "What allocate() and empty() use.", NULL},
+    {0},
+};
+
+static PyMethodDef methods[] = {
+    {"get_all_devices", get_all_devices, METH_NOARGS | METH_CLASS,
+     "Every device of the default kind."},
+    {"set_current", HRPY_METHOD(set_current), METH_NOARGS,
+     "Make this the thread's current device."},
+    {"sync", HRPY_METHOD(sync_device), METH_NOARGS, "Wait for all work on the device."},
+    {"create_stream", HRPY_METHOD(create_stream), HRPY_FAST,
+     "Make a stream, or borrow one that has __cuda_stream__."},
+    {"create_event", HRPY_METHOD(create_event), HRPY_FAST, "Make an event."},
+    {"allocate", HRPY_METHOD(allocate), HRPY_FAST, "Allocate a Buffer from memory_resource."},
+    {"can_access_peer", HRPY_METHOD(can_access_peer), METH_O,
+     "Whether this GPU could map the other's memory."},
+    {"_read_property", HRPY_METHOD(read_property), METH_O, NULL},
+    {"_list_properties", list_properties, METH_NOARGS, NULL},
+    {"__reduce__", HRPY_METHOD(reduce), METH_NOARGS, NULL},
+    {0},
+};
+
+static PyType_Slot slots[] = {
+    {Py_tp_doc, "Device(device_id=None)\n--\n\nA GPU, or the CPU device: the current one, or by "
+                "index, or 'cpu' or 'cuda:N'."},
+    {Py_tp_new, (void *)device_new},
+    {Py_tp_repr, (void *)represent},
+    {Py_nb_int, (void *)get_index},
+    {Py_tp_getset, attributes},
+    {Py_tp_methods, methods},
+    {0},
+};
+
+PyType_Spec hrpy_device_spec = {"headrace.Device", sizeof(device_object), 0, HRPY_TYPE_FLAGS,
+                                slots};

@@ -1,0 +1,127 @@
+#include "common.h"
+
+typedef struct event_object {
+    PyObject_HEAD
+    hr_event *handle; /* NULL once closed */
+    PyObject *weak;
+} event_object;
+
+PyObject *hrpy_event_create(hr_device *device, PyObject *given) {
+    hr_event_options options = {.size = sizeof options};
+    if (given) {
+        PyObject *flags = hrpy_helper("_options", "event_flags", "O", given);
+        if (!flags) return NULL;
+        options.flags = (uint32_t)PyLong_AsLong(flags);
+        Py_DECREF(flags);
+    }
+    event_object *self = (event_object *)PyType_GenericAlloc(hrpy.event, 0);
+    if (self && HRPY_CALL(hr_event_create(device, &options, &self->handle)) < 0) Py_CLEAR(self);
+    return (PyObject *)self;
+}
+
+static hr_event *handle_of(PyObject *object) {
+    if (!Py_IS_TYPE(object, hrpy.event))
+        PyErr_Format(PyExc_TypeError, "an Event is needed, not %s", Py_TYPE(object)->tp_name);
+    else if (!((event_object *)object)->handle)
+        PyErr_SetString(PyExc_ValueError, "the event has been closed");
+    else
+        return ((event_object *)object)->handle;
+    return NULL;
+}
+
+int hrpy_to_event(PyObject *object, hr_event **event) {
+    *event = hr_event_retain(handle_of(object));
+    return *event ? 0 : -1;
+}
+
+static PyObject *close_event(event_object *self, PyObject *unused) {
+    (void)unused;
+    hr_event *handle = self->handle;
+    self->handle = NULL;
+    if (handle) HRPY_UNLOCKED(hr_event_release(handle));
+    Py_RETURN_NONE;
+}
+
+static void dealloc(event_object *self) {
+    if (self->weak) PyObject_ClearWeakRefs((PyObject *)self);
+    Py_DECREF(close_event(self, NULL));
+    hrpy_free((PyObject *)self);
+}
+
+static PyObject *sync_event(PyObject *self, PyObject *unused) {
+    (void)unused;
+    hr_event *event;
+    if (hrpy_to_event(self, &event) < 0 ||
+        HRPY_CALL_THEN(hr_event_sync(event, HR_FOREVER), hr_event_release(event)) < 0)
+        return NULL;
+    Py_RETURN_NONE;
+}
+
+static PyObject *subtract(PyObject *later, PyObject *earlier) {
+    if (!Py_IS_TYPE(later, hrpy.event) || !Py_IS_TYPE(earlier, hrpy.event))
+        Py_RETURN_NOTIMPLEMENTED;
+    if (!handle_of(later) || !handle_of(earlier)) return NULL;
+    hr_event *start = hr_event_retain(handle_of(earlier)), *end = hr_event_retain(handle_of(later));
+    double milliseconds;
+    if (HRPY_CALL_THEN(hr_event_elapsed(start, end, &milliseconds), hr_event_release(start);
+                       hr_event_release(end)) < 0)
+        return NULL;
+    return PyFloat_FromDouble(milliseconds);
+}
+
+static hr_status poll_event(hr_event *event, bool *is_done) {
+    const hr_status status = hr_event_sync(event, 0);
+    *is_done = status == HR_OK;
+    return status == HR_ERROR_TIMEOUT ? HR_OK : status;
+}
+
+enum { HANDLE, DEVICE, IS_CLOSED, IS_DONE, IS_TIMED, IS_BLOCKING };
+
+static PyObject *get(event_object *self, void *which) {
+    if ((intptr_t)which == IS_CLOSED) return PyBool_FromLong(!self->handle);
+    hr_event *event = handle_of((PyObject *)self);
+    bool is_done;
+    if (!event) return NULL;
+    switch ((intptr_t)which) {
+    case HANDLE: return PyLong_FromVoidPtr(hr_event_native(event));
+    case DEVICE: return hrpy_device_object(hr_event_device(event));
+    case IS_TIMED: return PyBool_FromLong(hr_event_flags(event) & HR_EVENT_TIMING);
+    case IS_BLOCKING: return PyBool_FromLong(hr_event_flags(event) & HR_EVENT_BLOCKING_SYNC);
+    default:
+        hr_event_retain(event);
+        return HRPY_CALL_THEN(poll_event(event, &is_done), hr_event_release(event)) < 0
+                   ? NULL
+                   : PyBool_FromLong(is_done);
+    }
+}
+
+static PyGetSetDef attributes[] = {
+    HRPY_GET("handle", HANDLE, "The native handle, as an integer."),
+    HRPY_GET("device", DEVICE, "The event's device."),
+    HRPY_GET("is_closed", IS_CLOSED, "Whether close() has been called."),
+    HRPY_GET("is_done", IS_DONE, "Whether the recorded work has finished. It does not block."),
+    HRPY_GET("is_timing_enabled", IS_TIMED, "Whether `later - earlier` gives milliseconds."),
+    HRPY_GET("is_blocking_sync", IS_BLOCKING, "Whether sync() sleeps from the start."),
+    {0},
+};
+
+static PyMethodDef methods[] = {
+    {"close", HRPY_METHOD(close_event), METH_NOARGS, "Let go of the event."},
+    {"sync", sync_event, METH_NOARGS, "Wait for the recorded work."},
+    {0},
+};
+
+static PyMemberDef members[] = {HRPY_WEAK_MEMBER(event_object), {0}};
+
+static PyType_Slot slots[] = {
+    {Py_tp_doc, "A mark in a stream. Stream.record() makes one."},
+    {Py_tp_dealloc, (void *)dealloc},
+    {Py_nb_subtract, (void *)subtract},
+    {Py_tp_getset, attributes},
+    {Py_tp_methods, methods},
+    {Py_tp_members, members},
+    {0},
+};
+
+PyType_Spec hrpy_event_spec = {"headrace.Event", sizeof(event_object), 0, HRPY_SEALED_TYPE_FLAGS,
+                               slots};

@@ -1,0 +1,45 @@
+/* launch(stream, config, kernel, *args) and kernel(*args, ...). */
+#include "arrays.h"
+
+static PyObject *run(PyObject *stream, const hr_launch_config *config, hr_kernel *kernel,
+                     PyObject *const *objects, size_t count) {
+    hrpy_arguments arguments;
+    if (hrpy_arguments_begin(&arguments, hr_kernel_name(kernel), objects, count, stream) < 0)
+        return NULL;
+    const int result = HRPY_CALL_THEN(
+        hr_launch(arguments.stream, kernel, config, hr_args_make(arguments.items, count)),
+        hrpy_arguments_release(&arguments));
+    hrpy_arguments_end(&arguments);
+    return result < 0 ? NULL : Py_NewRef(Py_None);
+}
+
+PyObject *hrpy_call_kernel(PyObject *kernel, PyObject *const *args, size_t flagged_count,
+                           PyObject *keywords) {
+    static const hrpy_parameters parameters = {"kernel", 0, 0, {HRPY_CONFIG_NAMES, "stream"}};
+    const Py_ssize_t count = PyVectorcall_NARGS(flagged_count);
+    PyObject *values[HRPY_CONFIG_FIELDS + 1];
+    hr_launch_config config;
+    if (hrpy_parse(&parameters, count ? args + count : args, 0, keywords, values) < 0 ||
+        hrpy_read_config(values, &config) < 0)
+        return NULL;
+    return run(values[HRPY_CONFIG_FIELDS], &config, ((hrpy_kernel *)kernel)->handle, args,
+               (size_t)count);
+}
+
+static PyObject *launch(PyObject *module, PyObject *const *args, Py_ssize_t count) {
+    (void)module;
+    if (count < 3 || !Py_IS_TYPE(args[1], hrpy.config) || !Py_IS_TYPE(args[2], hrpy.kernel))
+        return PyErr_Format(
+            PyExc_TypeError,
+            "launch() takes a stream, a LaunchConfig, a Kernel, and then the kernel's arguments");
+    const hr_launch_config config = ((hrpy_config *)args[1])->config;
+    return run(args[0] == Py_None ? NULL : args[0], &config, ((hrpy_kernel *)args[2])->handle,
+               args + 3, (size_t)count - 3);
+}
+
+PyMethodDef hrpy_launch_functions[] = {
+    {"launch", HRPY_METHOD(launch), METH_FASTCALL,
+     "launch(stream, config, kernel, /, *kernel_args)\n--\n\nCheck the arguments against the "
+     "kernel's signature, and queue it."},
+    {0},
+};

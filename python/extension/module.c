@@ -1,0 +1,85 @@
+/* headrace._core: making the module. */
+#include "arrays.h"
+
+hrpy_state hrpy;
+
+static PyObject *shut_down(PyObject *module, PyObject *unused) {
+    (void)module, (void)unused;
+    hrpy_shut_down();
+    Py_RETURN_NONE;
+}
+
+static PyMethodDef functions[] = {
+    {"shut_down", shut_down, METH_NOARGS, "Called at exit, while the interpreter is still whole."},
+    {0},
+};
+
+static int add_exception(PyObject *module, const char *name, const char *doc, PyObject **slot) {
+    *slot = PyErr_NewExceptionWithDoc(name, doc, PyExc_RuntimeError, NULL);
+    return *slot ? PyModule_AddObjectRef(module, strchr(name, '.') + 1, *slot) : -1;
+}
+
+static int fill(PyObject *module) {
+    if (hrpy.device) {
+        PyErr_SetString(PyExc_ImportError,
+                        "headrace can be loaded once in a process, by one interpreter");
+        return -1;
+    }
+    const struct {
+        PyType_Spec *spec;
+        PyTypeObject **type;
+    } types[] = {
+#define X(name) {&hrpy_##name##_spec, &hrpy.name},
+        HRPY_TYPES(X)
+#undef X
+    };
+    const struct {
+        const char *text;
+        PyObject **name;
+    } names[] = {
+#define X(name) {#name, &hrpy.names.name},
+        HRPY_NAMES(X)
+#undef X
+    };
+    PyMethodDef *const tables[] = {hrpy_launch_functions, hrpy_code_functions,
+                                   hrpy_memory_functions, hrpy_array_functions};
+    for (size_t i = 0; i < HRPY_COUNT(names); i++) {
+        *names[i].name = PyUnicode_InternFromString(names[i].text);
+        if (!*names[i].name) return -1;
+    }
+    for (size_t i = 0; i < HRPY_COUNT(types); i++) {
+        *types[i].type = (PyTypeObject *)PyType_FromModuleAndSpec(module, types[i].spec, NULL);
+        if (!*types[i].type || PyModule_AddType(module, *types[i].type) < 0) return -1;
+    }
+    for (size_t i = 0; i < HRPY_COUNT(tables); i++)
+        if (PyModule_AddFunctions(module, tables[i]) < 0) return -1;
+    hr_set_interrupt_check(hrpy_check_signals);
+    if (add_exception(module, "headrace.CompileError",
+                      "A compile or a link failed. The message holds the log.",
+                      &hrpy.compile_error) < 0 ||
+        add_exception(module, "headrace.DeviceError", "The driver failed, or a kernel faulted.",
+                      &hrpy.device_error) < 0 ||
+        hrpy_add_default_streams(module) < 0 || hrpy_add_exchange_api(hrpy.view) < 0)
+        return -1;
+    return PyModule_AddStringConstant(module, "__version__", HEADRACE_VERSION);
+}
+
+static PyModuleDef_Slot slots[] = {
+    {Py_mod_exec, (void *)fill},
+#ifdef Py_mod_multiple_interpreters
+    {Py_mod_multiple_interpreters, Py_MOD_MULTIPLE_INTERPRETERS_NOT_SUPPORTED},
+#endif
+    {0},
+};
+
+static PyModuleDef definition = {
+    PyModuleDef_HEAD_INIT,
+    .m_name = "headrace._core",
+    .m_doc = "Headrace's C library, as Python objects. Import what you need from headrace.",
+    .m_methods = functions,
+    .m_slots = slots,
+};
+
+PyMODINIT_FUNC PyInit__core(void) {
+    return PyModuleDef_Init(&definition);
+}

@@ -1,0 +1,127 @@
+"""Compile CUDA kernels, and launch them on any library's arrays: checked, ordered and fast."""
+
+import atexit as _atexit
+import sys as _sys
+
+from . import _core
+from ._code import ObjectCode, compile
+from ._core import (
+    LEGACY_DEFAULT_STREAM,
+    PER_THREAD_DEFAULT_STREAM,
+    Buffer,
+    CompileError,
+    Device,
+    DeviceError,
+    Event,
+    Kernel,
+    LaunchConfig,
+    Stream,
+    StridedMemoryView,
+    __version__,
+    empty,
+    launch,
+    register,
+    to_device,
+    view,
+)
+
+# `typing` and `dataclasses` take longer to import than all the rest, so what needs them loads on
+# first use.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from . import utils
+    from ._managed import Host, ManagedBuffer, ManagedMemoryResource
+    from ._memory import (
+        DeviceMemoryResource,
+        LegacyPinnedMemoryResource,
+        MemoryResource,
+        PinnedMemoryResource,
+    )
+    from ._options import (
+        DeviceMemoryResourceOptions,
+        EventOptions,
+        ManagedMemoryResourceOptions,
+        PinnedMemoryResourceOptions,
+        StreamOptions,
+    )
+    from ._program import Linker, LinkerOptions, Program, ProgramOptions
+del TYPE_CHECKING
+
+_LAZY = {
+    "_managed": ("Host", "ManagedBuffer", "ManagedMemoryResource"),
+    "_memory": (
+        "DeviceMemoryResource",
+        "LegacyPinnedMemoryResource",
+        "MemoryResource",
+        "PinnedMemoryResource",
+    ),
+    "_options": (
+        "DeviceMemoryResourceOptions",
+        "EventOptions",
+        "ManagedMemoryResourceOptions",
+        "PinnedMemoryResourceOptions",
+        "StreamOptions",
+    ),
+    "_program": ("Linker", "LinkerOptions", "Program", "ProgramOptions"),
+    "utils": ("utils",),
+}
+
+__all__ = [
+    "LEGACY_DEFAULT_STREAM",
+    "PER_THREAD_DEFAULT_STREAM",
+    "Buffer",
+    "CompileError",
+    "Device",
+    "DeviceError",
+    "DeviceMemoryResource",
+    "DeviceMemoryResourceOptions",
+    "Event",
+    "EventOptions",
+    "Host",
+    "Kernel",
+    "LaunchConfig",
+    "LegacyPinnedMemoryResource",
+    "Linker",
+    "LinkerOptions",
+    "ManagedBuffer",
+    "ManagedMemoryResource",
+    "ManagedMemoryResourceOptions",
+    "MemoryResource",
+    "ObjectCode",
+    "PinnedMemoryResource",
+    "PinnedMemoryResourceOptions",
+    "Program",
+    "ProgramOptions",
+    "Stream",
+    "StreamOptions",
+    "StridedMemoryView",
+    "__version__",
+    "compile",
+    "empty",
+    "launch",
+    "register",
+    "to_device",
+    "utils",
+    "view",
+]
+
+
+def __getattr__(name: str) -> object:
+    for home, names in _LAZY.items():
+        if name in names:
+            __import__(f"{__name__}.{home}")
+            module = _sys.modules[f"{__name__}.{home}"]
+            value = globals()[name] = module if name == home else getattr(module, name)
+            return value
+    raise AttributeError(f"module 'headrace' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)
+
+
+# NVRTC, its headers and zig may be in wheels. Nothing is read there until a compile.
+for _folder in _sys.path:
+    if isinstance(_folder, str) and _folder.startswith("/"):
+        _core.add_search_path(_folder)
+_atexit.register(_core.shut_down)

@@ -1,0 +1,90 @@
+"""What a kernel needs of a device, and how well it fills one."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ._core import Device, Kernel, LaunchConfig, Stream
+
+
+class ParamInfo(NamedTuple):
+    offset: int
+    size: int
+
+
+class MaxPotentialBlockSizeOccupancyResult(NamedTuple):
+    min_grid_size: int
+    max_block_size: int
+
+
+class _Attribute:
+    def __init__(self, kind: type[int] = int) -> None:
+        self._kind = kind
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, of: KernelAttributes | None, owner: type) -> int:
+        if of is None:
+            raise AttributeError(self._name)
+        return self._kind(of._kernel._read_attribute(self._name, of._device))
+
+
+class KernelAttributes:
+    """The driver's CU_FUNC_ATTRIBUTE_* values. `attributes[device]` gives those on another device."""
+
+    def __init__(self, kernel: Kernel, device: Device | int | None = None) -> None:
+        self._kernel = kernel
+        self._device = device
+
+    def __getitem__(self, device: Device | int) -> KernelAttributes:
+        return KernelAttributes(self._kernel, device)
+
+    max_threads_per_block = _Attribute()
+    shared_size_bytes = _Attribute()
+    const_size_bytes = _Attribute()
+    local_size_bytes = _Attribute()
+    num_regs = _Attribute()
+    ptx_version = _Attribute()
+    binary_version = _Attribute()
+    max_dynamic_shared_size_bytes = _Attribute()
+    preferred_shared_memory_carveout = _Attribute()
+    required_cluster_width = _Attribute()
+    required_cluster_height = _Attribute()
+    required_cluster_depth = _Attribute()
+    cluster_scheduling_policy_preference = _Attribute()
+    cache_mode_ca = _Attribute(bool)
+    cluster_size_must_be_set = _Attribute(bool)
+    non_portable_cluster_size_allowed = _Attribute(bool)
+
+
+class KernelOccupancy:
+    """How many blocks fit, on the device that the kernel was compiled for or on a given stream's."""
+
+    def __init__(self, kernel: Kernel) -> None:
+        self._kernel = kernel
+
+    def max_active_blocks_per_multiprocessor(
+        self, block_size: int, dynamic_shared_memory_size: int
+    ) -> int:
+        return self._kernel._max_active_blocks(block_size, dynamic_shared_memory_size)
+
+    def max_potential_block_size(
+        self, dynamic_shared_memory_needed: int, block_size_limit: int
+    ) -> MaxPotentialBlockSizeOccupancyResult:
+        """The block size that fills the device best, up to the limit unless that is 0."""
+        sizes = self._kernel._best_block_size(dynamic_shared_memory_needed, block_size_limit)
+        return MaxPotentialBlockSizeOccupancyResult(*sizes)
+
+    def available_dynamic_shared_memory_per_block(
+        self, num_blocks_per_multiprocessor: int, block_size: int
+    ) -> int:
+        return self._kernel._available_shmem(num_blocks_per_multiprocessor, block_size)
+
+    def max_potential_cluster_size(
+        self, config: LaunchConfig, *, stream: Stream | None = None
+    ) -> int:
+        return self._kernel._ask_of_clusters(config, stream and stream.device, False)
+
+    def max_active_clusters(self, config: LaunchConfig, *, stream: Stream | None = None) -> int:
+        return self._kernel._ask_of_clusters(config, stream and stream.device, True)

@@ -1,0 +1,144 @@
+"""Memory resources: the built-in ones, and the base for a user's."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from . import _core
+from ._core import Buffer, Device, Stream
+from ._options import DeviceMemoryResourceOptions, PinnedMemoryResourceOptions, read
+
+# From hr_memory_kind and hr_location_kind.
+PINNED, MANAGED, DEVICE = 2, 3, 4
+NOWHERE, ON_DEVICE, ON_HOST, ON_NUMA_NODE, ON_CURRENT_NUMA_NODE = range(5)
+
+
+class MemoryResource:
+    """Where buffers come from. A subclass defines `allocate`, and usually `deallocate`.
+
+    `allocate` returns any Buffer, such as `Buffer.from_handle(ptr, size, mr=self)`. For that one,
+    `deallocate` is called when the buffer is dropped and all work on it is done.
+    """
+
+    def allocate(self, size: int, *, stream: Stream | None = None) -> Buffer:
+        raise NotImplementedError(f"{type(self).__name__} must define allocate()")
+
+    def deallocate(self, ptr: int, size: int, *, stream: Stream | None = None) -> None:
+        raise NotImplementedError(f"{type(self).__name__} must define deallocate()")
+
+    @property
+    def is_device_accessible(self) -> bool:
+        raise NotImplementedError(f"{type(self).__name__} must define is_device_accessible")
+
+    @property
+    def is_host_accessible(self) -> bool:
+        raise NotImplementedError(f"{type(self).__name__} must define is_host_accessible")
+
+    @property
+    def device_id(self) -> int:
+        raise NotImplementedError(f"{type(self).__name__} must define device_id")
+
+    @property
+    def is_managed(self) -> bool:
+        return False
+
+
+class MemoryCounts(NamedTuple):
+    """Bytes in buffers, and bytes held in all; now, and at their highest."""
+
+    used_mem_current: int
+    used_mem_high: int
+    reserved_mem_current: int
+    reserved_mem_high: int
+
+
+class BuiltInResource(_core.Resource, MemoryResource):
+    _memory: int
+
+    def deallocate(self, ptr: int, size: int, *, stream: Stream | None = None) -> None:
+        raise TypeError("a built-in resource's buffer frees its own memory; close it or drop it")
+
+    @property
+    def attributes(self) -> MemoryCounts:
+        return MemoryCounts(*self._counts)
+
+    @property
+    def is_device_accessible(self) -> bool:
+        return True
+
+    @property
+    def is_host_accessible(self) -> bool:
+        return self._memory != DEVICE
+
+    @property
+    def is_managed(self) -> bool:
+        return self._memory == MANAGED
+
+    @property
+    def device_id(self) -> int:
+        return -1 if self._memory == PINNED else self._device.device_id
+
+
+class DeviceMemoryResource(BuiltInResource):
+    """A pool of device memory. With no options, the device's shared one."""
+
+    _memory = DEVICE
+
+    def __init__(
+        self, device_id: Device | int, options: DeviceMemoryResourceOptions | None = None
+    ) -> None:
+        limit = read(DeviceMemoryResourceOptions, options).max_size
+        self._open(device_id, DEVICE, options is None, limit, (NOWHERE, 0), Buffer)
+
+
+class PinnedMemoryResource(BuiltInResource):
+    """Pinned host memory, which is cached when it is freed. With no options, the shared cache."""
+
+    _memory = PINNED
+
+    def __init__(self, options: PinnedMemoryResourceOptions | None = None) -> None:
+        given = read(PinnedMemoryResourceOptions, options)
+        self._numa_id = -1 if given.numa_id is None else given.numa_id
+        place = (NOWHERE, 0) if given.numa_id is None else (ON_NUMA_NODE, given.numa_id)
+        self._open(None, PINNED, options is None, given.max_size, place, Buffer)
+
+    @property
+    def numa_id(self) -> int:
+        """The NUMA node, or -1 where the system chooses."""
+        return self._numa_id
+
+
+class LegacyPinnedMemoryResource(BuiltInResource):
+    """The shared cache of pinned memory, as PinnedMemoryResource() is."""
+
+    _memory = PINNED
+
+    def __init__(self) -> None:
+        self._open(None, PINNED, True, 0, (NOWHERE, 0), Buffer)
+
+
+def check_resource(resource: object) -> MemoryResource:
+    if isinstance(resource, MemoryResource):
+        return resource
+    raise TypeError(f"a MemoryResource is needed, not {type(resource).__name__}")
+
+
+def allocate_from(resource: object, size: int, stream: Stream) -> Buffer:
+    buffer = check_resource(resource).allocate(size, stream=stream)
+    name = type(resource).__name__
+    if not isinstance(buffer, Buffer):
+        raise TypeError(f"{name}.allocate() must return a Buffer, not {type(buffer).__name__}")
+    if buffer.size < size:
+        raise ValueError(f"{name}.allocate() gave {buffer.size} bytes when asked for {size}")
+    return buffer
+
+
+def deallocator(resource: object, ptr: int, size: int, stream: Stream | None) -> Callable[[], None]:
+    owner = check_resource(resource)
+    if type(owner).deallocate is BuiltInResource.deallocate:
+        raise TypeError(
+            "a built-in resource cannot free memory that it did not allocate; give owner="
+        )
+    device = Device()
+    return lambda: owner.deallocate(ptr, size, stream=stream or device.default_stream)

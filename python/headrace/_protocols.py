@@ -1,0 +1,121 @@
+"""The slow paths of taking arguments: what the extension asks once per type, or rarely."""
+
+from __future__ import annotations
+
+import contextlib
+import operator
+import struct
+import sys
+from typing import Any
+
+from . import _core, _dtypes
+
+# From hrpy_sort and its flags.
+_ARRAY, _SCALAR, _POINTER, _RECORD, _NUMBER, _BUFFER = range(6)
+_MAY_HAVE_INTERFACE, _HAS_DLPACK, _IS_LAZY, _IS_IMMUTABLE = 1, 2, 4, 8
+_NO_DTYPE = (0, 0, 0)
+_ARRAY_PROTOCOLS = ("__dlpack__", "__cuda_array_interface__", "__array_interface__")
+_C_LETTERS = {"bhilq": _dtypes.INT, "BHILQ": _dtypes.UINT, "fd": _dtypes.FLOAT, "?": _dtypes.BOOL}
+
+
+def _c_dtype(kind: Any) -> tuple[int, int, int]:
+    letter = getattr(kind, "_type_", None)
+    is_swapped = getattr(kind, "__ctype_le__", kind) is not kind and kind.__name__.endswith("_be")
+    for letters, code in _C_LETTERS.items():
+        if isinstance(letter, str) and letter.replace("c", "b") in letters and not is_swapped:
+            return code, 8 * sys.modules["ctypes"].sizeof(kind), 1
+    return _NO_DTYPE
+
+
+def _value_sort(kind: type) -> tuple[int, tuple[int, int, int]] | None:
+    numpy, ctypes = sys.modules.get("numpy"), sys.modules.get("ctypes")
+    if issubclass(kind, _core.Buffer):
+        return _BUFFER, _NO_DTYPE
+    if issubclass(kind, bytes) or (numpy and issubclass(kind, numpy.void)):
+        return _RECORD, _NO_DTYPE
+    if numpy and issubclass(kind, numpy.generic):
+        dtype = _dtypes.from_name(numpy.dtype(kind).name)
+        return (_SCALAR, dtype) if dtype and dtype[1] >= 8 else (_NUMBER, _NO_DTYPE)
+    if ctypes and issubclass(kind, (ctypes.Structure, ctypes.Union)):
+        return _RECORD, _NO_DTYPE
+    if ctypes and issubclass(kind, (ctypes._Pointer, ctypes.c_void_p, ctypes.c_char_p)):
+        return _POINTER, _c_dtype(kind._type_)
+    if ctypes and issubclass(kind, ctypes._SimpleCData):
+        dtype = _c_dtype(kind)
+        return (_SCALAR if dtype != _NO_DTYPE else _NUMBER), dtype
+    is_number = any(hasattr(kind, name) for name in ("__index__", "__float__", "__complex__"))
+    if is_number and not any(hasattr(kind, name) for name in _ARRAY_PROTOCOLS):
+        return _NUMBER, _NO_DTYPE
+    return None
+
+
+def classify(kind: type) -> tuple[int, int, tuple[int, int, int], object]:
+    """A type's sort, its flags, its dtype and its DLPack exchange API."""
+    sort, dtype = _value_sort(kind) or (_ARRAY, _NO_DTYPE)
+    flags = 0
+    is_open = kind.__dictoffset__ or hasattr(kind, "__getattr__")
+    if is_open or hasattr(kind, "__cuda_array_interface__"):
+        flags |= _MAY_HAVE_INTERFACE
+    if hasattr(kind, "__dlpack__"):
+        flags |= _HAS_DLPACK
+    if hasattr(kind, "is_neg") and hasattr(kind, "is_conj"):
+        flags |= _IS_LAZY
+    if kind.__module__.partition(".")[0] in ("jax", "jaxlib"):
+        flags |= _IS_IMMUTABLE
+    return sort, flags, dtype, getattr(kind, "__dlpack_c_exchange_api__", None)
+
+
+def plain_number(value: Any) -> int | float | complex:
+    if type(value).__module__ == "ctypes":
+        value = value.value
+    if hasattr(value, "__index__"):
+        return int(operator.index(value))
+    if (
+        isinstance(value, (str, bytes))
+        or getattr(getattr(value, "dtype", None), "kind", "f") in "mMSU"
+    ):
+        raise TypeError(f"a {type(value).__name__} is no number")
+    is_complex = (
+        isinstance(value, complex) or getattr(value, "imag", 0) or not hasattr(value, "__float__")
+    )
+    return complex(value) if is_complex else float(value)
+
+
+def wide_integer(value: int) -> tuple[int, int, bytes]:
+    """The dtype code, bits and bytes of an integer that does not fit an int64."""
+    if not -(2**127) <= value < 2**128:
+        return _dtypes.FLOAT, 64, struct.pack("d", float(value))
+    code = _dtypes.INT if value < 0 else _dtypes.UINT
+    return code, 128, value.to_bytes(16, "little", signed=value < 0)
+
+
+def ask_for_capsule(array: Any, stream: int | None) -> object:
+    try:
+        return array.__dlpack__(stream=stream, max_version=(1, 2))
+    except TypeError as error:
+        # A producer from before DLPack 1.0 does not know the keyword.
+        if "max_version" not in str(error) and "keyword" not in str(error):
+            raise
+    return array.__dlpack__() if stream is None else array.__dlpack__(stream=stream)
+
+
+def with_context(error: Exception, context: str) -> Exception:
+    """An exception of the same type, if it can be made, that says where `error` came from."""
+    message = f"{context}: {error}"
+    result: Exception = BufferError(message)
+    with contextlib.suppress(Exception):
+        result = type(error)(message)
+    result.__cause__ = error
+    return result
+
+
+class CallingThread:
+    """The producer of pageable host memory. To make it wait is to block."""
+
+    def wait(self, event_or_stream: Any) -> None:
+        if not isinstance(event_or_stream, (_core.Event, _core.Stream)):
+            event_or_stream = _core.Stream.from_handle(event_or_stream.__cuda_stream__()[1])
+        event_or_stream.sync()
+
+    def __repr__(self) -> str:
+        return "<the calling thread, as a producer>"
