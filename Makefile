@@ -1,0 +1,76 @@
+# make demo    run the main job, from C and from Python, and check its result
+# make test    all tests, the sanitizers and the linters
+# make bench   the benchmarks; they need a GPU, and the peers that they compare with
+# make gpu     on a GPU machine with no network: build, test and benchmark with what it has
+#
+# Each installs what it needs into the checkout. With TOOLS=system, the Python and the tools on the
+# PATH are used as they are, and nothing is installed.
+
+PYTHON ?= python3
+TOOLS ?= venv
+JOBS ?= $(shell nproc)
+
+ifeq ($(TOOLS),venv)
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+export VIRTUAL_ENV := $(CURDIR)/.venv
+RUN := $(CURDIR)/.venv/bin/python
+NEED_BUILD := .venv/.build
+NEED_TEST := .venv/.test
+else
+RUN := $(shell command -v $(PYTHON))
+endif
+export PYTHONPATH := $(CURDIR)/python$(if $(PYTHONPATH),:$(PYTHONPATH))
+CONFIGURE = cmake -DPython_EXECUTABLE=$(RUN) --log-level=NOTICE --preset
+
+.PHONY: build demo test test-c test-python test-sanitizers lint format bench gpu cmocka clean
+
+build: $(NEED_BUILD)
+	@$(CONFIGURE) release -DHEADRACE_TESTS=$(if $(wildcard .deps/cmocka),ON,OFF) >/dev/null
+	@cmake --build build/release -j $(JOBS)
+
+demo: build
+	build/release/examples/saxpy
+	$(RUN) examples/saxpy.py
+
+test: test-c test-python test-sanitizers lint
+
+test-c: cmocka
+	@$(MAKE) --no-print-directory build
+	ctest --test-dir build/release -j $(JOBS) --output-on-failure
+
+test-python: $(NEED_TEST) build
+	$(RUN) -m pytest -q -n $(if $(filter 1 2,$(JOBS)),$(JOBS),4) $(PYTEST)
+
+test-sanitizers: $(NEED_BUILD) cmocka
+	@set -e; for preset in asan tsan; do \
+	    $(CONFIGURE) $$preset >/dev/null; \
+	    cmake --build build/$$preset -j $(JOBS); \
+	    ctest --preset $$preset -j $(JOBS); \
+	done
+
+lint: $(NEED_TEST) cmocka
+	@$(MAKE) --no-print-directory build
+	$(RUN) tools/lint.py
+
+format: $(NEED_TEST)
+	$(RUN) tools/lint.py --format
+
+bench: build
+	$(RUN) bench/run.py $(BENCH)
+
+gpu:
+	HEADRACE_TEST_GPU=1 $(MAKE) -k TOOLS=system test-c test-python bench
+
+cmocka:
+	@tools/get-cmocka.sh
+
+.venv/.build: tools/requirements-build.txt tools/make-venv.sh
+	@tools/make-venv.sh $(PYTHON)
+	@touch $@
+
+.venv/.test: tools/requirements-test.txt .venv/.build
+	$(RUN) -m pip install --quiet --requirement $<
+	@touch $@
+
+clean:
+	rm -rf build python/headrace/_core.*.so

@@ -1,0 +1,8 @@
+file(GLOB examples CONFIGURE_DEPENDS *.c)
+foreach(source ${examples})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE headrace m)
+  add_test(NAME example_${name} COMMAND ${name})
+  set_tests_properties(example_${name} PROPERTIES ENVIRONMENT HEADRACE_CACHE_DIR=${PROJECT_BINARY_DIR}/cache)
+endforeach()

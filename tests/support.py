@@ -1,0 +1,119 @@
+"""Kernels and helpers that many tests share."""
+
+import contextlib
+import functools
+import gc
+import os
+import subprocess
+import sys
+import textwrap
+import time
+from pathlib import Path
+
+import numpy as np
+
+import headrace as hr
+
+ROOT = Path(__file__).parent.parent
+
+SOURCE = r"""
+__device__ unsigned long long now() {
+    unsigned long long time;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time));
+    return time;
+}
+__global__ void hold(const volatile int *flag, unsigned long long nanoseconds) {
+    for (unsigned long long start = now(); !(flag && *flag) && now() - start < nanoseconds;)
+        __nanosleep(20000);
+}
+__global__ void saxpy(float a, const float *x, float *y, int n) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n) y[i] += a * x[i];
+}
+__global__ void fill(float *y, float value, int n) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n) y[i] = value;
+}
+__global__ void copy(float *y, const float *x, int n) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n) y[i] = x[i];
+}
+"""
+
+
+class Kernels:
+    """All loaded at once, as loading one can wait for a stream that a test is holding up."""
+
+    def __init__(self):
+        code = hr.compile(SOURCE)
+        self.hold, self.saxpy = code.get_kernel("hold"), code.get_kernel("saxpy")
+        self.fill, self.copy = code.get_kernel("fill"), code.get_kernel("copy")
+
+
+@functools.cache
+def _kernels_on(device):
+    return Kernels()
+
+
+def kernels():
+    return _kernels_on(hr.Device())
+
+
+def delay(stream, seconds=0.05):
+    """Keeps a stream busy, so that work which does not wait for it runs first."""
+    kernels().hold(None, int(seconds * 1e9), grid=1, block=1, stream=stream)
+
+
+@contextlib.contextmanager
+def stalled(stream):
+    """Holds a stream up until the block ends. A test that blocks behind it is let go in 10 s."""
+    flag = hr.empty(1, "int32", resource=hr.PinnedMemoryResource())
+    host = np.asarray(flag)
+    host[0] = 0
+    kernels().hold(flag, 10**10, grid=1, block=1, stream=stream)
+    try:
+        yield
+    finally:
+        host[0] = 1
+
+
+def eventually(condition, seconds=10):
+    """Whether a condition comes true, as a release on the library's own thread does."""
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.005)
+        hr.Device()  # any call drops the references that have been released
+    return True
+
+
+def settle(device):
+    gc.collect()
+    device.sync()
+
+
+def start_python(script, device=None, **environment):
+    """A new process, for what cannot be undone in this one: a fault on a GPU, a fork, an exit."""
+    paths = [str(ROOT / "python"), str(ROOT / "tests"), *sys.path]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(paths)} | environment
+    if device is not None:
+        environment["HEADRACE_DEVICE"] = "cpu" if device.is_cpu else "cuda"
+    return subprocess.Popen(
+        [sys.executable, "-c", textwrap.dedent(script)],
+        env={name: value for name, value in environment.items() if value is not None},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+
+
+def run_python(script, device=None, **environment):
+    """What a script prints. It must exit with 0, and print nothing to stderr."""
+    with start_python(script, device, **environment) as process:
+        try:
+            output, errors = process.communicate(timeout=100)
+        finally:
+            process.kill()
+    assert (process.returncode, errors) == (0, ""), errors
+    return output

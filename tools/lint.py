@@ -1,0 +1,53 @@
+"""Runs clang-format, clang-tidy, ruff and mypy on the tree, or on the files named.
+
+With --format it rewrites files instead. clang-tidy needs the release build to be configured.
+"""
+
+import json
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+FOLDERS = ("bench", "examples", "include", "python", "src", "tests")
+C_SUFFIXES = {".c", ".h", ".cpp", ".hpp", ".cu", ".cuh"}
+
+
+def run(*command: str) -> bool:
+    result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
+    if result.returncode:
+        print(" ".join(command[:4]), "...\n" + result.stdout + result.stderr, flush=True)
+    return result.returncode == 0
+
+
+def tidy_commands(files: list[str]) -> list[tuple[str, ...]]:
+    """One for each file that the build compiles; headers are checked through those."""
+    build = ROOT / "build" / "release"
+    compiled = {
+        entry["file"] for entry in json.loads((build / "compile_commands.json").read_text())
+    }
+    chosen = sorted(compiled.intersection(files), key=os.path.getsize, reverse=True)
+    return [("clang-tidy", "-p", str(build), "--quiet", file) for file in chosen]
+
+
+def main(arguments: list[str]) -> int:
+    named = [Path(name).resolve() for name in arguments if name != "--format"]
+    paths = named or [path for folder in FOLDERS for path in (ROOT / folder).rglob("*")]
+    c_files = [str(path) for path in paths if path.suffix in C_SUFFIXES]
+    commands: list[tuple[str, ...]]
+    if "--format" in arguments:
+        commands = [("ruff", "check", "--fix", "--exit-zero"), ("ruff", "format")]
+        commands += [("clang-format", "-i", *c_files)] if c_files else []
+        return not all([run(*command) for command in commands])  # noqa: C419 (all must run)
+    commands = [("mypy",), ("ruff", "check"), ("ruff", "format", "--check")]
+    commands += [("clang-format", "--dry-run", "--Werror", *c_files)] if c_files else []
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        results = list(pool.map(lambda command: run(*command), commands + tidy_commands(c_files)))
+    print(f"lint: {sum(results)} checks are clean, {results.count(False)} are not")
+    return not all(results)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
