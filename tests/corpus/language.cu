@@ -198,3 +198,16 @@ LAID_OUT(uint4, 16, 16);
 LAID_OUT(long2, 16, 16);
 LAID_OUT(double3, 24, 8);
 LAID_OUT(dim3, 12, 4);
+
+// Hints, timers and the calls of a dependent launch, none of which may change the data.
+__global__ void hinted_copy(const float4 *from, float4 *to, const signed char *bytes,
+                            int *widened) {
+    cudaGridDependencySynchronize();
+    long long start = clock64();
+    int i = threadIdx.x;
+    __stwt(to + i, i % 2 ? __ldcv(from + i) : __ldlu(from + i));
+    __nanosleep(100);
+    __threadfence_system();
+    __stcg(widened + i, clock64() >= start ? int(__ldca(bytes + i)) : 0);
+    cudaTriggerProgrammaticLaunchCompletion();
+}

@@ -11,7 +11,7 @@ import headrace as hr
 pytestmark = [pytest.mark.cpu, pytest.mark.usefixtures("device")]
 
 ABSENT = {
-    "textures": "__global__ void k(cudaTextureObject_t t, float *x) { *x = tex2D<float>(t, 0, 0); }",
+    "textures": "__global__ void k(cudaTextureObject_t t, float *x) { *x = tex1D<float>(t, 0); }",
     "surfaces": "__global__ void k(cudaSurfaceObject_t s) { surf1Dwrite(1.0f, s, 0); }",
     "tensor cores": "#include <mma.h>",
     "cuRAND": "#include <curand_kernel.h>",
@@ -30,9 +30,9 @@ def test_what_is_absent_is_refused_by_name(feature):
         hr.compile(ABSENT[feature])
 
 
-HEADERS = """assert.h cassert cfloat climits cmath cstddef cstdint cstdio cstdlib cstring cuComplex.h
-cuda.h cuda_bf16.h cuda_fp8.h cuda_pipeline.h cuda_runtime.h device_launch_parameters.h new
-math_constants.h cooperative_groups/reduce.h cooperative_groups/memcpy_async.h"""
+HEADERS = """assert.h cassert cfloat climits cmath cstddef cstdint cstdio cstdlib cstring
+cuComplex.h cuda.h cuda_bf16.h cuda_fp8.h cuda_pipeline.h cuda_runtime.h device_launch_parameters.h
+new math_constants.h cooperative_groups/reduce.h cooperative_groups/memcpy_async.h"""
 
 
 def test_headers_work_together_under_a_users_macros(launch):

@@ -93,3 +93,11 @@ def test_inline_ptx_has_scopes_predicates_and_addresses(run, rng):
     majority = (x & below) | (x & field) | (below & field)
     scanned = np.where(lane, x + np.roll(x, 1), x)
     assert_array_equal(results, [lane, below, field, majority, scanned, x[::-1], [2] * 64])
+
+
+def test_cache_hints_change_nothing(run, rng):
+    source, target = rng.random((2, 40, 4), np.float32)
+    narrow, widened = rng.integers(-128, 128, 40, np.int8), np.zeros(40, np.int32)
+    run("hinted_copy", source, target, narrow, widened, grid=1, block=40)
+    assert_array_equal(target, source)
+    assert_array_equal(widened, narrow)
