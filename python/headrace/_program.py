@@ -1,0 +1,226 @@
+"""Program and Linker: compiling and linking in the call shapes of cuda.core."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields
+from typing import Protocol
+
+from . import _core
+from ._code import KINDS, ObjectCode, expression_tuple, option_pairs
+from ._options import read
+
+Texts = str | Sequence[str]
+Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+Numbers = int | Sequence[int]
+Macro = str | tuple[str, str]
+
+
+class Writable(Protocol):
+    def write(self, text: str, /) -> object: ...
+
+
+@dataclass
+class ProgramOptions:
+    """Options of a compile. None leaves the compiler's default. docs/compiling.md lists them."""
+
+    name: str | None = "default_program"
+    arch: str | None = None
+    relocatable_device_code: bool | None = None
+    extensible_whole_program: bool | None = None
+    debug: bool | None = None
+    lineinfo: bool | None = None
+    device_code_optimize: bool | None = None
+    ptxas_options: Texts | None = None
+    max_register_count: int | None = None
+    ftz: bool | None = None
+    prec_sqrt: bool | None = None
+    prec_div: bool | None = None
+    fma: bool | None = None
+    use_fast_math: bool | None = None
+    extra_device_vectorization: bool | None = None
+    link_time_optimization: bool | None = None
+    gen_opt_lto: bool | None = None
+    define_macro: Macro | Sequence[Macro] | dict[str, object] | None = None
+    undefine_macro: Texts | None = None
+    include_path: Paths | None = None
+    use_bundled_headers: bool | None = None
+    pre_include: Paths | None = None
+    no_source_include: bool | None = None
+    std: str | None = None
+    builtin_move_forward: bool | None = None
+    builtin_initializer_list: bool | None = None
+    disable_warnings: bool | None = None
+    restrict: bool | None = None
+    device_as_default_execution_space: bool | None = None
+    device_int128: bool | None = None
+    optimization_info: str | None = None
+    no_display_error_number: bool | None = None
+    diag_error: Numbers | None = None
+    diag_suppress: Numbers | None = None
+    diag_warn: Numbers | None = None
+    brief_diagnostics: bool | None = None
+    time: str | None = None
+    split_compile: int | None = None
+    fdevice_syntax_only: bool | None = None
+    minimal: bool | None = None
+    no_cache: bool | None = None
+    fdevice_time_trace: str | None = None
+    device_float128: bool | None = None
+    frandom_seed: str | None = None
+    ofast_compile: str | None = None
+    pch: bool | None = None
+    create_pch: str | None = None
+    use_pch: str | None = None
+    pch_dir: str | None = None
+    pch_verbose: bool | None = None
+    pch_messages: bool | None = None
+    instantiate_templates_in_pch: bool | None = None
+    extra_sources: Sequence[tuple[str, str | bytes]] | None = None
+    use_libdevice: bool | None = None
+    numba_debug: bool | None = None
+
+
+@dataclass
+class LinkerOptions:
+    """Options of a link. None leaves the linker's default. docs/compiling.md lists them."""
+
+    name: str | None = "<default linker>"
+    arch: str | None = None
+    max_register_count: int | None = None
+    time: bool | None = None
+    verbose: bool | None = None
+    link_time_optimization: bool | None = None
+    ptx: bool | None = None
+    optimization_level: int | None = None
+    debug: bool | None = None
+    lineinfo: bool | None = None
+    ftz: bool | None = None
+    prec_div: bool | None = None
+    prec_sqrt: bool | None = None
+    fma: bool | None = None
+    kernels_used: Texts | None = None
+    variables_used: Texts | None = None
+    optimize_unused_variables: bool | None = None
+    ptxas_options: Texts | None = None
+    split_compile: int | None = None
+    split_compile_extended: int | None = None
+    no_cache: bool | None = None
+
+
+def _pairs(options: ProgramOptions | LinkerOptions) -> tuple[str | bytes, ...]:
+    return option_pairs({field.name: getattr(options, field.name) for field in fields(options)})
+
+
+def _choose(argument: str, given: str, choices: tuple[str, ...]) -> str:
+    if not isinstance(given, str):
+        raise TypeError(f"{argument} must be a str, not {type(given).__name__}")
+    if given.lower() not in choices:
+        raise ValueError(f"{argument} must be one of {', '.join(choices)}; got {given!r}")
+    return given.lower()
+
+
+def _link(
+    inputs: Sequence[ObjectCode], target_type: str, options: tuple[str | bytes, ...]
+) -> ObjectCode:
+    kind = KINDS.index(_choose("target_type", target_type, ("cubin", "ptx")))
+    modules = tuple(each._module for each in inputs)
+    aliases = {name: lowered for each in inputs for name, lowered in each._aliases.items()}
+    return ObjectCode._wrap(_core.link(modules, kind, options), aliases)
+
+
+class _Closable:
+    _is_closed = False
+
+    def close(self) -> None:
+        """Refuse further builds. What was built stays usable."""
+        self._is_closed = True
+
+    @property
+    def is_closed(self) -> bool:
+        return self._is_closed
+
+    def _check_open(self) -> None:
+        if self._is_closed:
+            raise RuntimeError(f"this {type(self).__name__} is closed")
+
+
+class Program(_Closable):
+    """Source of `code_type` "c++" or "ptx", with its options, which are read now."""
+
+    def __init__(
+        self, code: str | bytes | bytearray, code_type: str, options: ProgramOptions | None = None
+    ) -> None:
+        if not isinstance(code, (str, bytes, bytearray)):
+            raise TypeError(f"code must be a str or bytes, not {type(code).__name__}")
+        self._code = code if isinstance(code, str) else bytes(code)
+        self._is_ptx = _choose("code_type", code_type, ("c++", "ptx")) == "ptx"
+        given = read(ProgramOptions, options)
+        self._name = given.name or ""
+        self._options = _pairs(given)
+
+    @property
+    def backend(self) -> str:
+        """What compiles it for the current device: "NVRTC", "nvJitLink" or "clang"."""
+        if self._is_ptx:
+            return Linker.which_backend()
+        return "clang" if _core.Device().is_cpu else "NVRTC"
+
+    def compile(
+        self, target_type: str, name_expressions: Iterable[str] = (), logs: Writable | None = None
+    ) -> ObjectCode:
+        """Build "cubin", "ptx" or "ltoir" for the current device, or read it from the disk cache.
+
+        `name_expressions` are the templates to instantiate. Any warnings are written to `logs`.
+        """
+        self._check_open()
+        expressions = expression_tuple(name_expressions)
+        if self._is_ptx:
+            if expressions:
+                raise ValueError("PTX has no templates; leave out name_expressions")
+            text = self._code.encode() if isinstance(self._code, str) else self._code
+            result = _link([ObjectCode.from_ptx(text, name=self._name)], target_type, self._options)
+        else:
+            kind = KINDS.index(_choose("target_type", target_type, ("cubin", "ptx", "ltoir")))
+            result = ObjectCode._wrap(_core.compile(self._code, kind, self._options, expressions))
+        if logs is not None and result.log:
+            logs.write(result.log)
+        return result
+
+
+class Linker(_Closable):
+    """Object codes to be linked into one, with the options, which are read now."""
+
+    def __init__(self, *object_codes: ObjectCode, options: LinkerOptions | None = None) -> None:
+        if not object_codes:
+            raise ValueError("a Linker needs at least one ObjectCode")
+        for position, each in enumerate(object_codes, 1):
+            if not isinstance(each, ObjectCode):
+                raise TypeError(f"input {position} must be ObjectCode, not {type(each).__name__}")
+        self._inputs = object_codes
+        self._options = _pairs(read(LinkerOptions, options))
+        self._error_log = self._info_log = ""
+
+    @classmethod
+    def which_backend(cls) -> str:
+        """What links for the current device: "nvJitLink", or on the CPU device "headrace"."""
+        return "headrace" if _core.Device().is_cpu else "nvJitLink"
+
+    def link(self, target_type: str) -> ObjectCode:
+        """Build "cubin" or "ptx" for the current device. Names and signatures carry through."""
+        self._check_open()
+        self._error_log = self._info_log = ""
+        try:
+            result = _link(self._inputs, target_type, self._options)
+        except _core.CompileError as error:
+            self._error_log = str(error)
+            raise
+        self._info_log = result.log
+        return result
+
+    def get_error_log(self) -> str:
+        """Why the last link failed, or ""."""
+        return self._error_log
+
+    def get_info_log(self) -> str:
+        """The last link's warnings, and what `verbose` and `time` ask for."""
+        return self._info_log
