@@ -40,8 +40,8 @@ typedef struct hr_link_options {
 } hr_link_options;
 
 /* Adds a folder that may hold NVIDIA's wheels or ziglang, such as Python's site-packages. Folders
- * are searched in the order added, before conda and any toolkit. The name is copied, and nothing is
- * read until a compile. */
+ * are searched in the order added, before the active virtual environment, conda and any toolkit.
+ * The name is copied, and nothing is read until a compile. */
 HR_API hr_status hr_add_search_path(const char *folder);
 
 HR_END_DECLS

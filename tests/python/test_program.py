@@ -3,14 +3,14 @@
 import dataclasses
 import io
 import re
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import headrace as hr
+from support import ROOT
 
-ROOT = Path(__file__).parents[2]
+pytestmark = pytest.mark.usefixtures("device")
 
 FILL = "template <class T> __global__ void fill(T *x) { x[threadIdx.x] = VALUE; }"
 CALLER = """__device__ int triple(int);

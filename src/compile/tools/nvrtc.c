@@ -78,7 +78,7 @@ static hr_status refuse(const nvrtc_api *api, const hri_tool_job *job, int resul
         result == NVRTC_OUT_OF_MEMORY ? HR_ERROR_OUT_OF_MEMORY : HR_ERROR_COMPILE, result,
         "%s does not compile:\n%s%s%s%s", job->name, text,
         lacks_header ? "Add a header's folder with `include_path`. CUDA's headers are under " : "",
-        lacks_header ? job->toolkit.root : "",
+        lacks_header ? job->toolkit.root.text : "",
         lacks_header ? "; the extras headrace[cu12] and headrace[cu13] install them all." : "");
 }
 

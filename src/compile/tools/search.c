@@ -1,9 +1,11 @@
 #include "compile/tools/search.h"
 
+#include <dirent.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "compile/lexer.h"
 
 /* Folders are only ever appended, so readers need no lock, and a fork cannot catch one held. */
 typedef struct search_folder {
@@ -32,11 +34,25 @@ hr_status hr_add_search_path(const char *folder) {
     return HR_OK;
 }
 
-static const char *search_path(size_t index) {
-    const search_folder *folder = first_folder;
-    for (; folder && index; index--)
-        folder = folder->next;
-    return folder ? folder->path : NULL;
+/* The active virtual environment's packages, which let a C program use wheels too. */
+static bool find_site_packages(hri_path *path) {
+    const char *root = hri_environment("VIRTUAL_ENV");
+    DIR *folder = root && hri_path_format(path, "%s/lib", root) ? opendir(path->text) : NULL;
+    if (!folder) return false;
+    const struct dirent *found = readdir(folder);
+    while (found && !hri_starts_with(found->d_name, "python3"))
+        found = readdir(folder);
+    const bool is_found =
+        found && hri_path_format(path, "%s/lib/%s/site-packages", root, found->d_name);
+    closedir(folder);
+    return is_found;
+}
+
+/* The folders that may hold wheels. False past the last. */
+static bool wheel_root(size_t index, hri_path *path) {
+    for (const search_folder *folder = first_folder; folder; folder = folder->next)
+        if (index-- == 0) return hri_path_format(path, "%s", folder->path);
+    return index == 0 && find_site_packages(path);
 }
 
 #ifdef __aarch64__
@@ -69,39 +85,42 @@ static const hri_toolkit_layout layouts[] = {
 
 /* Steps through each layout of each root, in the order of preference. Start from zero. */
 typedef struct place {
-    size_t step;
+    size_t step, wheel_roots, other_roots;
     hri_toolkit toolkit;
 } place;
 
-static bool next_place(place *at) {
+static bool next_root(place *at) {
     const char *const roots[] = {hri_environment("CONDA_PREFIX"), hri_environment("CUDA_HOME"),
                                  hri_environment("CUDA_PATH"), "/usr/local/cuda", "/usr"};
-    size_t wheel_roots = 0;
-    for (const search_folder *folder = first_folder; folder; folder = folder->next)
-        wheel_roots++;
-    for (;;) {
-        const size_t index = at->step / HRI_COUNT(layouts);
-        const hri_toolkit_layout *layout = &layouts[at->step++ % HRI_COUNT(layouts)];
-        if (index >= wheel_roots + HRI_COUNT(roots)) return false;
-        const bool is_wheel = index < wheel_roots;
-        at->toolkit.root = is_wheel ? search_path(index) : roots[index - wheel_roots];
-        at->toolkit.layout = layout;
-        if (at->toolkit.root && layout->is_wheel == is_wheel) return true;
+    if (!at->other_roots && wheel_root(at->wheel_roots++, &at->toolkit.root)) return true;
+    while (at->other_roots < HRI_COUNT(roots)) {
+        const char *root = roots[at->other_roots++];
+        if (root && hri_path_format(&at->toolkit.root, "%s", root)) return true;
     }
+    return false;
+}
+
+static bool next_place(place *at) {
+    do {
+        const size_t layout = at->step++ % HRI_COUNT(layouts);
+        if (layout == 0 && !next_root(at)) return false;
+        at->toolkit.layout = &layouts[layout];
+    } while (at->toolkit.layout->is_wheel != (at->other_roots == 0));
+    return true;
 }
 
 void hri_toolkit_path(const hri_toolkit *toolkit, hri_toolkit_part part, hri_path *path) {
     const char *folder = toolkit->layout->libraries[part];
     if (part == HRI_TOOLKIT_DEVICE_RUNTIME)
-        hri_path_format(path, "%s/%s/libcudadevrt.a", toolkit->root, folder);
+        hri_path_format(path, "%s/%s/libcudadevrt.a", toolkit->root.text, folder);
     else
-        hri_path_format(path, "%s/%s/lib%s.so.%d", toolkit->root, folder,
+        hri_path_format(path, "%s/%s/lib%s.so.%d", toolkit->root.text, folder,
                         part == HRI_TOOLKIT_NVRTC ? "nvrtc" : "nvJitLink", toolkit->major);
 }
 
 bool hri_toolkit_include(const hri_toolkit *toolkit, size_t index, hri_path *path) {
     const char *folder = toolkit->layout->includes[index];
-    return folder && hri_path_format(path, "%s/%s", toolkit->root, folder);
+    return folder && hri_path_format(path, "%s/%s", toolkit->root.text, folder);
 }
 
 static bool has_part(const hri_toolkit *toolkit, hri_toolkit_part part) {
@@ -147,7 +166,7 @@ static bool find_major(int major, hri_toolkit_part needed, hri_toolkit *best) {
 static hr_status refuse_missing(const hri_target *target, int major, hri_toolkit_part needed) {
     hri_text places = {0};
     for (place at = {0}; next_place(&at);)
-        hri_text_format(&places, "\n  %s/%s", at.toolkit.root,
+        hri_text_format(&places, "\n  %s/%s", at.toolkit.root.text,
                         at.toolkit.layout->libraries[needed]);
     hri_text why = {0};
     if (target->driver_version)
@@ -213,8 +232,8 @@ bool hri_find_clang(hri_clang_program *program) {
         if (find_on_path(step ? name.text : "clang", &program->path)) return true;
     }
     program->is_zig = true;
-    for (const char *folder; (folder = search_path(program->next++ - NAMES));)
-        if (hri_path_format(&program->path, "%s/ziglang/zig", folder) &&
+    for (hri_path folder; wheel_root(program->next++ - NAMES, &folder);)
+        if (hri_path_format(&program->path, "%s/ziglang/zig", folder.text) &&
             is_program(program->path.text))
             return true;
     return false;

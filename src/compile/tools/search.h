@@ -1,4 +1,4 @@
-/* Where the compilers and their headers are. Searching only calls stat, and remembers nothing. */
+/* Where the compilers and their headers are. Searching loads and remembers nothing. */
 #ifndef HRI_COMPILE_TOOLS_SEARCH_H
 #define HRI_COMPILE_TOOLS_SEARCH_H
 
@@ -11,7 +11,7 @@ typedef struct hri_toolkit_layout hri_toolkit_layout;
 
 /* One installation of NVRTC, with the linker and the headers that came with it. */
 typedef struct hri_toolkit {
-    const char *root;
+    hri_path root;
     const hri_toolkit_layout *layout;
     int major;
 } hri_toolkit;

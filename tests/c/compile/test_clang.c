@@ -66,11 +66,13 @@ static void no_toolkit_or_host_header_is_in_reach(void **state) {
 static void a_missing_compiler_says_what_to_install(void **state) {
     (void)state;
     char *path = replace("PATH", "bin"), *chosen = replace("HEADRACE_CLANG", "");
+    char *environment = replace("VIRTUAL_ENV", "");
     assert_contains(refusal(&simple, HR_ERROR_UNAVAILABLE), "headrace[cpu]");
     write_program("bin/clang-15", "#!/bin/sh\necho 'error: unknown argument' >&2; exit 1\n");
     assert_contains(refusal(&simple, HR_ERROR_UNAVAILABLE), "bin/clang-15 is too old");
     setenv("HEADRACE_CLANG", "nowhere", 1);
     assert_contains(refusal(&simple, HR_ERROR_UNAVAILABLE), "HEADRACE_CLANG is `nowhere`");
+    restore("VIRTUAL_ENV", environment);
     restore("PATH", path);
     restore("HEADRACE_CLANG", chosen);
 }

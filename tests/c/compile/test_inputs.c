@@ -282,6 +282,8 @@ static void plant_tree(const char *root, const char *const *names, size_t count)
     }
 }
 
+#define WHEELS "venv/lib/python3.12/site-packages"
+
 static void the_wheels_for_the_drivers_version_are_chosen(void **state) {
     (void)state;
     static const char *const partial[] = {"cuda_nvrtc/lib/libnvrtc.so.12"};
@@ -292,21 +294,22 @@ static void the_wheels_for_the_drivers_version_are_chosen(void **state) {
         "cu13/lib/libnvJitLink.so.13",        "cu13/include/cuda_fp16.h",
         "cu13/include/cccl/cuda/std/version", "cu13/include/crt/mma.h"};
     assert_ok(hr_add_search_path("partial"));
-    assert_ok(hr_add_search_path("whole"));
+    setenv("VIRTUAL_ENV", "venv", 1);
+    plant_tree(WHEELS, (const char *[]){"other.py"}, 1);
     hri_toolkit toolkit;
     const hri_target old = {.arch = 90, .driver_version = 12040};
     if (hri_toolkit_find(&old, HRI_TOOLKIT_NVRTC, &toolkit) != HR_OK) {
         assert_contains(hr_error_message(), "headrace[cu12]");
-        assert_contains(hr_error_message(), "whole/nvidia/cuda_nvrtc/lib");
+        assert_contains(hr_error_message(), WHEELS "/nvidia/cuda_nvrtc/lib");
     }
     plant_tree("partial/nvidia", partial, HRI_COUNT(partial));
-    plant_tree("whole/nvidia", whole, HRI_COUNT(whole));
+    plant_tree(WHEELS "/nvidia", whole, HRI_COUNT(whole));
     assert_ok(hri_toolkit_find(&old, HRI_TOOLKIT_NVRTC, &toolkit));
-    assert_true(toolkit.major == 12 && strcmp(toolkit.root, "whole") == 0);
+    assert_true(toolkit.major == 12 && strcmp(toolkit.root.text, WHEELS) == 0);
     assert_ok(hri_toolkit_find(&(hri_target){.arch = 70}, HRI_TOOLKIT_NVRTC, &toolkit));
     assert_int_equal(toolkit.major, 12);
     assert_contains(refusal(REQUEST(""), HR_ERROR_UNAVAILABLE),
-                    "cannot load whole/nvidia/cu13/lib/libnvrtc.so.13");
+                    "cannot load " WHEELS "/nvidia/cu13/lib/libnvrtc.so.13");
 }
 
 int main(void) {
