@@ -1,4 +1,4 @@
-"""ObjectCode and compile(). This module is on the path of a cached compile, so it imports little."""
+"""ObjectCode and compile(). A cached compile runs through this module, so it imports little."""
 
 from __future__ import annotations
 
@@ -49,7 +49,7 @@ def expression_tuple(name_expressions: Iterable[str]) -> tuple[str, ...]:
 
 
 class ObjectCode:
-    """Device code: compiled here, or loaded by one of the `from_` methods. It serves every device."""
+    """Device code: compiled here, or loaded by a `from_` method. It serves every device."""
 
     __slots__ = ("__weakref__", "_aliases", "_module")
     _module: _core.Module
@@ -128,12 +128,12 @@ class ObjectCode:
     def get_kernel(self, name: str | bytes, signature: str | None = None) -> _core.Kernel:
         """Find a kernel by its name, a name expression or its mangled name.
 
-        `signature` declares the parameters of someone else's code: "float a, const float *x, int n".
+        `signature` declares the parameters of someone else's code: "float a, const float *x".
         """
         return self._module.get_kernel(self._resolve(name), signature)
 
     def get_global(self, name: str | bytes, device: _core.Device | None = None) -> _core.Buffer:
-        """A __device__ or __constant__ variable. Each device has its own; the default is the current."""
+        """A __device__ or __constant__ variable. Each device has its own."""
         return self._module.get_global(self._resolve(name), device)
 
     @property
