@@ -1,4 +1,5 @@
 // C++ in kernels: calls of every kind, structs, variables, the heap, printf and inline PTX.
+#include <cuda_device_runtime_api.h>
 
 __device__ int binomial(int n, int k) {
     return k == 0 || k == n ? 1 : binomial(n - 1, k - 1) + binomial(n - 1, k);
