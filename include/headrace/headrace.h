@@ -3,6 +3,7 @@
 #define HEADRACE_HEADRACE_H
 
 #include <headrace/buffer.h>
+#include <headrace/completion.h>
 #include <headrace/copy.h>
 #include <headrace/device.h>
 #include <headrace/event.h>

@@ -1,4 +1,4 @@
-#include "common.h"
+#include "completion.h"
 
 typedef struct device_object {
     PyObject_HEAD
@@ -88,7 +88,7 @@ static PyObject *set_current(device_object *self, PyObject *unused) {
 
 static PyObject *sync_device(device_object *self, PyObject *unused) {
     (void)unused;
-    return HRPY_CALL(hr_device_sync(self->handle, HR_FOREVER)) < 0 ? NULL : Py_NewRef(Py_None);
+    return HRPY_CALL(hr_device_sync(self->handle, HR_FOREVER)) < 0 ? NULL : hrpy_finish_sync(NULL);
 }
 
 static PyObject *create_stream(device_object *self, PyObject *const *args, Py_ssize_t count,

@@ -1,8 +1,9 @@
-#include "common.h"
+#include "completion.h"
 
 typedef struct event_object {
     PyObject_HEAD
     hr_event *handle; /* NULL once closed */
+    void *scope;      /* that of the stream that recorded it */
     PyObject *weak;
 } event_object;
 
@@ -34,6 +35,10 @@ int hrpy_to_event(PyObject *object, hr_event **event) {
     return *event ? 0 : -1;
 }
 
+void **hrpy_event_scope(PyObject *event) {
+    return &((event_object *)event)->scope;
+}
+
 static PyObject *close_event(event_object *self, PyObject *unused) {
     (void)unused;
     hr_event *handle = self->handle;
@@ -54,7 +59,7 @@ static PyObject *sync_event(PyObject *self, PyObject *unused) {
     if (hrpy_to_event(self, &event) < 0 ||
         HRPY_CALL_THEN(hr_event_sync(event, HR_FOREVER), hr_event_release(event)) < 0)
         return NULL;
-    Py_RETURN_NONE;
+    return hrpy_finish_sync(*hrpy_event_scope(self));
 }
 
 static PyObject *subtract(PyObject *later, PyObject *earlier) {

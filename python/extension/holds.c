@@ -1,6 +1,6 @@
 /* The library lets go of a Python object on any thread, where taking the GIL could deadlock. So it
  * only pushes the hold on a list, which is drained after each call and by a pending call. */
-#include "common.h"
+#include "completion.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -31,7 +31,8 @@ void hrpy_hold_end(hrpy_hold *hold) {
 }
 
 void hrpy_drain(void) {
-    if (!atomic_load_explicit(&released, memory_order_relaxed)) return;
+    if (!atomic_load_explicit(&released, memory_order_relaxed) || hrpy_is_in_host_function())
+        return;
     for (node *next, *each = atomic_exchange(&released, NULL); each; each = next) {
         next = each->next;
         hrpy_hold_end(&each->hold);

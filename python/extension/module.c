@@ -1,11 +1,13 @@
 /* headrace._core: making the module. */
 #include "arrays.h"
+#include "completion.h"
 
 hrpy_state hrpy;
 
 static PyObject *shut_down(PyObject *module, PyObject *unused) {
     (void)module, (void)unused;
     hrpy_shut_down();
+    hrpy_stop_host_functions();
     Py_RETURN_NONE;
 }
 
@@ -42,7 +44,8 @@ static int fill(PyObject *module) {
 #undef X
     };
     PyMethodDef *const tables[] = {hrpy_launch_functions, hrpy_code_functions,
-                                   hrpy_memory_functions, hrpy_array_functions};
+                                   hrpy_memory_functions, hrpy_array_functions,
+                                   hrpy_host_functions};
     for (size_t i = 0; i < HRPY_COUNT(names); i++) {
         *names[i].name = PyUnicode_InternFromString(names[i].text);
         if (!*names[i].name) return -1;

@@ -1,10 +1,11 @@
-#include "common.h"
+#include "completion.h"
 
 typedef struct stream_object {
     PyObject_HEAD
     hr_stream *handle; /* NULL once closed, and in a token */
     void *native;      /* a token stands for this default stream of whichever device is current */
     const char *why_closed;
+    bool has_waited;
     PyObject *weak;
 } stream_object;
 
@@ -159,19 +160,25 @@ static PyObject *close_stream(stream_object *self, PyObject *unused) {
     Py_RETURN_NONE;
 }
 
+void *hrpy_stream_scope(PyObject *stream) {
+    const stream_object *self = (stream_object *)stream;
+    return self->has_waited ? NULL : self->native;
+}
+
 static PyObject *sync_stream(PyObject *self, PyObject *unused) {
     (void)unused;
     hr_stream *stream;
     if (hrpy_to_stream(self, &stream) < 0 ||
         HRPY_CALL_THEN(hr_stream_sync(stream, HR_FOREVER), hr_stream_release(stream)) < 0)
         return NULL;
-    Py_RETURN_NONE;
+    return hrpy_finish_sync(hrpy_stream_scope(self));
 }
 
 static PyObject *wait_for(PyObject *self, PyObject *target) {
     hr_stream *stream, *other = NULL;
     hr_event *event = NULL;
     if (hrpy_to_stream(self, &stream) < 0) return NULL;
+    ((stream_object *)self)->has_waited = true;
     int result = Py_IS_TYPE(target, hrpy.event) ? hrpy_to_event(target, &event)
                                                 : convert(target, hr_stream_device(stream), &other);
     if (result == 0)
@@ -197,6 +204,7 @@ static PyObject *record(PyObject *self, PyObject *const *args, Py_ssize_t count,
     if (!result || hrpy_to_event(result, &event) < 0 ||
         HRPY_CALL(hr_event_record(event, stream)) < 0)
         Py_CLEAR(result);
+    if (result) *hrpy_event_scope(result) = hrpy_stream_scope(self);
     HRPY_UNLOCKED(hr_event_release(event); hr_stream_release(stream));
     return result;
 }

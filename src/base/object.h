@@ -10,6 +10,7 @@
 typedef struct hri_object {
     atomic_size_t references;
     void (*destroy)(void *self);
+    struct hri_object *next_postponed;
 } hri_object;
 
 static inline void hri_object_init(void *self, void (*destroy)(void *self)) {
@@ -24,8 +25,11 @@ static inline void *hri_retain(void *self) {
     return self;
 }
 
-/* Accepts NULL. */
+/* Accepts NULL. In a host function, which may not call a driver, destruction is postponed. */
 void hri_release(void *self);
+
+bool hri_has_postponed(void);
+void hri_destroy_postponed(void);
 
 /* For a table that lists objects without holding them: fails if `self` is being destroyed. */
 bool hri_try_retain(void *self);

@@ -3,6 +3,18 @@
 #include <pthread.h>
 
 atomic_bool hri_is_forked;
+atomic_uint hri_running_host_functions;
+_Thread_local bool hri_runs_host_function;
+
+void hri_enter_host_function(void) {
+    atomic_fetch_add_explicit(&hri_running_host_functions, 1, memory_order_relaxed);
+    hri_runs_host_function = true;
+}
+
+void hri_leave_host_function(void) {
+    hri_runs_host_function = false;
+    atomic_fetch_sub_explicit(&hri_running_host_functions, 1, memory_order_relaxed);
+}
 
 static void note_fork(void) {
     atomic_store(&hri_is_forked, true);
