@@ -147,6 +147,37 @@ TEST(a_failed_assertion_gives_its_text) {
     expect_fault("trap", .body = "trap;");
 }
 
+static hr_status add_to_total(void *total, uint64_t handle, uint32_t value) {
+    if (!handle) return hri_fail(HR_ERROR_INVALID, "no such handle");
+    *(uint64_t *)total += handle * value;
+    return HR_OK;
+}
+
+static hr_status subtract(void *context, uint64_t graph, uint64_t stream, uint32_t *result) {
+    (void)context;
+    *result = (uint32_t)(graph - stream);
+    return HR_OK;
+}
+
+TEST(calls_to_graphs_go_to_the_launchs_hooks) {
+    const char *functions =
+        ".extern .func cudaGraphSetConditional(.param .b64 h, .param .b32 v);"
+        ".extern .func (.param .b32 r) cudaGraphLaunch(.param .b64 g, .param .b64 s);";
+    uint64_t total = 0;
+    const hri_ptx_launch hooks = {
+        .set_condition = add_to_total, .launch_graph = subtract, .graph_context = &total};
+    run((trial){
+        .declarations = functions,
+        .launch = hooks,
+        .body = "call cudaGraphSetConditional, (2, %t); call (%r0), cudaGraphLaunch, (100, %t);"});
+    assert_int_equal(total, 63 * 64);
+    expect_results(64, 100 - i);
+    expect_fault("cudaGraphSetConditional: no such handle", .declarations = functions,
+                 .launch = hooks, .body = "call cudaGraphSetConditional, (0, 1);");
+    expect_fault("only be called by a kernel in a graph", .declarations = functions,
+                 .body = "call (%r0), cudaGraphLaunch, (1, 1);");
+}
+
 TEST(memory_from_malloc_outlives_the_kernel) {
     static uint64_t pointers[64];
     run((trial){.declarations = HEAP,
@@ -195,6 +226,7 @@ int main(void) {
         cmocka_unit_test(printf_formats_each_threads_arguments),
         cmocka_unit_test(printf_checks_what_it_reads),
         cmocka_unit_test(a_failed_assertion_gives_its_text),
+        cmocka_unit_test(calls_to_graphs_go_to_the_launchs_hooks),
         cmocka_unit_test(memory_from_malloc_outlives_the_kernel),
         cmocka_unit_test(freed_memory_is_used_again_and_too_much_gives_null),
         cmocka_unit_test(misuse_of_the_heap_is_a_fault),

@@ -63,6 +63,14 @@ TEST(a_pointer_made_from_two_arrays_may_reach_either) {
     expect_failure(t, HR_ERROR_DEVICE, "in no array or allocation");
 }
 
+TEST(the_unused_end_of_a_vector_may_lie_past_the_array) {
+    words[2] = 4;
+    run((trial){.body = "ld.v4.u32 {%r1, %r2, %r0, %r3}, [%a];", .a = {words, 12, false}});
+    expect_results(64, 4);
+    expect_fault("at byte 12", .body = "ld.v4.u32 {%r1, %r2, %r3, %r0}, [%a];",
+                 .a = {words, 12, false});
+}
+
 TEST(a_misaligned_access_is_a_fault) {
     expect_fault("misaligned read of 4 bytes at byte 2", .body = "ld.u32 %r0, [%a+2];",
                  .a = ARRAY(words));
@@ -159,6 +167,7 @@ int main(void) {
         cmocka_unit_test(running_off_one_argument_into_the_next_is_a_fault),
         cmocka_unit_test(a_pointer_keeps_its_bounds_through_calls_and_loops),
         cmocka_unit_test(a_pointer_made_from_two_arrays_may_reach_either),
+        cmocka_unit_test(the_unused_end_of_a_vector_may_lie_past_the_array),
         cmocka_unit_test(a_misaligned_access_is_a_fault),
         cmocka_unit_test(a_write_to_what_is_read_only_is_a_fault),
         cmocka_unit_test(each_variable_has_its_own_bounds),

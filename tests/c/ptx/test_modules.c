@@ -178,9 +178,9 @@ TEST(a_kernel_with_very_many_branches_runs) {
 }
 
 TEST(any_beginning_of_a_module_loads_or_is_refused) {
-    const char
-        *text = IN_KERNEL("a: ld.param.u32 r0, [p]; { .reg .pred q; setp.lt.f32 q, r0, 1e-3; @!q "
-                          "bra a; }") ".global .u64 x[2] = {k, 0xff}; .file 1 \"a\\\\b\" /* end */";
+    const char *text =
+        IN_KERNEL("a: ld.param.u32 r0, [p]; { .reg .pred q; setp.lt.f32 q, r0, 1e-3; @!q "
+                  "bra a; }") ".global .u64 x[2] = {k, 0xff}; .file 1 \"a\\\\b\" /* end */";
     for (size_t size = 0; size <= strlen(text); size++) {
         hri_ptx_module *module;
         const hr_status status = hri_ptx_load(text, size, &module);

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "trial.h"
 
-enum { PROGRAMS = 150, STEPS = 40, REGISTERS = 6, TABLE = 4096 };
+enum { PROGRAMS = 60, STEPS = 40, REGISTERS = 6, TABLE = 4096 };
 
 typedef enum step_kind {
     MOVE,

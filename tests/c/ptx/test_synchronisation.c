@@ -111,6 +111,14 @@ TEST(a_barrier_that_not_all_threads_reach_is_a_fault) {
                  .body = IF_BELOW(16) "@%p0 shfl.sync.idx.b32 %r0, %t, 0, 31, -1; bar.sync 0;");
 }
 
+TEST(a_thread_may_store_and_return_from_a_loop_that_has_a_barrier) {
+    run((trial){
+        .body = "lap: bar.sync 0; add.u32 %r0, %r0, 1; setp.gt.u32 %p0, %r0, %t; @%p0 bra leave;"
+                "setp.lt.u32 %p0, %r0, 9; @%p0 bra lap; bra done; leave: st.u32 [%out], 77; ret; "
+                "done:"});
+    expect_results(64, i < 9 ? 77 : 9);
+}
+
 TEST(an_early_return_whose_store_the_compiler_merged_is_no_fault) {
     run((trial){.body =
                     ".loc 1 5 0\n" IF_BELOW(16) "@%p0 bar.red.popc.u32 %r0, 0, %p0;\n.loc 1 0 0"});
@@ -135,7 +143,7 @@ TEST(atomics_give_each_thread_its_own_turn) {
     run((trial){.a = ARRAY(counter), .blocks = RESULTS / 64, .body = "atom.add.u32 %r0, [%a], 1;"});
     for (int i = 0; i < RESULTS; i++) {
         assert_true(results[i] < RESULTS && !is_taken[results[i]]);
-        is_taken[results[i]] = true;
+        is_taken[results[i] % RESULTS] = true;
     }
 }
 
@@ -182,6 +190,7 @@ int main(void) {
         cmocka_unit_test(a_barrier_that_is_not_aligned_may_be_reached_at_two_places),
         cmocka_unit_test(named_barriers_let_one_warp_feed_another),
         cmocka_unit_test(a_barrier_that_not_all_threads_reach_is_a_fault),
+        cmocka_unit_test(a_thread_may_store_and_return_from_a_loop_that_has_a_barrier),
         cmocka_unit_test(an_early_return_whose_store_the_compiler_merged_is_no_fault),
         cmocka_unit_test(a_lock_passes_among_the_threads_of_a_grid),
         cmocka_unit_test(atomics_give_each_thread_its_own_turn),

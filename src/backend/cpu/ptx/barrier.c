@@ -127,41 +127,51 @@ bool hri_ptx_run_barrier(ptx_block *block, const ptx_instruction *at) {
     hri_ptx_settle_barriers(block);
     if (block->barriers[number].aligned == at && !block->watched) {
         block->watched = at;
-        block->bypassers = (ptx_threads){{0}};
+        block->joiners = block->bypassers = (ptx_threads){{0}};
     }
     return at->mode != PTX_BARRIER_ARRIVE || hri_ptx_run_jump(block, at);
 }
 
-/* Marks the basic blocks that the watched barrier leads to without looping. */
-static void map_downstream(ptx_block *block) {
+/* Marks the basic blocks that every path from the watched barrier must go through. `is_join` holds
+ * those that some path reaches, until the scan gets to them. */
+static void find_joins(ptx_block *block) {
     const size_t count = block->run->kernel->code.count;
+    uint32_t farthest = 0;
     bool is_reached = true;
-    memset(block->is_downstream, 0, count);
+    memset(block->is_join, 0, count);
     for (size_t i = (size_t)(block->watched - block->code); i < count; i++) {
         const ptx_instruction *at = &block->code[i];
-        is_reached |= block->is_downstream[i];
-        if (is_reached && ptx_has_next(at->kind) && at->next > i)
-            block->is_downstream[at->next] = true;
-        if (is_reached && at->kind == PTX_BRANCH && at->target > i)
-            block->is_downstream[at->target] = true;
+        is_reached |= block->is_join[i];
+        block->is_join[i] &= i == farthest;
+        for (int k = 0; is_reached && k < ptx_has_next(at->kind) + (at->kind == PTX_BRANCH); k++) {
+            const uint32_t to = k ? at->target : at->next;
+            if (to > i) block->is_join[to] = true;
+            if (to > farthest) farthest = to;
+        }
         if (ptx_ends_block(at->kind)) is_reached = false;
     }
     block->mapped = block->watched;
 }
 
-/* A thread may return early while the others go on to a barrier. It may not skip the barrier and
- * then do the work that comes after it. Code that the compiler has merged from both paths has line
- * 0, and does not count. */
-void hri_ptx_note_bypass(ptx_block *block) {
-    if (block->mapped != block->watched) map_downstream(block);
-    if (!block->is_downstream[block->address]) return;
+/* Code that the compiler has merged from two paths has line 0, and does not count. */
+static bool uses_memory(const ptx_block *block) {
     for (const ptx_instruction *at = &block->code[block->address]; !ptx_ends_block(at->kind);
          at++) {
         const ptx_location *location = &block->run->kernel->module->locations.items[at->location];
-        if (!at->size || !(location->at.line || location->starts_function)) continue;
-        for (uint32_t warp = block->first; warp < block->end; warp++)
-            block->bypassers.warps[warp] |= block->active.warps[warp];
-        return;
+        if (at->size && (location->at.line || location->starts_function)) return true;
+    }
+    return false;
+}
+
+/* A thread may return early while the others go on to a barrier. It may not skip the barrier, join
+ * the path that leads on from it, and do work there. */
+void hri_ptx_note_bypass(ptx_block *block) {
+    if (block->mapped != block->watched) find_joins(block);
+    const bool does_work = uses_memory(block);
+    for (uint32_t warp = block->first; warp < block->end; warp++) {
+        const uint32_t active = block->active.warps[warp];
+        if (block->is_join[block->address]) block->joiners.warps[warp] |= active;
+        if (does_work) block->bypassers.warps[warp] |= active & block->joiners.warps[warp];
     }
 }
 

@@ -21,7 +21,7 @@ static bool varies_by_warp(const ptx_value *value) {
 static void fill(const ptx_register *reg, uint64_t value) {
     u64 *words = (u64 *)reg->single;
     const u64 pattern = reg->width == 8 ? value : (u32)value * UINT64_C(0x100000001);
-    for (size_t i = 0, count = reg->width * PTX_WARP / sizeof *words; i < count; i++)
+    for (size_t i = 0, count = (size_t)reg->width * PTX_WARP / sizeof *words; i < count; i++)
         words[i] = pattern;
 }
 
@@ -129,7 +129,7 @@ static size_t lay_out(ptx_block *block, char *memory) {
     block->groups = carve(&c, run->threads * sizeof *block->groups);
     block->waiters = carve(&c, lanes * sizeof *block->waiters);
     block->stack_tops = carve(&c, lanes * sizeof *block->stack_tops);
-    block->is_downstream = carve(&c, run->kernel->code.count);
+    block->is_join = carve(&c, run->kernel->code.count);
     block->local = carve(&c, run->local_stride * run->threads);
     return c.used;
 }
@@ -171,11 +171,9 @@ void hri_ptx_free_block(ptx_block *block) {
 void hri_ptx_start_block(ptx_block *block, uint64_t number) {
     const ptx_run *run = block->run;
     const uint32_t *grid = run->launch->grid;
-    const uint64_t row = number < grid[0] ? 0 : number / grid[0];
-    const uint64_t layer = row < grid[1] ? 0 : row / grid[1];
-    block->index[0] = (uint32_t)(number - row * grid[0]);
-    block->index[1] = (uint32_t)(row - layer * grid[1]);
-    block->index[2] = (uint32_t)layer;
+    block->index[0] = (uint32_t)(number % grid[0]);
+    block->index[1] = (uint32_t)(number / grid[0] % grid[1]);
+    block->index[2] = (uint32_t)(number / grid[0] / grid[1]);
     for (size_t i = 0; i < block->per_block.count; i++) {
         const uint32_t index = block->per_block.items[i];
         const ptx_value *value = &run->kernel->values.items[index];

@@ -89,8 +89,8 @@ typedef struct ptx_block {
     /* While threads wait at an aligned barrier: the code after it, and those who ran that anyway.
      */
     const ptx_instruction *watched, *mapped;
-    bool *is_downstream;
-    ptx_threads bypassers;
+    bool *is_join;
+    ptx_threads joiners, bypassers;
 
     char *shared, *local, *scratch;
     uint32_t *stack_tops;
@@ -258,8 +258,9 @@ ptx_handler hri_ptx_run_atomic;
 uint64_t hri_ptx_combine(ptx_atomic mode, unsigned size, uint64_t old, uint64_t operand);
 
 /* services.c, print.c, heap.c and stack.c */
-ptx_handler hri_ptx_run_clock, hri_ptx_run_host_math, hri_ptx_run_trap, hri_ptx_run_printf,
-    hri_ptx_run_assert, hri_ptx_run_malloc, hri_ptx_run_free, hri_ptx_run_enter, hri_ptx_run_leave;
+ptx_handler hri_ptx_run_clock, hri_ptx_run_host_math, hri_ptx_run_trap, hri_ptx_run_graph_call,
+    hri_ptx_run_printf, hri_ptx_run_assert, hri_ptx_run_malloc, hri_ptx_run_free, hri_ptx_run_enter,
+    hri_ptx_run_leave;
 
 /* Whether an address is the device heap's. If no allocation is there, the region is empty. */
 bool hri_ptx_find_in_heap(uint64_t address, ptx_region *region);

@@ -103,6 +103,8 @@ typedef enum ptx_kind {
     PTX_ASSERT,
     PTX_MALLOC,
     PTX_FREE,
+    PTX_SET_CONDITION,
+    PTX_LAUNCH_GRAPH,
     PTX_ENTER, /* these two bracket a function, and do nothing unless it is recursive */
     PTX_LEAVE,
 

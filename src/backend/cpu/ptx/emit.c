@@ -5,8 +5,8 @@ static uint32_t new_value(ptx_parser *parser, ptx_value value) {
     if (values->count == PTX_MAX_INSTRUCTIONS)
         hri_ptx_malformed(&parser->lexer, "a function is over the limit of %d values",
                           PTX_MAX_INSTRUCTIONS);
-    return ptx_is_well(parser) && PTX_APPEND(parser, values, value) ? (uint32_t)values->count - 1
-                                                                    : 0;
+    if (ptx_is_well(parser)) PTX_APPEND(parser, values, value);
+    return ptx_is_well(parser) ? (uint32_t)values->count - 1 : 0;
 }
 
 ptx_value hri_ptx_value(const ptx_parser *parser, uint32_t value) {

@@ -86,7 +86,12 @@ static inline bool has(ptx_parser *parser, const char *words) {
 }
 
 /* Refuses the statement unless `condition` holds, and returns it. */
-bool hri_ptx_require(ptx_parser *parser, bool condition);
+static inline bool require(ptx_parser *parser, bool condition) {
+    if (!condition)
+        hri_ptx_refuse(parser, "the instruction `%.*s`", PTX_SHOW(parser->statement.spelling));
+    return condition;
+}
+
 void hri_ptx_bad_operands(ptx_parser *parser, const char *problem);
 
 /* Term `part` of an operand. Each operand that is read is marked, so that none is overlooked. */
@@ -113,7 +118,7 @@ typedef struct ptx_opcode {
     unsigned integer_variant, float_variant;
 } ptx_opcode;
 
-hr_status hri_ptx_index_opcodes(hri_map *opcodes);
+hr_status hri_ptx_index_opcodes(hri_map *index);
 
 /* The statement's entry; or NULL, having refused it. */
 const ptx_opcode *hri_ptx_find_opcode(ptx_parser *parser);

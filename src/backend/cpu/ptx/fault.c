@@ -43,9 +43,12 @@ ptx_phrase hri_ptx_name_place(const ptx_block *block, const ptx_instruction *at,
     const hri_ptx_module *module = block->run->kernel->module;
     ptx_phrase own, outer;
     if (hri_ptx_describe_location(module, at->location, own.text, sizeof own.text)) return own;
-    for (int depth = 0; depth < PTX_MAX_NESTING && (at = caller_of(block, at, thread)); depth++)
+    for (int depth = 0; depth < PTX_MAX_NESTING; depth++) {
+        at = caller_of(block, at, thread);
+        if (!at) break;
         if (hri_ptx_describe_location(module, at->location, outer.text, sizeof outer.text))
             return outer;
+    }
     return own;
 }
 

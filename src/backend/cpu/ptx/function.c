@@ -37,10 +37,9 @@ static void add_kernel_parameter(ptx_parser *parser, ptx_declaration declared) {
     const uint32_t number = (uint32_t)function->parameter_sizes.count;
     if (!check_parameter_bytes(parser, offset + declared.size)) return;
     function->parameter_bytes = (uint32_t)(offset + declared.size);
-    if (PTX_APPEND(parser, &function->parameter_offsets, (uint32_t)offset) &&
-        PTX_APPEND(parser, &function->parameter_sizes, (uint32_t)declared.size))
-        hri_ptx_bind(parser, declared.name,
-                     (ptx_term){.kind = TERM_KERNEL_PARAMETER, .index = number});
+    PTX_APPEND(parser, &function->parameter_offsets, (uint32_t)offset);
+    PTX_APPEND(parser, &function->parameter_sizes, (uint32_t)declared.size);
+    hri_ptx_bind(parser, declared.name, (ptx_term){.kind = TERM_KERNEL_PARAMETER, .index = number});
 }
 
 static void read_formal(ptx_parser *parser, bool is_result) {

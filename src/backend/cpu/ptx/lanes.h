@@ -84,13 +84,14 @@ PTX_SCALAR_OPERATIONS(PTX_DECLARE_LOOP)
 #define PTX_INDEPENDENT _Pragma("GCC ivdep")
 #endif
 
-#define PTX_DEFINE_LOOP(function, hint, R, A, B, C, expression)                                  \
+#define PTX_DEFINE_LOOP(function, R, A, B, C, expression)                                        \
     void function(char *out, const ptx_register *ra, const ptx_register *rb,                     \
                   const ptx_register *rc, size_t first, size_t end) {                            \
         const char *const data_a = ra->data, *const data_b = rb->data, *const data_c = rc->data; \
         const size_t step_a = ra->step, step_b = rb->step, step_c = rc->step;                    \
         for (size_t warp = first; warp < end; warp++) {                                          \
-            hint for (size_t i = 0; i < PTX_WARP; i++) {                                         \
+            PTX_INDEPENDENT                                                                      \
+            for (size_t i = 0; i < PTX_WARP; i++) {                                              \
                 const A a = ((const A *)(data_a + warp * step_a))[i];                            \
                 __attribute__((unused)) const B b = ((const B *)(data_b + warp * step_b))[i];    \
                 __attribute__((unused)) const C c = ((const C *)(data_c + warp * step_c))[i];    \

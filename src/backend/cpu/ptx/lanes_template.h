@@ -18,7 +18,7 @@ typedef u64 vector __attribute__((vector_size(16)));
 enum { HALF = PTX_WARP / 2 };
 
 #define DEFINE(name, R, A, B, C, rule, expression) \
-    static PTX_DEFINE_LOOP(loop_##name, PTX_INDEPENDENT, R, A, B, C, expression)
+    static PTX_DEFINE_LOOP(loop_##name, R, A, B, C, expression)
 
 PTX_VECTOR_OPERATIONS(DEFINE)
 

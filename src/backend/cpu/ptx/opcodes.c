@@ -10,7 +10,7 @@
 
 static void refuse_statement(ptx_parser *parser, unsigned variant) {
     (void)variant;
-    hri_ptx_require(parser, false);
+    require(parser, false);
 }
 
 static const ptx_opcode opcodes[] = {
@@ -146,9 +146,7 @@ const ptx_opcode *hri_ptx_find_opcode(ptx_parser *parser) {
     const ptx_name name = parser->statement.opcode;
     const uintptr_t *index = hri_map_find(&parser->opcodes, name.text, (size_t)name.size);
     if (!index || parser->statement.modifier_count > 1) refuse_by_name(parser);
-    return hri_ptx_require(parser, index && !parser->statement.is_refused) && index
-               ? &opcodes[*index]
-               : NULL;
+    return require(parser, index && !parser->statement.is_refused) ? &opcodes[*index] : NULL;
 }
 
 static bool has_floating_type(const ptx_statement *statement) {
@@ -166,8 +164,8 @@ void hri_ptx_translate(ptx_parser *parser, const ptx_opcode *opcode) {
         opcode->for_integers(parser, opcode->integer_variant);
 
     /* A modifier that nothing understood may change the meaning, so it is never passed over. */
-    hri_ptx_require(parser, statement->taken == ptx_low_bits(statement->modifier_count) &&
-                                (opcode->for_integers || statement->taken));
+    require(parser, statement->taken == ptx_low_bits(statement->modifier_count) &&
+                        (opcode->for_integers || statement->taken));
     if (~statement->read & ptx_low_bits(statement->operand_count))
         hri_ptx_bad_operands(parser, "has too many operands");
 }

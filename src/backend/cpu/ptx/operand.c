@@ -13,12 +13,6 @@ int hri_ptx_take(ptx_parser *parser, const char *words) {
     return -1;
 }
 
-bool hri_ptx_require(ptx_parser *parser, bool condition) {
-    if (!condition)
-        hri_ptx_refuse(parser, "the instruction `%.*s`", PTX_SHOW(parser->statement.spelling));
-    return condition;
-}
-
 ptx_type hri_ptx_take_type(ptx_parser *parser) {
     ptx_statement *statement = &parser->statement;
     ptx_type type = B32;
@@ -28,7 +22,7 @@ ptx_type hri_ptx_take_type(ptx_parser *parser) {
         statement->taken |= 1u << i;
         return type;
     }
-    hri_ptx_require(parser, false);
+    require(parser, false);
     return type;
 }
 
@@ -67,7 +61,7 @@ static uint64_t number_bits(ptx_parser *parser, ptx_token token, ptx_type type) 
     if (type.family == TYPE_PREDICATE) return token.bits != 0;
     const bool is_whole_float = is_floating(type) && type.bits >= 32 && !type.is_pair;
     if (token.kind == TOKEN_INTEGER && !is_whole_float) return token.bits;
-    hri_ptx_require(parser, type.bits >= 32 && !type.is_pair);
+    require(parser, type.bits >= 32 && !type.is_pair);
     return hri_ptx_float_bits(token, type.bits);
 }
 

@@ -34,8 +34,11 @@ static uint64_t next_argument(printer *p, uint32_t size) {
 static hri_text fetch_string(printer *p, uint64_t address, size_t limit) {
     hri_text text = {0};
     if (!address) hri_text_add(&text, "(null)");
-    for (char c; address && limit-- && (c = (char)fetch(p, address++, 1));)
+    for (size_t i = 0; address && i < limit; i++) {
+        const char c = (char)fetch(p, address + i, 1);
+        if (!c) break;
         hri_text_append(&text, &c, 1);
+    }
     if (text.status != HR_OK) p->output->status = text.status;
     return text;
 }

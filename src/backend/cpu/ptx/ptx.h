@@ -67,6 +67,14 @@ typedef struct hri_ptx_launch {
 
     bool checks_shared;      /* report races on shared memory, and reads of what nothing wrote */
     const atomic_bool *stop; /* once true, the run ends promptly with HR_ERROR_INTERRUPTED */
+
+    /* What cudaGraphSetConditional and cudaGraphLaunch do, once for each thread that calls. Several
+     * workers may be in them at once. A failure, with its message, is a fault of the kernel, as is
+     * a call whose hook is NULL. `result` starts at 0, and is what the kernel gets back. */
+    hr_status (*set_condition)(void *graph_context, uint64_t handle, uint32_t value);
+    hr_status (*launch_graph)(void *graph_context, uint64_t graph, uint64_t stream,
+                              uint32_t *result);
+    void *graph_context;
 } hri_ptx_launch;
 
 /* Runs the whole grid, on the calling thread and on shared workers, and returns when it is over.

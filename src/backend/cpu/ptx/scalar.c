@@ -70,6 +70,6 @@ static f64 integer_to_odd(u64 a, u32 is_signed) {
 }
 
 #define DEFINE(name, R, A, B, C, rule, expression) \
-    PTX_DEFINE_LOOP(hri_ptx_loop_##name, , R, A, B, C, expression)
+    PTX_DEFINE_LOOP(hri_ptx_loop_##name, R, A, B, C, expression)
 
 PTX_SCALAR_OPERATIONS(DEFINE)

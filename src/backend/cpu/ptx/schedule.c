@@ -38,14 +38,14 @@ static void enqueue(ptx_block *block, uint32_t address, const ptx_threads *threa
 
 /* Updates what depends on the running threads, of which there is at least one. */
 static void measure(ptx_block *block) {
-    uint32_t others = 0;
-    for (uint32_t warp = 0; warp < block->warps; warp++)
+    uint32_t others = 0, warps = 0;
+    for (uint32_t warp = 0; warp < block->warps; warp++) {
         others |= block->live.warps[warp] ^ block->active.warps[warp];
+        warps |= (uint32_t)(block->active.warps[warp] != 0) << warp;
+    }
     block->is_whole = !others;
-    for (block->first = 0; !block->active.warps[block->first];)
-        block->first++;
-    for (block->end = block->warps; !block->active.warps[block->end - 1];)
-        block->end--;
+    block->first = (uint32_t)__builtin_ctz(warps);
+    block->end = PTX_MAX_WARPS - (uint32_t)__builtin_clz(warps);
 }
 
 bool hri_ptx_pick_group(ptx_block *block) {

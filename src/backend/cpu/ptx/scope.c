@@ -32,7 +32,8 @@ void hri_ptx_close_scope(ptx_parser *parser) {
 }
 
 static void bind_in(ptx_parser *parser, hri_map *map, ptx_name name, ptx_term term) {
-    if (PTX_APPEND(parser, &parser->bindings, term))
+    PTX_APPEND(parser, &parser->bindings, term);
+    if (ptx_is_well(parser))
         hri_ptx_check(&parser->lexer,
                       hri_map_set(map, name.text, (size_t)name.size, parser->bindings.count - 1));
 }
@@ -76,7 +77,8 @@ ptx_term hri_ptx_look_up(ptx_parser *parser, ptx_name name) {
 }
 
 uint32_t hri_ptx_new_label(ptx_parser *parser) {
-    return PTX_APPEND(parser, &parser->labels, 0) ? (uint32_t)parser->labels.count - 1 : 0;
+    PTX_APPEND(parser, &parser->labels, 0);
+    return ptx_is_well(parser) ? (uint32_t)parser->labels.count - 1 : 0;
 }
 
 uint32_t hri_ptx_named_label(ptx_parser *parser, ptx_name name) {

@@ -1,4 +1,4 @@
-/* The clock, the host's math functions, and traps. */
+/* The clock, the host's math functions, traps, and calls to graphs. */
 #include <string.h>
 
 #include "backend/cpu/ptx/block.h"
@@ -13,6 +13,28 @@ bool hri_ptx_run_clock(ptx_block *block, const ptx_instruction *at) {
 
 bool hri_ptx_run_trap(ptx_block *block, const ptx_instruction *at) {
     return hri_ptx_fault(block, at, ptx_first_thread(block), "the kernel ran a trap instruction");
+}
+
+bool hri_ptx_run_graph_call(ptx_block *block, const ptx_instruction *at) {
+    const hri_ptx_launch *launch = block->run->launch;
+    const bool launches = at->kind == PTX_LAUNCH_GRAPH;
+    const char *name = launches ? "cudaGraphLaunch" : "cudaGraphSetConditional";
+    if (launches ? !launch->launch_graph : !launch->set_condition)
+        return hri_ptx_fault(block, at, ptx_first_thread(block),
+                             "%s can only be called by a kernel in a graph", name);
+    if (launches) hri_ptx_open_result(block, at);
+    PTX_EACH_THREAD (block, thread) {
+        const uint64_t handle = ptx_get(ptx_source(block, at, 0), thread),
+                       operand = ptx_get(ptx_source(block, at, 1), thread);
+        uint32_t result = 0;
+        const hr_status status =
+            launches ? launch->launch_graph(launch->graph_context, handle, operand, &result)
+                     : launch->set_condition(launch->graph_context, handle, (uint32_t)operand);
+        if (status != HR_OK)
+            return hri_ptx_fault(block, at, thread, "%s: %s", name, hr_error_message());
+        if (launches) ptx_set(&block->registers[at->result], thread, result);
+    }
+    return true;
 }
 
 /* Copies between the running threads' lanes of `reg` and a dense list. Returns their number. */

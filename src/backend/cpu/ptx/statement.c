@@ -76,7 +76,8 @@ static void read_term(ptx_parser *parser, ptx_operand *operand) {
         term.token = hri_ptx_read_constant(lexer);
     }
     term.is_negated = is_negated;
-    if (PTX_APPEND(parser, &parser->statement.terms, term)) operand->count++;
+    PTX_APPEND(parser, &parser->statement.terms, term);
+    operand->count += ptx_is_well(parser);
 }
 
 static ptx_operand read_operand(ptx_parser *parser) {

@@ -60,6 +60,11 @@ static bool is_needless_move(const ptx_function *function, const lifetime *lives
            (from->written_at < position || from->written_at >= to->last);
 }
 
+/* A compiler may round a load up to a whole vector, whose unused end can lie past the array's. */
+static bool is_unused_element(const ptx_instruction *load, const lifetime *lives) {
+    return load->kind == PTX_LOAD && !load->span && !lives[load->result].is_read;
+}
+
 /* Compilers leave many moves, for the GPU's assembler to remove. `moved` is room for positions. */
 static void remove_moves(ptx_function *function, lifetime *lives, uint32_t *moved) {
     ptx_instruction *code = function->code.items;
@@ -68,7 +73,7 @@ static void remove_moves(ptx_function *function, lifetime *lives, uint32_t *move
         moved[i] = kept;
         if (is_needless_move(function, lives, i))
             lives[code[i].result].original = original_of(lives, code[i].sources[0]) + 1;
-        else
+        else if (!is_unused_element(&code[i], lives))
             code[kept++] = code[i];
     }
     function->code.count = kept;

@@ -67,7 +67,7 @@ void hri_ptx_shift(ptx_parser *parser, unsigned variant) {
 /* Whether a count of bits is clamped to 32, or else wraps. */
 static bool take_clamp(ptx_parser *parser) {
     const int mode = hri_ptx_take(parser, "wrap clamp");
-    hri_ptx_require(parser, mode >= 0);
+    require(parser, mode >= 0);
     return mode == 1;
 }
 
@@ -79,7 +79,7 @@ static uint32_t bit_count(ptx_parser *parser, unsigned operand, bool clamps) {
 void hri_ptx_funnel_shift(ptx_parser *parser, unsigned variant) {
     (void)variant;
     const int direction = hri_ptx_take(parser, "l r");
-    hri_ptx_require(parser, direction >= 0 && hri_ptx_take_type(parser).bits == 32);
+    require(parser, direction >= 0 && hri_ptx_take_type(parser).bits == 32);
     const uint32_t count = bit_count(parser, 3, take_clamp(parser));
     const uint32_t rest = binary(parser, OP_SUBTRACT_32, number(parser, 32), count);
     const uint32_t low = binary(parser, OP_SHIFT_RIGHT_U32, hri_ptx_source(parser, 1, B32),
@@ -165,7 +165,7 @@ static uint32_t byte_source(ptx_parser *parser, unsigned operand) {
 void hri_ptx_extract_field(ptx_parser *parser, unsigned variant) {
     (void)variant;
     const ptx_type type = hri_ptx_take_type(parser);
-    hri_ptx_require(parser, type.bits >= 32);
+    require(parser, type.bits >= 32);
     const uint32_t a = hri_ptx_source(parser, 1, type);
     const uint32_t lowered =
         binary(parser, typed(OP_SHIFT_RIGHT_U32, type), a, byte_source(parser, 2));
@@ -206,7 +206,7 @@ void hri_ptx_permute(ptx_parser *parser, unsigned variant) {
                                          0x3333222211110000, 0x3333322232113210,
                                          0x3210221011100000, 0x3232101032321010};
     (void)variant;
-    hri_ptx_require(parser, hri_ptx_take_type(parser).bits == 32);
+    require(parser, hri_ptx_take_type(parser).bits == 32);
     const int mode = hri_ptx_take(parser, "f4e b4e rc8 ecl ecr rc16");
     const uint32_t a = hri_ptx_source(parser, 1, B32), b = hri_ptx_source(parser, 2, B32);
     uint32_t selector = hri_ptx_source(parser, 3, B32);
@@ -240,7 +240,7 @@ void hri_ptx_copy(ptx_parser *parser, unsigned variant) {
         hri_ptx_assign(parser, hri_ptx_source(parser, 1, type), type);
         return;
     }
-    if (!hri_ptx_require(parser, (parts == 2 || parts == 4) && type.bits >= 8 * parts)) return;
+    if (!require(parser, (parts == 2 || parts == 4) && type.bits >= 8 * parts)) return;
     const ptx_type part = {TYPE_BITS, (uint8_t)(type.bits / parts), false};
     if (outputs < 2) {
         hri_ptx_assign(parser, packed(parser, type, part), type);

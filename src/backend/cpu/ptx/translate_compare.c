@@ -38,10 +38,10 @@ static test take_test(ptx_parser *parser) {
     for (size_t i = 0; i < HRI_COUNT(comparisons); i++) {
         if (!has(parser, comparisons[i].name)) continue;
         taken.how = &comparisons[i];
-        hri_ptx_require(parser, is_floating(taken.type) || taken.how->for_integers);
+        require(parser, is_floating(taken.type) || taken.how->for_integers);
         return taken;
     }
-    hri_ptx_require(parser, false);
+    require(parser, false);
     return taken;
 }
 
@@ -88,7 +88,7 @@ void hri_ptx_set(ptx_parser *parser, unsigned variant) {
                                           : type.family == TYPE_BFLOAT      ? 0x3f80
                                           : type.bits == 16 || type.is_pair ? 0x3c00
                                                                             : 0x3f800000);
-    hri_ptx_require(parser, type.bits <= 32);
+    require(parser, type.bits <= 32);
     uint32_t parts[2] = {0};
     for (unsigned part = 0; part <= taken.type.is_pair; part++)
         parts[part] = ternary(parser, OP_SELECT_32, truth, 0,

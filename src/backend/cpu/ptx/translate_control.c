@@ -35,7 +35,7 @@ static void search_targets(ptx_parser *parser, uint32_t index, ptx_term targets,
 void hri_ptx_branch_by_index(ptx_parser *parser, unsigned variant) {
     (void)variant;
     has(parser, "uni");
-    hri_ptx_require(parser, has(parser, "idx"));
+    require(parser, has(parser, "idx"));
     const uint32_t index = hri_ptx_source(parser, 0, B32);
     const ptx_term targets = hri_ptx_term(parser, 1, 0);
     if (targets.kind == TERM_TARGETS)
@@ -56,7 +56,7 @@ void hri_ptx_end(ptx_parser *parser, unsigned variant) {
 
 void hri_ptx_sleep(ptx_parser *parser, unsigned variant) {
     (void)variant;
-    hri_ptx_require(parser, hri_ptx_take_type(parser).bits == 32);
+    require(parser, hri_ptx_take_type(parser).bits == 32);
     hri_ptx_end_block(
         parser, (ptx_instruction){.kind = PTX_SLEEP, .sources = {hri_ptx_source(parser, 0, B32)}},
         0);
@@ -102,6 +102,8 @@ static const service services[] = {
     {"__assertfail", PTX_ASSERT, 0, {8, 8, 4, 8}},
     {"malloc", PTX_MALLOC, 8, {8}},
     {"free", PTX_FREE, 0, {8}},
+    {"cudaGraphSetConditional", PTX_SET_CONDITION, 0, {8, 4}},
+    {"cudaGraphLaunch", PTX_LAUNCH_GRAPH, 4, {8, 8}},
     {"__hr_grid_sync", PTX_GRID_BARRIER, 0, {0}},
 };
 

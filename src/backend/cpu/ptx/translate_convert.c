@@ -33,7 +33,7 @@ static uint32_t to_integer(ptx_parser *parser, const conversion *c, uint32_t val
 static uint32_t to_float(ptx_parser *parser, const conversion *c, uint32_t value, bool is_double) {
     const bool is_bfloat = c->to.family == TYPE_BFLOAT;
     if (c->saturates) value = unary(parser, is_double ? OP_SATURATE_F64 : OP_SATURATE_F32, value);
-    if (c->rectifies && hri_ptx_require(parser, !is_double)) value = hri_ptx_rectify(parser, value);
+    if (c->rectifies && require(parser, !is_double)) value = hri_ptx_rectify(parser, value);
     if (c->to.bits == 64) return is_double ? value : unary(parser, OP_F32_TO_F64, value);
     if (c->to.bits == 32 && !c->to.is_pair) {
         if (is_double) value = hri_ptx_compute(parser, OP_F64_TO_F32, c->rounding, value, 0, 0);
@@ -76,7 +76,7 @@ static uint32_t convert_operand(ptx_parser *parser, const conversion *c, unsigne
 /* tf32 is an f32 whose low 13 bits are zero. The only rounding before sm_90 is to nearest, with
  * ties away from zero. */
 static void convert_to_tf32(ptx_parser *parser) {
-    hri_ptx_require(parser, has(parser, "rna"));
+    require(parser, has(parser, "rna"));
     const uint32_t a = hri_ptx_source(parser, 1, hri_ptx_take_type(parser));
     const uint32_t raised =
         ternary(parser, OP_SELECT_32, with_number(parser, OP_ADD_32, a, 0x1000),
@@ -98,8 +98,8 @@ void hri_ptx_convert(ptx_parser *parser, unsigned variant) {
     c.flushes = has(parser, "ftz");
     c.saturates = has(parser, "sat");
     c.rectifies = has(parser, "relu");
-    if (!hri_ptx_require(parser, !c.from.is_pair && (!c.to.is_pair || is_floating(c.from)) &&
-                                     !has(parser, "pack")))
+    if (!require(parser,
+                 !c.from.is_pair && (!c.to.is_pair || is_floating(c.from)) && !has(parser, "pack")))
         return;
     uint32_t result = convert_operand(parser, &c, 1);
     if (c.to.is_pair) result = hri_ptx_join(parser, convert_operand(parser, &c, 2), result);

@@ -53,7 +53,7 @@ static float_form take_form(ptx_parser *parser) {
                              .saturates = has(parser, "sat"),
                              .rectifies = has(parser, "relu"),
                              .keeps_nan = has(parser, "NaN")};
-    hri_ptx_require(parser, !is_narrow(form.type) || form.rounding == PTX_NEAREST);
+    require(parser, !is_narrow(form.type) || form.rounding == PTX_NEAREST);
     return form;
 }
 
@@ -97,7 +97,7 @@ void hri_ptx_arithmetic(ptx_parser *parser, unsigned variant) {
     if (hri_ptx_take(parser, "approx full") == 0 && variant == OP_DIVIDE_F32)
         variant = OP_DIVIDE_ROUGHLY;
     const bool has_twin = variant < OP_ADD_F64 && !form.keeps_nan && !form.rectifies;
-    if (!hri_ptx_require(parser, form.type.bits < 64 || has_twin)) return;
+    if (!require(parser, form.type.bits < 64 || has_twin)) return;
     uint32_t result = compute_part(parser, variant, &form, 0);
     if (form.type.is_pair)
         result = hri_ptx_join(parser, result, compute_part(parser, variant, &form, 1));
@@ -109,7 +109,7 @@ void hri_ptx_reciprocal(ptx_parser *parser, unsigned variant) {
     const float_form form = take_form(parser);
     const bool is_single = form.type.bits == 32;
     has(parser, "approx");
-    hri_ptx_require(parser, !is_narrow(form.type));
+    require(parser, !is_narrow(form.type));
     uint32_t a =
         hri_ptx_unpack(parser, hri_ptx_source(parser, 1, form.type), form.type, 0, form.flushes);
     if (variant) {
@@ -152,7 +152,7 @@ void hri_ptx_classify(ptx_parser *parser, unsigned variant) {
     (void)variant;
     const ptx_type type = hri_ptx_take_type(parser);
     const int which = hri_ptx_take(parser, "finite infinite number notanumber subnormal normal");
-    if (!hri_ptx_require(parser, which >= 0 && !is_narrow(type))) return;
+    if (!require(parser, which >= 0 && !is_narrow(type))) return;
     const uint64_t normal = UINT64_C(1) << (type.bits == 64 ? 52 : 23);
     const uint64_t end = sign_bits(type), infinity = end - normal;
 

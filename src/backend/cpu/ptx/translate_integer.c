@@ -16,7 +16,7 @@ uint32_t hri_ptx_clamp(ptx_parser *parser, uint32_t wide, bool is_signed, ptx_ty
 
 static uint32_t saturated(ptx_parser *parser, unsigned operation, uint32_t a, uint32_t b,
                           ptx_type type) {
-    hri_ptx_require(parser, type.family == TYPE_SIGNED && type.bits == 32);
+    require(parser, type.family == TYPE_SIGNED && type.bits == 32);
     const uint32_t wide_a = unary(parser, OP_WIDEN_S32, a), wide_b = unary(parser, OP_WIDEN_S32, b);
     return hri_ptx_clamp(parser, binary(parser, operation + OP_WIDER, wide_a, wide_b), true, type);
 }
@@ -37,7 +37,7 @@ static uint32_t sum(ptx_parser *parser, unsigned operation, uint32_t a, uint32_t
     const uint32_t result =
         takes_carry ? binary(parser, sized(operation, type), plain, parser->carry) : plain;
     if (has(parser, "cc")) {
-        hri_ptx_require(parser, type.bits >= 32);
+        require(parser, type.bits >= 32);
         const uint32_t first = carried(parser, operation, a, plain, type);
         const uint32_t second = carried(parser, operation, plain, result, type);
         hri_ptx_move(parser, parser->carry, binary(parser, OP_OR_32, first, second));
@@ -78,7 +78,7 @@ static uint32_t product(ptx_parser *parser, ptx_type type, int half) {
 void hri_ptx_multiply(ptx_parser *parser, unsigned variant) {
     const ptx_type type = hri_ptx_take_type(parser);
     const int half = hri_ptx_take(parser, "lo hi wide");
-    if (!hri_ptx_require(parser, half >= 0 && (half != BOTH_HALVES || type.bits < 64))) return;
+    if (!require(parser, half >= 0 && (half != BOTH_HALVES || type.bits < 64))) return;
     ptx_type result_type = type;
     if (half == BOTH_HALVES) result_type.bits *= 2;
     uint32_t result;
@@ -99,7 +99,7 @@ void hri_ptx_multiply(ptx_parser *parser, unsigned variant) {
 void hri_ptx_multiply_24(ptx_parser *parser, unsigned variant) {
     const ptx_type type = hri_ptx_take_type(parser), narrow = {type.family, 24, false};
     const int half = hri_ptx_take(parser, "lo hi");
-    hri_ptx_require(parser, half >= 0 && type.bits == 32);
+    require(parser, half >= 0 && type.bits == 32);
     const uint32_t a = hri_ptx_extend(parser, hri_ptx_source(parser, 1, type), narrow, 8);
     const uint32_t b = hri_ptx_extend(parser, hri_ptx_source(parser, 2, type), narrow, 8);
     uint32_t result = binary(parser, OP_MULTIPLY_64, a, b);

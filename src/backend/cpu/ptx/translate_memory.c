@@ -167,10 +167,10 @@ void hri_ptx_store_to(ptx_parser *parser, unsigned variant) {
 ptx_atomic hri_ptx_take_atomic(ptx_parser *parser, ptx_type type) {
     const int which = hri_ptx_take(parser, "add and or xor exch cas inc dec min max");
     const bool is_extreme = which == PTX_ATOMIC_MIN || which == PTX_ATOMIC_MAX;
-    if (!hri_ptx_require(parser, which >= 0 && type.bits >= 16)) return PTX_ATOMIC_ADD;
+    if (!require(parser, which >= 0 && type.bits >= 16)) return PTX_ATOMIC_ADD;
     if (is_extreme && type.family == TYPE_SIGNED) return (ptx_atomic)(which + 2);
     if (!is_floating(type) || which == PTX_ATOMIC_EXCHANGE) return (ptx_atomic)which;
-    hri_ptx_require(parser, which == PTX_ATOMIC_ADD);
+    require(parser, which == PTX_ATOMIC_ADD);
     has(parser, "noftz");
     if (type.family == TYPE_BFLOAT) return PTX_ATOMIC_ADD_BFLOAT;
     return type.bits == 16 || type.is_pair ? PTX_ATOMIC_ADD_HALF : PTX_ATOMIC_ADD_FLOAT;
@@ -183,7 +183,7 @@ void hri_ptx_update(ptx_parser *parser, unsigned variant) {
     has(parser, "relaxed");
     take_hints(parser);
     const ptx_atomic mode = hri_ptx_take_atomic(parser, type);
-    hri_ptx_require(parser, !has(parser, "v2 v4 v8"));
+    require(parser, !has(parser, "v2 v4 v8"));
     ptx_instruction instruction = access(parser, PTX_ATOMIC, take_space(parser), variant);
     instruction.mode = mode;
     instruction.size = instruction.span = type.bits / 8;
@@ -246,7 +246,7 @@ static void copy_piece(ptx_parser *parser, const ptx_instruction *load, ptx_inst
 
 /* A copy that is over at once leaves nothing to commit or wait for. */
 void hri_ptx_copy_async(ptx_parser *parser, unsigned variant) {
-    if (!hri_ptx_require(parser, has(parser, "async"))) return;
+    if (!require(parser, has(parser, "async"))) return;
     if (has(parser, "commit_group wait_group wait_all")) {
         hri_ptx_ignore(parser, variant);
         return;
@@ -256,7 +256,7 @@ void hri_ptx_copy_async(ptx_parser *parser, unsigned variant) {
     const ptx_instruction store = access(parser, PTX_STORE, take_space(parser), 0);
     const ptx_instruction load = access(parser, PTX_LOAD, take_space(parser), 1);
     const uint64_t size = hri_ptx_term(parser, 2, 0).token.bits;
-    if (!hri_ptx_require(parser, size == 4 || size == 8 || size == 16)) return;
+    if (!require(parser, size == 4 || size == 8 || size == 16)) return;
     const bool is_partial = parser->statement.operand_count > 3;
     const transfer words = {.size = 4, .count = (unsigned)size / 4};
     for (unsigned i = 0; i < words.count; i++)

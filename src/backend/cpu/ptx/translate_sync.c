@@ -12,7 +12,7 @@ void hri_ptx_active_mask(ptx_parser *parser, unsigned variant) {
 
 /* The forms without .sync take in whichever threads are there. */
 static ptx_instruction collective(ptx_parser *parser, int mode, unsigned members) {
-    hri_ptx_require(parser, mode >= 0);
+    require(parser, mode >= 0);
     const uint32_t mask =
         has(parser, "sync") ? hri_ptx_source(parser, members, B32) : active_mask(parser);
     return (ptx_instruction){.kind = PTX_COLLECTIVE, .mode = (uint8_t)mode, .sources = {mask}};
@@ -32,7 +32,7 @@ static uint32_t is_in_range(ptx_parser *parser, const ptx_instruction *shuffle) 
 void hri_ptx_shuffle(ptx_parser *parser, unsigned variant) {
     (void)variant;
     ptx_instruction shuffle = collective(parser, hri_ptx_take(parser, "up down bfly idx"), 4);
-    hri_ptx_require(parser, hri_ptx_take_type(parser).bits == 32);
+    require(parser, hri_ptx_take_type(parser).bits == 32);
     for (unsigned i = 1; i < PTX_SOURCES; i++)
         shuffle.sources[i] = hri_ptx_source(parser, i, B32);
     const uint32_t flag = hri_ptx_operand(parser, 0).count > 1 ? is_in_range(parser, &shuffle) : 0;
@@ -43,7 +43,7 @@ void hri_ptx_vote(ptx_parser *parser, unsigned variant) {
     (void)variant;
     const int which = hri_ptx_take(parser, "ballot all any uni");
     ptx_instruction vote = collective(parser, which < 0 ? which : PTX_BALLOT + which, 2);
-    hri_ptx_require(parser, hri_ptx_take_type(parser).bits == 32);
+    require(parser, hri_ptx_take_type(parser).bits == 32);
     vote.sources[1] = hri_ptx_source(parser, 1, PREDICATE);
     hri_ptx_assign(parser, hri_ptx_end_block(parser, vote, 4), B32);
 }
@@ -61,7 +61,7 @@ void hri_ptx_reduce(ptx_parser *parser, unsigned variant) {
     (void)variant;
     const ptx_type type = hri_ptx_take_type(parser);
     ptx_instruction reduce = collective(parser, PTX_REDUCE, 2);
-    hri_ptx_require(parser, type.bits == 32);
+    require(parser, type.bits == 32);
     reduce.operation = hri_ptx_take_atomic(parser, type);
     reduce.sources[1] = hri_ptx_source(parser, 1, B32);
     hri_ptx_assign(parser, hri_ptx_end_block(parser, reduce, 4), B32);
@@ -76,7 +76,7 @@ void hri_ptx_barrier(ptx_parser *parser, unsigned variant) {
     has(parser, "cta");
     const bool reduces = has(parser, "red");
     const int which = hri_ptx_take(parser, reduces ? "popc and or" : "sync arrive");
-    if (!hri_ptx_require(parser, which >= 0)) return;
+    if (!require(parser, which >= 0)) return;
     const unsigned first = reduces, count = parser->statement.operand_count;
     const bool has_count = count > (reduces ? 3u : 1u);
     ptx_instruction barrier = {.kind = PTX_BARRIER,

@@ -8,8 +8,8 @@ uint32_t hri_ptx_read_file_number(ptx_parser *parser) {
     const uint32_t index =
         parser->first_file +
         (uint32_t)hri_ptx_expect_integer(&parser->lexer, MAX_FILE_NUMBER, "a file's number");
-    while (parser->module->files.count <= index)
-        if (!PTX_APPEND(parser, &parser->module->files, (ptx_name){0})) return 0;
+    while (ptx_is_well(parser) && parser->module->files.count <= index)
+        PTX_APPEND(parser, &parser->module->files, (ptx_name){0});
     return index;
 }
 

@@ -89,8 +89,8 @@ uint32_t hri_ptx_declare(ptx_parser *parser, ptx_name name, ptx_space space, ptx
     uint32_t symbol = known.kind == TERM_SYMBOL ? known.index : exported ? (uint32_t)*exported : 0;
     if (!symbol) {
         symbol = (uint32_t)module->symbols.count;
-        if (!PTX_APPEND(parser, &module->symbols, (ptx_symbol){.name = name, .space = space}))
-            return 0;
+        PTX_APPEND(parser, &module->symbols, (ptx_symbol){.name = name, .space = space});
+        if (!ptx_is_well(parser)) return 0;
         if (linkage != LINK_PRIVATE)
             hri_ptx_check(&parser->lexer, hri_map_set(&module->exported, name.text, size, symbol));
     }

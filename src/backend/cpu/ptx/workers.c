@@ -39,7 +39,7 @@ static void *serve(void *unused) {
             pthread_cond_wait(&pool.has_job, &pool.lock);
             continue;
         }
-        chosen->wanted--;
+        if (--chosen->wanted) pthread_cond_signal(&pool.has_job);
         chosen->working++;
         pthread_mutex_unlock(&pool.lock);
         chosen->work(chosen->data);
@@ -49,7 +49,8 @@ static void *serve(void *unused) {
     return unused;
 }
 
-/* A worker that cannot start only makes the work slower. */
+/* Each worker that joins wakes the next, so a short job wakes few. A worker that cannot start only
+ * makes the work slower. */
 static void offer(job *offered) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_for_forks);
@@ -60,10 +61,8 @@ static void offer(job *offered) {
         pthread_detach(thread);
     offered->next = pool.jobs;
     pool.jobs = offered;
-    const unsigned wanted = offered->wanted;
     pthread_mutex_unlock(&pool.lock);
-    for (unsigned i = 0; i < wanted; i++)
-        pthread_cond_signal(&pool.has_job);
+    pthread_cond_signal(&pool.has_job);
 }
 
 static void withdraw(job *offered) {
