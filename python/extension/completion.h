@@ -31,8 +31,31 @@ PyObject *hrpy_finish_sync(void *scope);
 
 bool hrpy_is_in_host_function(void);
 
+/* Around a callback on a thread of ours, which must be skipped if the first gives false. */
+bool hrpy_begin_callback(void);
+void hrpy_end_callback(void);
+
+/* Moves the pending exception out, and back. hrpy_raise gives NULL. */
+PyObject *hrpy_take_exception(void);
+PyObject *hrpy_raise(PyObject *error);
+
 /* After hrpy_shut_down: lets running functions return, and prints what no one has heard of. */
 void hrpy_stop_host_functions(void);
+
+/* completion.c */
+
+PyObject *hrpy_async_done(PyObject *subject, PyObject *unused);
+PyObject *hrpy_on_done(PyObject *subject, PyObject *function);
+
+/* For the method tables of Stream and Event. */
+#define HRPY_COMPLETION_METHODS                                                                  \
+    {"async_done", hrpy_async_done, METH_NOARGS,                                                 \
+     "async_done($self, /)\n--\n\nAn asyncio.Future that gives this object once the work that "  \
+     "it stands for now is done.\nCancelling it stops only the wait."},                          \
+        {"on_done", hrpy_on_done, METH_O,                                                        \
+         "on_done($self, fn, /)\n--\n\nCall fn(self, error) on Headrace's thread once the work " \
+         "that "                                                                                 \
+         "it stands for now is done.\nIt holds up no stream. `error` is None or an exception."}
 
 /* stream.c and event.c */
 

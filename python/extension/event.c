@@ -113,6 +113,7 @@ static PyGetSetDef attributes[] = {
 static PyMethodDef methods[] = {
     {"close", HRPY_METHOD(close_event), METH_NOARGS, "Let go of the event."},
     {"sync", sync_event, METH_NOARGS, "Wait for the recorded work."},
+    HRPY_COMPLETION_METHODS,
     {0},
 };
 

@@ -33,20 +33,38 @@ uint64_t hrpy_host_count(void) {
     return call_count;
 }
 
-static void keep_failure(const host_call *call) {
+PyObject *hrpy_take_exception(void) {
     PyObject *type, *error, *traceback;
     PyErr_Fetch(&type, &error, &traceback);
     PyErr_NormalizeException(&type, &error, &traceback);
     if (traceback) PyException_SetTraceback(error, traceback);
-    if (failure_count < MOST_FAILURES)
-        failures[failure_count++] = (failure){Py_NewRef(error), call->scope, call->number};
-    else {
-        PyErr_Restore(Py_NewRef(type), Py_NewRef(error), Py_XNewRef(traceback));
+    Py_XDECREF(type);
+    Py_XDECREF(traceback);
+    return error;
+}
+
+PyObject *hrpy_raise(PyObject *error) {
+    PyErr_Restore(Py_NewRef(Py_TYPE(error)), error, PyException_GetTraceback(error));
+    return NULL;
+}
+
+static void keep_failure(const host_call *call) {
+    PyObject *error = hrpy_take_exception();
+    if (failure_count < MOST_FAILURES) {
+        failures[failure_count++] = (failure){error, call->scope, call->number};
+    } else {
+        hrpy_raise(error);
         PyErr_WriteUnraisable(call->callable);
     }
-    Py_DECREF(type);
-    Py_DECREF(error);
-    Py_XDECREF(traceback);
+}
+
+bool hrpy_begin_callback(void) {
+    atomic_fetch_add(&running, 1);
+    return !hrpy_is_shut_down();
+}
+
+void hrpy_end_callback(void) {
+    atomic_fetch_sub(&running, 1);
 }
 
 /* A collection here could run any library's destructors, and their CUDA calls with them. */
@@ -60,15 +78,14 @@ static void call_without_collecting(const host_call *call) {
 }
 
 static void run(void *call) {
-    atomic_fetch_add(&running, 1);
-    if (!hrpy_is_shut_down()) {
+    if (hrpy_begin_callback()) {
         is_in_host_function = true;
         const PyGILState_STATE state = PyGILState_Ensure();
         if (!hrpy_is_shut_down()) call_without_collecting(call);
         PyGILState_Release(state);
         is_in_host_function = false;
     }
-    atomic_fetch_sub(&running, 1);
+    hrpy_end_callback();
 }
 
 PyObject *hrpy_host_callable(void (*function)(void *data), void *data) {
@@ -87,7 +104,7 @@ PyObject *hrpy_take_host_error(void *scope, uint64_t count) {
 
 static bool raise_oldest(void *scope) {
     PyObject *error = hrpy_take_host_error(scope, call_count);
-    if (error) PyErr_Restore(Py_NewRef(Py_TYPE(error)), error, PyException_GetTraceback(error));
+    if (error) hrpy_raise(error);
     return error != NULL;
 }
 

@@ -276,6 +276,7 @@ static PyMethodDef methods[] = {
     {"close", HRPY_METHOD(close_stream), METH_NOARGS,
      "Let go of the stream. Its queued work still runs."},
     {"sync", sync_stream, METH_NOARGS, "Wait for the queued work, and raise if a kernel faulted."},
+    HRPY_COMPLETION_METHODS,
     {"wait", wait_for, METH_O,
      "Make later work wait for an event, or for what another stream holds now."},
     {"record", HRPY_METHOD(record), HRPY_FAST,

@@ -8,6 +8,8 @@
 static void destroy(void *self) {
     hr_event *event = self;
     event->device->backend.event->destroy(event->device->handle, event->native);
+    hri_mark_release(event->mark);
+    pthread_mutex_destroy(&event->lock);
     free(event);
 }
 
@@ -27,6 +29,7 @@ hr_status hr_event_create(hr_device *device, const hr_event_options *given, hr_e
         return status;
     }
     hri_object_init(event, destroy);
+    pthread_mutex_init(&event->lock, NULL);
     event->device = device;
     event->flags = options.flags;
     *created = event;
@@ -53,16 +56,35 @@ uint32_t hr_event_flags(const hr_event *event) {
     return event->flags;
 }
 
+/* Swaps `mark` with the event's if it succeeds. */
+static hr_status record_locked(hr_event *event, hr_stream *stream, bool is_captured,
+                               hri_mark *mark) {
+    const hri_command command = {HRI_COMMAND_RECORD, .event = event->native};
+    if (!is_captured) HRI_TRY(hri_mark_record(stream, mark));
+    HRI_TRY(HRI_CALL(stream->device, stream->submit, stream->native, &command));
+    const hri_mark previous = event->mark;
+    event->mark = *mark;
+    *mark = previous;
+    event->records++;
+    event->is_captured = is_captured;
+    atomic_store_explicit(&event->is_recorded, true, memory_order_relaxed);
+    return HR_OK;
+}
+
 hr_status hr_event_record(hr_event *event, hr_stream *stream) {
     HRI_REQUIRE(event);
     HRI_REQUIRE(stream);
     if (event->device != stream->device)
         return hri_fail(HR_ERROR_INVALID, "an event of %s cannot be recorded on a stream of %s",
                         event->device->label, stream->device->label);
-    const hri_command command = {HRI_COMMAND_RECORD, .event = event->native};
-    HRI_TRY(HRI_CALL(stream->device, stream->submit, stream->native, &command));
-    atomic_store_explicit(&event->is_recorded, true, memory_order_relaxed);
-    return HR_OK;
+    uint64_t capture = 0;
+    hri_mark mark = {0};
+    HRI_TRY(hri_stream_capture(stream, &capture));
+    pthread_mutex_lock(&event->lock);
+    const hr_status status = record_locked(event, stream, capture != 0, &mark);
+    pthread_mutex_unlock(&event->lock);
+    hri_mark_release(mark);
+    return status;
 }
 
 hr_status hr_event_sync(hr_event *event, uint64_t timeout) {

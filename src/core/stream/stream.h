@@ -4,7 +4,7 @@
 
 #include <headrace/stream.h>
 
-#include "core/lifetime/timeline.h"
+#include "core/stream/mark.h"
 
 struct hr_stream {
     hri_object object;
@@ -21,6 +21,12 @@ struct hr_event {
     void *native;
     uint32_t flags;
     atomic_bool is_recorded;
+
+    /* The next record moves the native event, so a wait for this one goes by a mark beside it. */
+    pthread_mutex_t lock;
+    uint64_t records;
+    hri_mark mark;
+    bool is_captured; /* and so has no mark */
 };
 
 hr_status hri_stream_create_default(hr_device *device, hr_stream **stream);

@@ -1,0 +1,150 @@
+#include "core/completion/waits.h"
+
+static void append(hri_watch_list *list, hri_watch *watch) {
+    watch->next = NULL;
+    *(list->first ? &list->last->next : &list->first) = watch;
+    list->last = watch;
+}
+
+static bool is_older(const hri_watch *a, const hri_watch *b) {
+    const uint64_t left = a->mark.fence->serial, right = b->mark.fence->serial;
+    return left != right ? left < right : a->number < b->number;
+}
+
+static hri_watch *merge(hri_watch *a, hri_watch *b) {
+    hri_watch *root, **link = &root;
+    while (a && b) {
+        hri_watch *older = is_older(a, b) ? a : b;
+        b = older == a ? b : a;
+        a = older->children[1];
+        older->children[1] = older->children[0];
+        *link = older;
+        link = &older->children[0];
+    }
+    *link = a ? a : b;
+    return root;
+}
+
+static hri_watch *pop(hri_lane *lane) {
+    hri_watch *oldest = lane->oldest;
+    lane->oldest = merge(oldest->children[0], oldest->children[1]);
+    return oldest;
+}
+
+hr_status hri_waits_add(hri_waits *waits, hri_watch *watch) {
+    watch->number = ++waits->added;
+    if (!watch->mark.fence) {
+        append(&waits->unmarked, watch);
+        return HR_OK;
+    }
+    for (size_t i = 0; i < waits->lanes.count; i++) {
+        hri_lane *lane = &waits->lanes.items[i];
+        if (lane->timeline != watch->mark.timeline) continue;
+        lane->oldest = merge(lane->oldest, watch);
+        return HR_OK;
+    }
+    return HRI_PUSH(&waits->lanes, (hri_lane){watch->mark.timeline, watch});
+}
+
+/* With no mark to fall back on, a record that has been replaced can only be followed. The lock
+ * keeps the event from being recorded in a capture meanwhile, which a query would break. */
+static hr_status poll_event(const hri_watch *watch) {
+    hr_event *event = watch->event;
+    if (pthread_mutex_trylock(&event->lock) != 0) return HR_ERROR_TIMEOUT;
+    const bool is_replaced = event->records != watch->event_records;
+    const hr_status status = is_replaced && (watch->mark.fence || event->is_captured)
+                                 ? HR_OK
+                                 : HRI_CALL(event->device, event->sync, event->native, 0, true);
+    pthread_mutex_unlock(&event->lock);
+    return status;
+}
+
+static void settle(hri_waits *waits, hri_watch *watch, hr_status status) {
+    if (status == HR_ERROR_TIMEOUT) {
+        append(&waits->unmarked, watch);
+        return;
+    }
+    if (status != HR_OK) {
+        hri_error error;
+        hri_error_save(&error, status);
+        watch->error = HRI_NEW(hri_error);
+        if (watch->error) *watch->error = error;
+    }
+    watch->status = status;
+    append(&waits->done, watch);
+}
+
+static void poll_lane(hri_waits *waits, hri_lane *lane) {
+    while (lane->oldest) {
+        const hr_status status = hri_fence_sync(lane->oldest->mark.fence, 0);
+        if (status == HR_ERROR_TIMEOUT) return;
+        hri_watch *watch = pop(lane);
+        settle(waits, watch, status == HR_OK && watch->event ? poll_event(watch) : status);
+    }
+}
+
+bool hri_waits_poll(hri_waits *waits) {
+    const hri_watch *last_done = waits->done.last;
+    hri_watch *unmarked = waits->unmarked.first;
+    waits->unmarked = (hri_watch_list){0};
+    for (hri_watch *next, *each = unmarked; each; each = next) {
+        next = each->next;
+        settle(waits, each, poll_event(each));
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < waits->lanes.count; i++) {
+        hri_lane lane = waits->lanes.items[i];
+        poll_lane(waits, &lane);
+        if (lane.oldest) waits->lanes.items[kept++] = lane;
+    }
+    waits->lanes.count = kept;
+    return waits->done.last != last_done;
+}
+
+hri_watch *hri_waits_take(hri_waits *waits, size_t most) {
+    hri_watch *first = waits->done.first, *last = first;
+    if (!first) return NULL;
+    while (--most && last->status == HR_OK && last->next)
+        last = last->next;
+    waits->done = last->next ? (hri_watch_list){last->next, waits->done.last} : (hri_watch_list){0};
+    last->next = NULL;
+    return first;
+}
+
+static void free_all(hri_watch_list list) {
+    for (hri_watch *next, *each = list.first; each; each = next) {
+        next = each->next;
+        hri_watch_free(each);
+    }
+}
+
+void hri_waits_destroy(hri_waits *waits) {
+    for (size_t i = 0; i < waits->lanes.count; i++)
+        while (waits->lanes.items[i].oldest)
+            hri_watch_free(pop(&waits->lanes.items[i]));
+    free(waits->lanes.items);
+    free_all(waits->unmarked);
+    free_all(waits->done);
+}
+
+hr_completion hri_watch_report(hri_watch *watch) {
+    const hr_completion completion = {.tag = watch->tag, .status = watch->status};
+    hri_error *error = watch->error;
+    watch->error = NULL;
+    if (watch->status == HR_OK && watch->mark.fence)
+        hri_timeline_note_passed(watch->mark.timeline, watch->mark.fence->serial);
+    hri_watch_free(watch);
+    if (error)
+        hri_error_raise(error);
+    else if (completion.status != HR_OK)
+        hri_set_error(0, "the work failed, and memory ran out");
+    free(error);
+    return completion;
+}
+
+void hri_watch_free(hri_watch *watch) {
+    hri_mark_release(watch->mark);
+    hri_release(watch->event);
+    free(watch->error);
+    free(watch);
+}
