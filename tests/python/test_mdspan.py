@@ -1,0 +1,51 @@
+"""Builds tests/cpp/mdspan.cpp with each mdspan, and passes a converted one to a kernel."""
+
+import importlib.util
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from support import ROOT
+
+SOURCE = ROOT / "tests" / "cpp" / "mdspan.cpp"
+INCLUDES = [f"-I{ROOT / 'include'}", "-isystem", str(ROOT / "build" / "release" / "dlpack")]
+
+
+def find_cccl():
+    homes = [Path(folder, "nvidia", "cu13") for folder in sys.path]
+    homes += [Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))]
+    return next(
+        path
+        for home in homes
+        for path in (home / "include" / "cccl", home / "include")
+        if (path / "cuda/std/mdspan").exists()
+    )
+
+
+def build_and_run(command, tmp_path):
+    program = tmp_path / "program"
+    subprocess.run([*command, *INCLUDES, "-o", program], check=True)
+    return subprocess.run([program], check=True, capture_output=True, text=True).stdout
+
+
+def test_with_cuda_std_mdspan(tmp_path):
+    flags = ["-std=c++17", "-Wall", "-Werror", "-fsanitize=undefined", "-fno-sanitize-recover=all"]
+    assert "checks" in build_and_run(["c++", *flags, "-isystem", find_cccl(), SOURCE], tmp_path)
+
+
+# zig brings a standard library that has <mdspan>. Linking would first build all of that library.
+if importlib.util.find_spec("ziglang"):
+
+    def test_with_std_mdspan(tmp_path):
+        compiler = [sys.executable, "-m", "ziglang", "c++", "-std=c++23", *INCLUDES]
+        subprocess.run([*compiler, "-c", SOURCE, "-o", tmp_path / "mdspan.o"], check=True)
+        assert b"3__16mdspan" in (tmp_path / "mdspan.o").read_bytes()
+
+
+@pytest.mark.gpu
+def test_a_device_span_is_a_kernels_argument(tmp_path):
+    command = ["nvcc", "-std=c++17", "-arch=native", ROOT / "tests" / "cpp" / "mdspan_kernel.cu"]
+    assert build_and_run(command, tmp_path) == "12\n"
