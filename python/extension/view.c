@@ -119,6 +119,14 @@ static PyObject *get(hrpy_view *self, void *which) {
     }
 }
 
+/* NumPy comes here when the buffer protocol has refused, and would otherwise make an array of
+ * views. */
+static PyObject *as_array(hrpy_view *self, PyObject *args, PyObject *keywords) {
+    (void)args;
+    return hrpy_helper("_dtypes", "as_array", "OiO", self, self->tensor.memory != HR_MEMORY_DEVICE,
+                       keywords ? keywords : Py_None);
+}
+
 static Py_ssize_t length(hrpy_view *self) {
     if (self->tensor.rank) return (Py_ssize_t)self->tensor.shape[0];
     PyErr_SetString(PyExc_TypeError, "a view of no axes has no length");
@@ -189,6 +197,7 @@ static PyMethodDef methods[] = {
      "Copy to any array of the same shape and dtype."},
     {"numpy", HRPY_METHOD(hrpy_view_numpy), METH_NOARGS,
      "Wait for pending work on the view, and copy it to a new NumPy array."},
+    {"__array__", HRPY_METHOD(as_array), METH_VARARGS | METH_KEYWORDS, NULL},
     {"__enter__", HRPY_METHOD(hrpy_view_enter), METH_NOARGS, NULL},
     {"__exit__", HRPY_METHOD(hrpy_view_exit), METH_VARARGS, NULL},
     {"__dlpack__", HRPY_METHOD(hrpy_export_dlpack), HRPY_FAST, NULL},

@@ -113,3 +113,12 @@ def empty_like(view: Any) -> Any:
     import numpy
 
     return numpy.empty(view.shape, view.dtype)
+
+
+def as_array(view: Any, is_on_host: bool, keywords: dict[str, object] | None) -> Any:
+    import numpy
+
+    if not is_on_host:
+        raise TypeError("NumPy cannot see device memory; copy it with .numpy()")
+    array = numpy.asarray(memoryview(view.view(dtype=f"u{view.dtype.itemsize}"))).view(view.dtype)
+    return array.copy() if keywords and keywords.get("copy") else array

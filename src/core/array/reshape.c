@@ -97,6 +97,7 @@ hr_status hr_tensor_reinterpret(hr_tensor *tensor, hr_dtype dtype) {
                 return hri_fail(HR_ERROR_INVALID, "the stride of axis %d is no whole number of %s",
                                 axis, hr_dtype_name(dtype).text);
     }
+    HRI_TRY(hr_tensor_measure(&result, &extent));
     *tensor = result;
     return HR_OK;
 }

@@ -67,6 +67,11 @@ static hr_status out_of_range(integer value, const char *range) {
 
 static hr_status pack_integer(hr_dtype dtype, const hr_arg *arg, void *target) {
     integer value;
+    double real;
+    /* An untyped integer of more than 128 bits can only come as a double. */
+    if (arg->kind == HR_ARG_NUMBER && arg->dtype.code == HR_FLOAT && read_real(arg, &real) &&
+        isfinite(real) && fabs(real) >= 0x1p127)
+        return hri_fail(HR_ERROR_RANGE, "got %g, which is out of its range", real);
     if (!read_integer(arg, &value)) return hri_mismatch(arg, "; only an integer will do");
     const bool is_signed = dtype.code == HR_INT;
     const wide largest = dtype.code == HR_BOOL ? 1 : low_bits(dtype.bits - is_signed);
