@@ -9,6 +9,7 @@
 PYTHON ?= python3
 TOOLS ?= venv
 JOBS ?= $(shell nproc)
+TEST_JOBS ?= $(if $(filter 1 2 3,$(JOBS)),$(JOBS),4)
 
 ifeq ($(TOOLS),venv)
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
@@ -36,10 +37,10 @@ test: test-c test-python test-sanitizers lint
 
 test-c: cmocka
 	@$(MAKE) --no-print-directory build
-	ctest --test-dir build/release -j $(JOBS) --output-on-failure
+	ctest --test-dir build/release -j $(TEST_JOBS) --output-on-failure $(CTEST)
 
 test-python: $(NEED_TEST) build
-	$(RUN) -m pytest -q -n $(if $(filter 1 2,$(JOBS)),$(JOBS),4) $(PYTEST)
+	$(RUN) -m pytest -q -n $(TEST_JOBS) $(PYTEST)
 
 test-sanitizers: $(NEED_BUILD) cmocka
 	@set -e; for preset in asan tsan; do \
@@ -59,7 +60,8 @@ bench: build
 	$(RUN) bench/run.py $(BENCH)
 
 gpu:
-	HEADRACE_TEST_GPU=1 $(MAKE) -k TOOLS=system test-c test-python bench
+	HEADRACE_TEST_GPU=1 $(MAKE) -k TOOLS=system CTEST="-R 'conformance|example|nvrtc'" \
+	    test-c test-python bench
 
 cmocka:
 	@tools/get-cmocka.sh

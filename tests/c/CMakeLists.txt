@@ -3,7 +3,7 @@ find_library(CMOCKA_LIBRARY cmocka HINTS ${PROJECT_SOURCE_DIR}/.deps/cmocka/lib 
 
 # One program for each test_*.c of `folder`, linked with the folder's other files and with ARGN.
 function(headrace_tests folder)
-  file(GLOB tests CONFIGURE_DEPENDS ${folder}/test_*.c ${folder}/test_*.cpp)
+  file(GLOB tests CONFIGURE_DEPENDS ${folder}/test_*.c)
   file(GLOB support CONFIGURE_DEPENDS ${folder}/*.c)
   list(FILTER support EXCLUDE REGEX "/(test|fuzz)_[^/]*$")
   add_library(${folder}_support OBJECT ${support})
@@ -22,5 +22,7 @@ function(headrace_tests folder)
 endfunction()
 
 headrace_tests(conformance headrace_static Threads::Threads m)
+target_link_options(conformance_heap PRIVATE
+  "LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=posix_memalign")
 headrace_tests(ptx headrace_ptx headrace_base)
 headrace_tests(compile headrace_compile headrace_base)

@@ -1,0 +1,258 @@
+"""PyTorch, CuPy, JAX and Numba arrays, as they are."""
+
+import gc
+import weakref
+
+import ml_dtypes
+import numpy as np
+import pytest
+import torch
+from producers import floats
+
+import headrace as hr
+from headrace.utils import args_viewable_as_strided_memory
+from support import delay, eventually, kernels, settle, stalled
+
+N = 1000
+
+
+@pytest.fixture
+def place(device):
+    return "cpu" if device.is_cpu else "cuda"
+
+
+@pytest.fixture
+def cupy():
+    import cupy
+
+    return cupy
+
+
+def test_the_main_job_with_pytorch(place):
+    saxpy = kernels().saxpy
+    x, y = torch.rand(N, device=place), torch.zeros(N, device=place)
+    saxpy(2.0, x, y, N, threads=N)
+    assert torch.equal(y, 2 * x)
+    with pytest.raises(
+        TypeError, match=r"^saxpy argument 2 is const float\*, got a float64 array$"
+    ):
+        saxpy(2.0, x.double(), y, N, threads=N)
+    with pytest.raises(ValueError, match=r"saxpy argument 2 .* not C-contiguous"):
+        saxpy(2.0, x[::2], y, N // 2, threads=N)
+
+
+def test_a_tensor_that_requires_grad_passes_and_a_lazy_one_does_not(place):
+    y = torch.zeros(4, device=place)
+    kernels().saxpy(1, torch.nn.Parameter(torch.ones(4, device=place)), y, 4, threads=4)
+    assert y.tolist() == [1] * 4
+    numbers = torch.ones(1, dtype=torch.complex64, device=place)
+    with pytest.raises(ValueError, match="resolve_conj"):
+        hr.view(numbers.conj())
+    with pytest.raises(ValueError, match=r"saxpy argument 2: .*resolve_neg"):
+        kernels().saxpy(1, numbers.conj().imag, y, 1, threads=1)
+
+
+@pytest.mark.parametrize(
+    "make", [lambda: torch.empty(4, device="meta"), lambda: torch.eye(2).to_sparse()]
+)
+def test_a_tensor_without_plain_memory_is_refused(device, make):
+    with pytest.raises((BufferError, RuntimeError, ValueError), match="fill argument 1"):
+        kernels().fill(make(), 0, 0, threads=1)
+
+
+@pytest.mark.parametrize(
+    "name", ["bool", "int16", "uint64", "bfloat16", "float8_e4m3fn", "complex64"]
+)
+def test_tensors_go_in_and_out_with_no_copy(place, name):
+    tensor = torch.empty((3, 4), dtype=getattr(torch, name), device=place).t()[1:]
+    view = hr.view(tensor)
+    assert (view.ptr, view.shape, view.strides) == (tensor.data_ptr(), (3, 3), (1, 4))
+    assert view.dtype == hr.empty(1, tensor.dtype).dtype == np.dtype(getattr(ml_dtypes, name, name))
+    back = torch.from_dlpack(view)
+    assert (back.data_ptr(), back.stride(), back.dtype) == (tensor.data_ptr(), (1, 4), tensor.dtype)
+
+
+def test_pytorch_sees_our_pending_work(place, stream):
+    y = floats([0] * N)
+    torch.ones(1, device=place).sum()
+    delay(stream)
+    kernels().fill(y, 2, N, threads=N, stream=stream)
+    assert torch.from_dlpack(y).sum() == 2 * N
+
+
+def test_jax_arrays_are_read_and_never_written(device, stream):
+    import jax
+
+    with jax.default_device(jax.devices("cpu" if device.is_cpu else "gpu")[0]):
+        x, y = jax.numpy.arange(N, dtype="float32") * 2, floats([0] * N)
+        for chosen in (None, stream):
+            kernels().saxpy(1, x, y, N, threads=N, stream=chosen)
+            device.sync()
+        assert (y.numpy() == 4 * np.arange(N)).all()
+        with pytest.raises(ValueError, match=r"fill argument 1 .* read-only"):
+            kernels().fill(x, 0, N, threads=N)
+        assert hr.view(x.astype("bfloat16")).dtype == ml_dtypes.bfloat16
+        assert (hr.view(x, -1).numpy() == np.asarray(x)).all()
+        assert (np.asarray(jax.numpy.from_dlpack(y)) == y.numpy()).all()
+
+
+@pytest.mark.gpu
+def test_a_jax_array_is_held_until_the_kernel_has_read_it(stream):
+    import jax
+
+    x, y = jax.numpy.full(N, 3, dtype="float32"), floats([0] * N)
+    held = weakref.ref(x)
+    with stalled(stream):
+        kernels().copy(y, x, N, threads=N, stream=stream)
+        del x
+        assert held() is not None
+    assert (y.numpy() == 3).all()
+    assert eventually(lambda: held() is None)
+
+
+class Torch:
+    def __init__(self):
+        self.stream, self.zeros = torch.cuda.Stream(), lambda: torch.zeros(N, device="cuda")
+        self.handle, self.scope = self.stream.cuda_stream, lambda: torch.cuda.stream(self.stream)
+
+
+class CuPy:
+    def __init__(self):
+        import cupy
+
+        self.stream, self.zeros = (
+            cupy.cuda.Stream(non_blocking=True),
+            lambda: cupy.zeros(N, "float32"),
+        )
+        self.handle, self.scope = self.stream.ptr, lambda: self.stream
+
+
+@args_viewable_as_strided_memory((0,))
+def add_one(array, ones, work):
+    view = array.view(work.handle)
+    hr.launch(work, hr.LaunchConfig(threads=N), kernels().saxpy, 1, ones, view, N)
+    view.producer_stream.wait(work)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("library", [Torch, CuPy])
+@pytest.mark.parametrize("is_default", [False, True])
+@pytest.mark.parametrize("how", ["their stream", "bare", "view"])
+def test_ping_pong_needs_no_host_sync(device, stream, library, is_default, how):
+    import contextlib
+
+    library, ones = library(), floats([1] * N)
+    theirs = hr.Stream.from_handle(0 if is_default else library.handle)
+    with contextlib.nullcontext() if is_default else library.scope():
+        x, expected = library.zeros(), 0
+        for turn in range(200):
+            if turn % 20 == 0:
+                delay(theirs if turn % 40 else stream, 0.005)
+            x *= -1
+            x += turn
+            if how == "view":
+                add_one(x, ones, stream)
+            else:
+                kernels().saxpy(
+                    1,
+                    hr.view(ones, -1) if how == "bare" else ones.ptr,
+                    x,
+                    N,
+                    threads=N,
+                    stream=stream if how == "bare" else None,
+                )
+            expected = turn - expected + 1
+        assert x.tolist() == [expected] * N
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("library", [Torch, CuPy])
+def test_a_librarys_stream_is_ours_to_use_and_its_array_tells_it(device, library):
+    library = library()
+    assert device.create_stream(library.stream).handle == library.handle
+    with library.scope(), hr.view(library.zeros(), device.create_stream()) as view:
+        borrowed = view.producer_stream
+        assert borrowed.handle == library.handle
+    with pytest.raises(ValueError, match="scope"):
+        borrowed.sync()
+
+
+@pytest.mark.gpu
+def test_a_borrowed_stream_may_be_destroyed_with_our_work_pending(device):
+    from cuda.bindings import driver
+
+    pool, y = hr.DeviceMemoryResource(device, {}), floats([0] * N)
+    for value in range(70):
+        _, native = driver.cuStreamCreate(1)
+        borrowed = hr.Stream.from_handle(int(native))
+        x = hr.empty(N, "float32", stream=borrowed, resource=pool)
+        delay(borrowed, 0.001)
+        kernels().fill(x, value, N, threads=N)
+        kernels().copy(y, x, N, threads=N, stream=borrowed)
+        driver.cuStreamDestroy(native)
+        del x, borrowed
+        assert (y.numpy() == value).all()
+    settle(device)
+    assert pool.attributes.used_mem_current == 0
+
+
+@pytest.mark.gpu
+def test_cupy_arrays_go_in_and_out(device, stream, cupy):
+    x = cupy.arange(12, dtype="float32").reshape(3, 4)[::-1, 1:]
+    assert (hr.view(x).numpy() == x.get()).all()
+    assert hr.view(cupy.zeros(4, ml_dtypes.bfloat16)).dtype == ml_dtypes.bfloat16
+    for consume in (cupy.asarray, cupy.from_dlpack):
+        y = floats([0] * N)
+        delay(stream)
+        kernels().fill(y, 2, N, threads=N, stream=stream)
+        theirs = consume(y)
+        assert (theirs.data.ptr, theirs.get().sum()) == (y.ptr, 2 * N)
+
+
+@pytest.mark.gpu
+def test_numba_arrays_pass(device, monkeypatch):
+    monkeypatch.setattr(np, "row_stack", np.vstack, raising=False)  # numba-cuda needs it
+    from numba import cuda
+
+    for theirs in (0, cuda.stream()):
+        x = cuda.to_device(np.ones(N, np.float32), stream=theirs)
+        kernels().saxpy(2, x, x, N, threads=N)
+        assert (x.copy_to_host() == 3).all()
+
+
+@pytest.mark.gpu
+def test_a_pinned_tensor_is_used_in_place(device, stream):
+    y = torch.zeros(N).pin_memory()
+    kernels().fill(y, 1, N, threads=N, stream=stream)
+    stream.sync()
+    assert y.sum() == N
+
+
+@pytest.mark.gpu
+def test_pytorchs_graph_captures_our_launches_and_keeps_what_they_use(device, stream):
+    pool, graph = hr.DeviceMemoryResource(device, {}), torch.cuda.CUDAGraph()
+    ones, y = hr.empty(N, "float32", resource=pool), torch.zeros(N, device="cuda")
+    kernels().fill(ones, 1, N, threads=N)
+    doomed = [
+        hr.empty(N, "float32"),
+        hr.ManagedMemoryResource().allocate(8),
+        device.create_stream(),
+    ]
+    device.sync()
+    with torch.cuda.graph(graph):
+        y *= 2
+        source = "__global__ void add(float *y, const float *x) { y[blockIdx.x] += x[blockIdx.x]; }"
+        add = hr.compile(source).get_kernel("add")
+        add(y, ones, grid=N, block=1)
+        add(y, ones, grid=N, block=1, stream=stream)
+        with pytest.raises(RuntimeError, match="cannot be captured"):
+            hr.view(y).numpy()
+        doomed.append(hr.PinnedMemoryResource({}).allocate(8))
+        del doomed, add, ones
+        gc.collect()
+    assert pool.attributes.used_mem_current > 0
+    for _ in range(3):
+        graph.replay()
+    assert y.tolist() == [14] * N
+    del graph
+    assert eventually(lambda: settle(device) or pool.attributes.used_mem_current == 0)

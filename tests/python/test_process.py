@@ -1,0 +1,118 @@
+"""Import, fork, signals, faults and exit."""
+
+import signal
+import time
+
+from support import run_python, start_python
+
+
+def test_import_starts_nothing():
+    script = """
+        import os, sys
+        before = set(sys.modules)
+        import headrace
+        libraries = open("/proc/self/maps").read()
+        heavy = {"numpy", "typing", "dataclasses", "asyncio"} & (set(sys.modules) - before)
+        print(len(os.listdir("/proc/self/task")), "libcuda" in libraries, "nvrtc" in libraries, heavy)
+    """
+    assert run_python(script) == "1 False False set()\n"
+
+
+def test_numpy_is_optional(device):
+    script = """
+        import array, sys
+        sys.modules["numpy"] = None
+        import headrace as hr
+        twice = hr.compile("__global__ void twice(float *x) { x[threadIdx.x] *= 2; }").get_kernel("twice")
+        host = array.array("f", [1, 2])
+        x = hr.empty(2, "float32")
+        x.copy_from(host)
+        twice(x, grid=1, block=2)
+        hr.to_device(x).copy_to(host)
+        print(list(host))
+    """
+    assert run_python(script, device) == "[2.0, 4.0]\n"
+
+
+def test_a_child_forked_after_use_gets_a_clear_error_and_one_forked_before_works(device):
+    script = """
+        import os, sys, warnings, headrace as hr
+        warnings.simplefilter("ignore")
+        def in_child(work):
+            if os.fork() == 0:
+                try:
+                    print(work())
+                except RuntimeError as error:
+                    print("forked" in str(error))
+                sys.exit()
+            assert os.wait()[1] == 0
+        in_child(lambda: hr.Device().allocate(8).size)
+        stream = hr.Device().create_stream()
+        buffer = hr.Device().allocate(8, stream=stream)
+        for work in (stream.sync, hr.Device, lambda: buffer.fill(0)):
+            in_child(work)
+    """
+    assert run_python(script, device).split() == ["8", "True", "True", "True"]
+
+
+def test_ctrl_c_interrupts_a_sync(device):
+    script = """
+        import os, headrace as hr
+        from support import delay
+        stream = hr.Device().create_stream()
+        delay(stream, 3)
+        try:
+            print("waiting", flush=True)
+            stream.sync()
+        except KeyboardInterrupt:
+            print("interrupted", stream.device.is_cpu or not stream.is_done, flush=True)
+        os._exit(0)
+    """
+    with start_python(script, device) as process:
+        assert process.stdout.readline() == "waiting\n"
+        time.sleep(0.2)
+        process.send_signal(signal.SIGINT)
+        assert process.communicate(timeout=30) == ("interrupted True\n", "")
+
+
+def test_a_fault_is_a_device_error_and_the_process_ends_quietly(device):
+    script = """
+        import headrace as hr
+        crash = hr.compile("__global__ void crash(int *p, long at) { p[at] = 1; }").get_kernel("crash")
+        stream, x = hr.Device().create_stream(), hr.empty(4, "int32")
+        crash(x, 1 << 40, threads=1, stream=stream)
+        try:
+            stream.sync()
+        except hr.DeviceError as error:
+            print(isinstance(error, RuntimeError))
+        del x, crash, stream
+    """
+    assert run_python(script, device) == "True\n"
+
+
+def test_exit_with_work_in_flight_is_quiet(device):
+    script = """
+        import numpy as np, headrace as hr
+        from support import delay, kernels
+        stream = hr.Device().create_stream()
+        host = np.zeros(4096, np.float32)
+        things = [hr.register(host), hr.ManagedMemoryResource().allocate(64), hr.Device().allocate(64), stream.record()]
+        delay(stream, 0.2)
+        for buffer in (*things[:3], hr.view(host, stream), hr.PinnedMemoryResource({}).allocate(64)):
+            kernels().fill(buffer, 1, 16, threads=16, stream=stream)
+        print("leaving")
+    """
+    assert run_python(script, device) == "leaving\n"
+
+
+def test_kernel_printf_has_appeared_when_a_sync_returns(device):
+    script = r"""
+        import ctypes, headrace as hr
+        hello = hr.compile('__global__ void hello(int n) { printf("kernel %d\\n", n); }').get_kernel("hello")
+        for n, sync in enumerate((hr.Device().default_stream.sync, hr.Device().sync)):
+            hello(n, grid=1, block=1)
+            sync()
+            ctypes.CDLL(None).fflush(None)
+            print("host", flush=True)
+    """
+    assert run_python(script, device) == "kernel 0\nhost\nkernel 1\nhost\n"
