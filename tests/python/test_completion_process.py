@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 import headrace as hr
-from support import run_python, stalled
+from support import ROOT, run_python, stalled
 
 TRAP = "__global__ void trap() { __trap(); }"
 
@@ -181,3 +181,8 @@ def test_asyncio_is_imported_only_to_await(device):
         print(called.get(timeout=10))
     """
     assert run_python(script, device) == "False\n"
+
+
+def test_the_frame_feed_example_checks_its_results(device):
+    output = run_python((ROOT / "examples" / "frame_feed.py").read_text(), device)
+    assert output.count("frames a second, all right") == 2
