@@ -114,13 +114,15 @@ static waiter *waiter_of_running_loop(void) {
     waiter *found = loop_waiters;
     while (found && found->loop != loop)
         found = found->next;
-    if (found)
+    if (found) {
         Py_INCREF(found);
-    else if (loop == Py_None)
+    } else if (loop == Py_None) {
         PyErr_SetString(PyExc_RuntimeError, "async_done() needs a running event loop; call it in a "
                                             "coroutine, or use on_done() or sync()");
-    else if ((found = make_waiter(loop, "watch_from_loop")))
-        LINK(loop_waiters, found);
+    } else {
+        found = make_waiter(loop, "watch_from_loop");
+        if (found) LINK(loop_waiters, found);
+    }
     Py_DECREF(loop);
     return found;
 }

@@ -14,8 +14,11 @@ static bool is_older(const hri_watch *a, const hri_watch *b) {
 static hri_watch *merge(hri_watch *a, hri_watch *b) {
     hri_watch *root, **link = &root;
     while (a && b) {
-        hri_watch *older = is_older(a, b) ? a : b;
-        b = older == a ? b : a;
+        hri_watch *older = b;
+        if (is_older(a, b))
+            older = a;
+        else
+            b = a;
         a = older->children[1];
         older->children[1] = older->children[0];
         *link = older;
