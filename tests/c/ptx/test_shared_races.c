@@ -53,6 +53,12 @@ TEST(a_read_of_what_nothing_wrote_is_reported) {
                  CHECKED("setp.lt.u32 %p0, %ctaid.x, 2; @%p0 " WRITE_OWN READ_PARTNER(0)));
 }
 
+TEST(cub_may_read_what_it_will_ignore) {
+    assert_ok(attempt(
+        (trial){CHECKED("\n.loc 1 1 1\n" READ_PARTNER(0)),
+                .other_units = ".file 1 \"/headrace/cccl/cub/block/block_merge_sort.cuh\""}));
+}
+
 TEST(a_vector_may_take_in_padding) {
     run((trial){CHECKED(
         "st.shared.u32 [s+4], 3; bar.sync 0; ld.shared.v4.u32 {%r1, %r0, %r2, %r3}, [s];")});
@@ -72,6 +78,7 @@ int main(void) {
         cmocka_unit_test(order_passes_along_a_chain_of_barriers),
         cmocka_unit_test(atomics_volatiles_locks_and_equal_stores_are_no_race),
         cmocka_unit_test(a_read_of_what_nothing_wrote_is_reported),
+        cmocka_unit_test(cub_may_read_what_it_will_ignore),
         cmocka_unit_test(a_vector_may_take_in_padding),
         cmocka_unit_test(the_checks_are_off_unless_asked_for),
     };

@@ -121,8 +121,9 @@ TEST(a_thread_may_store_and_return_from_a_loop_that_has_a_barrier) {
 
 TEST(an_early_return_whose_store_the_compiler_merged_is_no_fault) {
     run((trial){.body =
-                    ".loc 1 5 0\n" IF_BELOW(16) "@%p0 bar.red.popc.u32 %r0, 0, %p0;\n.loc 1 0 0"});
+                    ".loc 1 5 0\n" IF_BELOW(16) "@%p0 bar.red.popc.u32 %r0, 0, %p0;\n.loc 1 0 3"});
     expect_results(64, i < 16 ? 16 : 0);
+    assert_ok(attempt((trial){.body = IF_BELOW(16) "@%p0 bar.sync 0;\n.loc 1 5 0"}));
 }
 
 TEST(a_lock_passes_among_the_threads_of_a_grid) {
@@ -145,6 +146,20 @@ TEST(atomics_give_each_thread_its_own_turn) {
         assert_true(results[i] < RESULTS && !is_taken[results[i]]);
         is_taken[results[i] % RESULTS] = true;
     }
+}
+
+TEST(atomics_that_end_their_blocks_all_take_effect) {
+    static uint32_t totals[3];
+    run((trial){
+        .a = ARRAY(totals), .blocks = 999, .threads = 100, .body = "red.add.u32 [%a], %t; ret;"});
+    assert_int_equal(totals[0], 999 * 4950);
+    run((trial){.a = ARRAY(totals),
+                .blocks = 999,
+                .threads = 3,
+                .body = "div.u32 %r1, %ctaid.x, 500; mad.wide.u32 %d1, %r1, 4, %a; red.add.u32 "
+                        "[%d1+4], 1; ret;"});
+    assert_int_equal(totals[1], 1500);
+    assert_int_equal(totals[2], 1497);
 }
 
 TEST(a_block_may_wait_for_one_that_has_not_begun) {
@@ -194,6 +209,7 @@ int main(void) {
         cmocka_unit_test(an_early_return_whose_store_the_compiler_merged_is_no_fault),
         cmocka_unit_test(a_lock_passes_among_the_threads_of_a_grid),
         cmocka_unit_test(atomics_give_each_thread_its_own_turn),
+        cmocka_unit_test(atomics_that_end_their_blocks_all_take_effect),
         cmocka_unit_test(a_block_may_wait_for_one_that_has_not_begun),
         cmocka_unit_test(a_cooperative_grid_meets_at_its_barrier),
         cmocka_unit_test(a_grid_barrier_needs_a_cooperative_launch_that_fits),

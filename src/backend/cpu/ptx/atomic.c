@@ -41,15 +41,15 @@ static u64 flushed(u64 single) {
     return single & 0x7f800000 ? single : single & 0x80000000;
 }
 
-static u64 updated(const ptx_block *block, const ptx_instruction *at, uint32_t thread, u64 old,
-                   bool is_global) {
-    const u64 kept = ptx_low_bits(8u * at->size);
-    const u64 operand = ptx_get(ptx_source(block, at, 1), thread) & kept;
+static u64 updated(const ptx_block *block, const ptx_updates *updates, uint32_t i, u64 old) {
+    const ptx_instruction *at = updates->at;
+    const u64 kept = ptx_low_bits(8u * at->size), operand = updates->operands[i] & kept;
     if (at->mode == PTX_ATOMIC_COMPARE_SWAP)
-        return old == operand ? ptx_get(ptx_source(block, at, 2), thread) & kept : old;
+        return old == operand ? ptx_get(ptx_source(block, at, 2), updates->threads[i]) & kept : old;
 
     /* PTX has single-precision addition flush subnormals in global memory, but not in shared. */
-    if (at->mode == PTX_ATOMIC_ADD_FLOAT && at->size == 4 && is_global)
+    if (at->mode == PTX_ATOMIC_ADD_FLOAT && at->size == 4 &&
+        updates->address == (uintptr_t)updates->memory)
         return flushed(hri_ptx_combine(at->mode, 4, flushed(old), flushed(operand)));
     return hri_ptx_combine(at->mode, at->size, old, operand) & kept;
 }
@@ -61,46 +61,57 @@ static bool compare_and_swap(char *memory, unsigned size, u64 old, u64 value) {
     return __sync_bool_compare_and_swap((u64 *)memory, old, value);
 }
 
-/* Consecutive threads that update one place. They go to memory as a single update. */
-typedef struct batch {
-    char *memory;
-    uint64_t address;
-    uint32_t count;
-    uint16_t *threads;
-} batch;
-
-static void commit(const ptx_block *block, const ptx_instruction *at, const batch *pending) {
-    const bool is_global = pending->address == (uintptr_t)pending->memory;
-    for (;;) {
-        const u64 old = hri_ptx_peek(pending->memory, at->size);
+void hri_ptx_commit_updates(ptx_block *block) {
+    ptx_updates *updates = &block->updates;
+    const ptx_instruction *at = updates->at;
+    const bool is_global = updates->address == (uintptr_t)updates->memory;
+    while (updates->count) {
+        const u64 old = hri_ptx_peek(updates->memory, at->size);
         u64 value = old;
-        for (uint32_t i = 0; i < pending->count; i++) {
-            if (at->result) ptx_set(&block->registers[at->result], pending->threads[i], value);
-            value = updated(block, at, pending->threads[i], value, is_global);
+        for (uint32_t i = 0; i < updates->count; i++) {
+            if (at->result) ptx_set(&block->registers[at->result], updates->threads[i], value);
+            value = updated(block, updates, i, value);
         }
-        if (!is_global) hri_ptx_poke(pending->memory, at->size, value);
-        if (!is_global || compare_and_swap(pending->memory, at->size, old, value)) return;
+        if (!is_global) hri_ptx_poke(updates->memory, at->size, value);
+        if (!is_global || compare_and_swap(updates->memory, at->size, old, value))
+            updates->count = 0;
     }
 }
 
+/* Nothing can tell when the last act of a block takes effect, if the kernel never polls. Letting it
+ * join those of later blocks keeps the cores from fighting over a grid's total. */
+static bool may_defer(const ptx_block *block, const ptx_instruction *at) {
+    const hri_ptx_kernel *kernel = block->run->kernel;
+    const ptx_instruction *next = at[1].kind == PTX_JUMP ? &block->code[at[1].next] : &at[1];
+    return next->kind == PTX_EXIT && block->is_whole && !kernel->polls &&
+           !kernel->info.syncs_grid && at->mode != PTX_ATOMIC_COMPARE_SWAP &&
+           block->updates.address == (uintptr_t)block->updates.memory;
+}
+
 bool hri_ptx_run_atomic(ptx_block *block, const ptx_instruction *at) {
+    ptx_updates *updates = &block->updates;
     if (at->result) {
         hri_ptx_note_poll(block);
         hri_ptx_open_result(block, at);
     }
-    batch pending = {.threads = (uint16_t *)block->scratch};
+    bool is_checked = false;
     PTX_EACH_THREAD (block, thread) {
         const ptx_access access = hri_ptx_access_of(block, at, thread);
         const bool is_private = access.address >> 32 == PTX_LOCAL_WINDOW >> 32;
-        if (!pending.count || access.address != pending.address || is_private || block->races) {
-            if (pending.count) commit(block, at, &pending);
-            pending.count = 0;
-            pending.address = access.address;
-            pending.memory = hri_ptx_reach(block, &access);
-            if (!pending.memory) return false;
-        }
-        pending.threads[pending.count++] = (uint16_t)thread;
+        char *memory =
+            is_checked && access.address == updates->address && !is_private && !block->races
+                ? updates->memory
+                : hri_ptx_reach(block, &access);
+        if (!memory) return false;
+        is_checked = true;
+        if (memory != updates->memory || at != updates->at || updates->count == PTX_MAX_UPDATES)
+            hri_ptx_commit_updates(block);
+        updates->at = at;
+        updates->memory = memory;
+        updates->address = access.address;
+        updates->threads[updates->count] = (uint16_t)thread;
+        updates->operands[updates->count++] = ptx_get(ptx_source(block, at, 1), thread);
     }
-    commit(block, at, &pending);
+    if (!may_defer(block, at)) hri_ptx_commit_updates(block);
     return true;
 }

@@ -153,12 +153,13 @@ static void find_joins(ptx_block *block) {
     block->mapped = block->watched;
 }
 
-/* Code that the compiler has merged from two paths has line 0, and does not count. */
+/* Code that the compiler has merged from two paths has line 0 or column 0, and does not count. */
 static bool uses_memory(const ptx_block *block) {
     for (const ptx_instruction *at = &block->code[block->address]; !ptx_ends_block(at->kind);
          at++) {
         const ptx_location *location = &block->run->kernel->module->locations.items[at->location];
-        if (at->size && (location->at.line || location->starts_function)) return true;
+        if (at->size && ((location->at.line && location->at.column) || location->starts_function))
+            return true;
     }
     return false;
 }

@@ -14,7 +14,8 @@ typedef struct ptx_run {
     uint32_t region_count;
     char *parameters;
     uint32_t threads, warps; /* in a block */
-    uint64_t blocks, batch;  /* a worker claims a batch of blocks at a time */
+    uint64_t blocks;
+    unsigned workers;
     size_t shared_size, local_stride;
     const atomic_bool *stop;
 
@@ -52,7 +53,17 @@ typedef struct ptx_waiter {
     uint64_t value;
 } ptx_waiter;
 
-enum { PTX_RECENT_REGIONS = 4 };
+enum { PTX_RECENT_REGIONS = 4, PTX_MAX_UPDATES = 256 };
+
+/* Atomic updates of one place, in order. They go to memory as a single update. */
+typedef struct ptx_updates {
+    const ptx_instruction *at;
+    char *memory;
+    uint64_t address;
+    uint32_t count;
+    uint16_t threads[PTX_MAX_UPDATES];
+    uint64_t operands[PTX_MAX_UPDATES];
+} ptx_updates;
 
 typedef struct ptx_races ptx_races;
 
@@ -92,6 +103,7 @@ typedef struct ptx_block {
     bool *is_join;
     ptx_threads joiners, bypassers;
 
+    ptx_updates updates; /* may outlast the block that made them */
     char *shared, *local, *scratch;
     uint32_t *stack_tops;
     ptx_races *races;
@@ -255,6 +267,7 @@ bool hri_ptx_find_region(ptx_block *block, const ptx_access *access, ptx_region 
 
 /* atomic.c */
 ptx_handler hri_ptx_run_atomic;
+void hri_ptx_commit_updates(ptx_block *block);
 uint64_t hri_ptx_combine(ptx_atomic mode, unsigned size, uint64_t old, uint64_t operand);
 
 /* services.c, print.c, heap.c and stack.c */

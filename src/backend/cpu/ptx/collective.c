@@ -117,8 +117,24 @@ static void shuffle_warps(ptx_block *block, const ptx_instruction *at, uint32_t 
                               ptx_warp_of(clamps, warp), warp, warp + together);
 }
 
+static void ballot(ptx_block *block, const ptx_instruction *at) {
+    uint32_t truths[PTX_MAX_WARPS];
+    block->lanes->test(truths, ptx_source(block, at, 1), block->first, block->end);
+    for (uint32_t warp = block->first; warp < block->end; warp++) {
+        const u32 *members = ptx_warp_of(ptx_source(block, at, 0), warp);
+        u32 *results = (u32 *)block->registers[at->result].column + (size_t)warp * PTX_WARP;
+        const uint32_t active = block->active.warps[warp];
+        PTX_EACH_LANE (active, 0, lane)
+            results[lane] = truths[warp] & active & members[lane];
+    }
+}
+
 static void run_together(ptx_block *block, const ptx_instruction *at) {
     if (at->result) hri_ptx_open_result(block, at);
+    if (at->mode == PTX_BALLOT && !block->races) {
+        ballot(block, at);
+        return;
+    }
     const bool may_be_quick = is_shuffle(at) && !block->races;
     for (uint32_t warp = block->first; warp < block->end;) {
         uint32_t end = warp;

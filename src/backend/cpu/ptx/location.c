@@ -4,16 +4,16 @@
 
 #include "backend/cpu/ptx/module.h"
 
-/* A path that holds one of these is one of our headers, or CCCL's. */
-static const char *const library_marks[] = {"/headrace/include/", "/cccl/"};
-
-static bool is_users(const hri_ptx_module *module, ptx_position position) {
+bool hri_ptx_is_under(const hri_ptx_module *module, ptx_position position, const char *folder) {
     const ptx_name *path = &module->files.items[position.file];
-    if (!position.line || !path->size) return false;
-    for (size_t i = 0; i < HRI_COUNT(library_marks); i++)
-        if (memmem(path->text, (size_t)path->size, library_marks[i], strlen(library_marks[i])))
-            return false;
-    return true;
+    return path->size && memmem(path->text, (size_t)path->size, folder, strlen(folder));
+}
+
+/* Whether a position is outside our headers and CCCL's. */
+static bool is_users(const hri_ptx_module *module, ptx_position position) {
+    return position.line && module->files.items[position.file].size &&
+           !hri_ptx_is_under(module, position, "/headrace/include/") &&
+           !hri_ptx_is_under(module, position, "/cccl/");
 }
 
 /* Follows the calls that were inlined outward, to the user's. Each was listed before its callee. */

@@ -117,6 +117,9 @@ hr_status hri_ptx_find_temporaries(ptx_function *function);
 hr_status hri_ptx_link(const hri_ptx_module *module, uint32_t symbol, hri_ptx_kernel **kernel);
 void hri_ptx_free_kernel(hri_ptx_kernel *kernel);
 
+/* Whether `folder` is part of the path of the position's file. */
+bool hri_ptx_is_under(const hri_ptx_module *module, ptx_position position, const char *folder);
+
 /* Writes " at FILE:LINE", for the user's own code where there is any; or nothing. Returns whether
  * the line is the user's. */
 bool hri_ptx_describe_location(const hri_ptx_module *module, uint32_t location, char *text,

@@ -117,6 +117,14 @@ static bool is_written(const ptx_block *block, const ptx_access *access, size_t 
     return false;
 }
 
+/* CUB reads past the end of its runs on purpose, and then ignores what it got. */
+static bool may_read_unwritten(const ptx_block *block, const ptx_instruction *at) {
+    const hri_ptx_module *module = block->run->kernel->module;
+    return at->kind == PTX_ATOMIC
+               ? at->mode == PTX_ATOMIC_EXCHANGE
+               : hri_ptx_is_under(module, module->locations.items[at->location].at, "/cccl/cub/");
+}
+
 /* Keeps the latest read, and one by another thread: of another warp, if there is one. */
 static void remember_read(const ptx_races *races, touch reads[2], touch read) {
     const bool keeps_older = reads[1].time >= races->last_barrier &&
@@ -130,9 +138,8 @@ bool hri_ptx_check_race(ptx_block *block, const ptx_access *access, const char *
     ptx_races *races = block->races;
     const size_t offset = (size_t)(memory - block->shared);
     const touch own = {races->now, access->thread, access->at->is_strong, access->at};
-    const bool was_written = is_written(block, access, offset);
-    const bool is_exchange = access->verb == PTX_UPDATE && access->at->mode == PTX_ATOMIC_EXCHANGE;
-    if (access->verb != PTX_WRITE && !is_exchange && !was_written)
+    if (access->verb != PTX_WRITE && !is_written(block, access, offset) &&
+        !may_read_unwritten(block, access->at))
         return hri_ptx_fault(block, access->at, access->thread,
                              "read of shared memory that nothing wrote: %s",
                              name_byte(block, access).text);

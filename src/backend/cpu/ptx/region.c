@@ -1,5 +1,4 @@
 /* Finding the memory that an address belongs to. */
-#include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -59,9 +58,11 @@ static bool find_mapping(uint64_t address, ptx_region *mapping) {
     maps_reader reader = {0};
     char text[4096];
     bool is_found = false;
-    for (ssize_t size; !is_found && (size = TEMP_FAILURE_RETRY(read(file, text, sizeof text))) > 0;)
+    for (ssize_t size = 1; size > 0 && !is_found;) {
+        size = read(file, text, sizeof text);
         for (ssize_t i = 0; i < size && !is_found; i++)
             is_found = read_character(&reader, text[i], address, mapping);
+    }
     close(file);
     return is_found;
 }

@@ -8,7 +8,7 @@
 #include "backend/cpu/ptx/workers.h"
 #include "base/os.h"
 
-enum { MAX_BATCH_THREADS = 32768, BATCHES_PER_WORKER = 16 };
+enum { MAX_BATCH_THREADS = 32768, BATCHES_PER_WORKER = 8 };
 
 /* The system cannot sleep for much less. */
 #define SHORTEST_SLEEP (50 * HRI_MICROSECOND)
@@ -24,12 +24,22 @@ static bool is_over(const ptx_run *run) {
     return atomic_load(&run->has_failed) || atomic_load(run->stop);
 }
 
+/* Batches shrink toward the end, so that the workers finish together. Blocks that may wait for
+ * those before them are handed out one at a time. */
+static uint64_t batch_size(const ptx_run *run, uint64_t left) {
+    const uint64_t share = left / ((uint64_t)run->workers * BATCHES_PER_WORKER),
+                   most = MAX_BATCH_THREADS / run->threads;
+    if (!share || run->kernel->polls || run->launch->is_cooperative) return 1;
+    return share < most ? share : most;
+}
+
 static bool begin_block(worker *w) {
     ptx_run *run = w->run;
     if (w->begun * run->threads >= HRI_PTX_COOPERATIVE_THREADS) return false;
     if (w->next == w->end && w->end < run->blocks) {
-        w->next = atomic_fetch_add_explicit(&run->next_block, run->batch, memory_order_relaxed);
-        w->end = w->next + run->batch;
+        const uint64_t batch = batch_size(run, run->blocks - w->end);
+        w->next = atomic_fetch_add_explicit(&run->next_block, batch, memory_order_relaxed);
+        w->end = w->next + batch;
     }
     if (w->next >= run->blocks) return false;
     if (w->begun == w->blocks.count) {
@@ -71,6 +81,11 @@ static void pause_until(uint64_t time) {
         sched_yield();
 }
 
+static void commit_updates(const worker *w) {
+    for (size_t i = 0; i < w->blocks.count; i++)
+        hri_ptx_commit_updates(w->blocks.items[i]);
+}
+
 static void work(void *data) {
     worker w = {.run = data};
     fenv_t callers;
@@ -78,11 +93,13 @@ static void work(void *data) {
     fesetenv(FE_DFL_ENV);
     for (uint64_t soonest = 0; !is_over(w.run); soonest = take_turns(&w)) {
         const size_t waiting = w.begun;
+        if (waiting) commit_updates(&w);
         while (w.begun <= waiting + waiting / 2 && begin_block(&w))
             continue;
         if (!w.begun) break;
         if (w.begun == waiting) pause_until(soonest);
     }
+    commit_updates(&w);
     fesetenv(&callers);
     for (size_t i = 0; i < w.blocks.count; i++)
         hri_ptx_free_block(w.blocks.items[i]);
@@ -167,15 +184,10 @@ hr_status hri_ptx_run(const hri_ptx_launch *launch) {
     if (!run.blocks) return HR_OK;
     HRI_TRY(find_regions(&run));
 
-    /* Blocks that may wait for those before them are handed out one at a time. */
-    const uint64_t cores = run.blocks > 1 ? hri_core_count() : 1;
-    const uint64_t share = run.blocks / (cores * BATCHES_PER_WORKER);
-    const uint64_t most =
-        run.kernel->polls || launch->is_cooperative ? 1 : MAX_BATCH_THREADS / run.threads;
-    run.batch = share > most ? most : share ? share : 1;
-
+    const unsigned cores = run.blocks > 1 ? hri_core_count() : 1;
+    run.workers = cores < run.blocks ? cores : (unsigned)run.blocks;
     pthread_mutex_init(&run.lock, NULL);
-    hri_ptx_share_work(work, &run, (unsigned)(cores < run.blocks ? cores : run.blocks) - 1);
+    hri_ptx_share_work(work, &run, run.workers - 1);
     pthread_mutex_destroy(&run.lock);
     free(run.parameters);
     if (run.error.status == HR_OK && atomic_load(run.stop))

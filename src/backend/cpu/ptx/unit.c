@@ -37,6 +37,8 @@ static void read_file(ptx_parser *parser) {
     if (lexer->token.kind == TOKEN_STRING) path = hri_ptx_advance(lexer).name;
     while (hri_ptx_accept(lexer, ','))
         hri_ptx_expect(lexer, TOKEN_INTEGER);
+    if (path.size > 2 && strncmp(path.text, "./", 2) == 0)
+        path = (ptx_name){path.text + 2, path.size - 2};
     if (ptx_is_well(parser)) parser->module->files.items[index] = unescape(parser, path);
 }
 
