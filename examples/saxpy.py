@@ -1,4 +1,4 @@
-"""The main job from Python: compile a kernel, launch it, check the result, and see a bad call refused."""
+"""The main job from Python: compile a kernel, launch it, and see a wrong call refused."""
 
 import numpy as np
 

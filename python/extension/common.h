@@ -21,17 +21,41 @@
 #define HRPY_WEAK_MEMBER(type) \
     {"__weaklistoffset__", T_PYSSIZET, offsetof(type, weak), READONLY, NULL}
 
+// clang-format off
 /* X(the name in hrpy, and in hrpy_NAME_spec) */
 #define HRPY_TYPES(X) \
-    X(device) X(stream) X(event) X(buffer) X(resource) X(code) X(kernel) X(config) X(view) X(waiter)
+    X(device) \
+    X(stream) \
+    X(event) \
+    X(buffer) \
+    X(resource) \
+    X(code) \
+    X(kernel) \
+    X(config) \
+    X(view) \
+    X(waiter)
 
 /* X(an attribute's name, interned) */
-#define HRPY_NAMES(X)                                                                         \
-    X(__cuda_array_interface__)                                                               \
-    X(__cuda_stream__)                                                                        \
-    X(is_neg) X(is_conj) X(shape) X(strides) X(typestr) X(data) X(stream) X(mask) X(allocate) \
-        X(dtype) X(__array_interface__) X(context) X(done) X(set_result) X(call_soon)         \
-            X(create_future)
+#define HRPY_NAMES(X) \
+    X(__cuda_array_interface__) \
+    X(__cuda_stream__) \
+    X(is_neg) \
+    X(is_conj) \
+    X(shape) \
+    X(strides) \
+    X(typestr) \
+    X(data) \
+    X(stream) \
+    X(mask) \
+    X(allocate) \
+    X(dtype) \
+    X(__array_interface__) \
+    X(context) \
+    X(done) \
+    X(set_result) \
+    X(call_soon) \
+    X(create_future)
+// clang-format on
 
 /* The module serves one interpreter, as the devices and the release queue are the process's. */
 typedef struct hrpy_state {

@@ -156,12 +156,11 @@ static PyObject *can_access_peer(device_object *self, PyObject *peer) {
 }
 
 static PyObject *read_property(device_object *self, PyObject *key) {
-    const char *name = hrpy_to_text(key, "a property's name"), *each;
+    const char *name = hrpy_to_text(key, "a property's name");
     int value;
     bool is_flag = false;
     if (!name || HRPY_CALL(hr_device_get_property(self->handle, name, &value)) < 0) return NULL;
-    for (size_t i = 0; (each = hr_device_property_name(i, &is_flag)) && strcmp(each, name) != 0;
-         i++) {
+    for (size_t i = 0; strcmp(hr_device_property_name(i, &is_flag), name) != 0; i++) {
     }
     return is_flag ? PyBool_FromLong(value) : PyLong_FromLong(value);
 }
@@ -169,9 +168,8 @@ static PyObject *read_property(device_object *self, PyObject *key) {
 static PyObject *list_properties(PyObject *self, PyObject *unused) {
     (void)self, (void)unused;
     PyObject *names = PyList_New(0);
-    const char *name;
-    for (size_t i = 0; names && (name = hr_device_property_name(i, NULL)); i++) {
-        PyObject *text = hrpy_text(name);
+    for (size_t i = 0; names && hr_device_property_name(i, NULL); i++) {
+        PyObject *text = hrpy_text(hr_device_property_name(i, NULL));
         if (!text || PyList_Append(names, text) < 0) Py_CLEAR(names);
         Py_XDECREF(text);
     }

@@ -19,6 +19,14 @@ static const char *format_for(size_t kind, long size) {
     return is_listed ? kinds[kind].formats[__builtin_ctzl((unsigned long)size)] : NULL;
 }
 
+static size_t kind_of(hr_dtype dtype) {
+    size_t kind = 0;
+    while (kind < HRPY_COUNT(kinds) && (kinds[kind].code != dtype.code || dtype.lanes != 1 ||
+                                        dtype.bits % 8 || !format_for(kind, dtype.bits / 8)))
+        kind++;
+    return kind;
+}
+
 static int refuse(const char *spelling) {
     PyErr_Format(PyExc_TypeError,
                  "elements of type '%s' cannot go to a device; use numbers or records of "
@@ -60,7 +68,7 @@ static bool has_foreign_field(const char *format) {
 }
 
 int hrpy_dtype_from_format(const char *format, Py_ssize_t item_size, hr_dtype *dtype) {
-    if (!format) format = "B";
+    if (!format) return make("B", kind_of(HR_DTYPE(HR_UINT, 8)), 1, false, dtype);
     const char *letters = format + (format[0] && strchr("@=<>!^", format[0]));
     const bool is_simple = letters[0] && (!letters[1] || (letters[0] == 'Z' && !letters[2]));
     size_t kind = is_simple ? 0 : HRPY_COUNT(kinds);
@@ -69,14 +77,6 @@ int hrpy_dtype_from_format(const char *format, Py_ssize_t item_size, hr_dtype *d
     if (kind == HRPY_COUNT(kinds) && (has_foreign_field(letters) || letters[0] == 'g'))
         return refuse(format);
     return make(format, kind, (long)item_size, format[0] == '>' || format[0] == '!', dtype);
-}
-
-static size_t kind_of(hr_dtype dtype) {
-    size_t kind = 0;
-    while (kind < HRPY_COUNT(kinds) && (kinds[kind].code != dtype.code || dtype.lanes != 1 ||
-                                        dtype.bits % 8 || !format_for(kind, dtype.bits / 8)))
-        kind++;
-    return kind;
 }
 
 const char *hrpy_format_of(hr_dtype dtype) {

@@ -22,15 +22,17 @@ int hrpy_own_tensor(PyObject *object, hr_tensor *tensor) {
 
 /* Orders a native stream of the tensor's device or, if that is NULL, the host. */
 static hr_status hand_over(hr_tensor *tensor, void *native) {
+    /* A view that is ordered has met its producer, whose stream may be gone by now. */
+    const bool has_producer = tensor->producer_stream && !(tensor->flags & HR_TENSOR_ORDERED);
     hr_stream *stream = NULL;
     hr_status status = HR_OK;
     if (native) {
         status =
             hr_stream_wrap((uintptr_t)native <= 2 ? tensor->device : NULL, native, NULL, &stream);
-        if (status == HR_OK) status = hr_tensor_borrow(tensor, stream);
+        if (status == HR_OK && has_producer) status = hr_tensor_borrow(tensor, stream);
         if (status == HR_OK) status = hr_buffer_hand_over(tensor->buffer, stream);
     } else {
-        if (tensor->producer_stream)
+        if (has_producer)
             status = hr_stream_wrap(tensor->device, tensor->producer_stream, NULL, &stream);
         if (stream) status = hr_stream_sync(stream, HR_FOREVER);
         if (status == HR_OK) status = hr_buffer_sync(tensor->buffer, HR_FOREVER);

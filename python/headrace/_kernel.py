@@ -31,7 +31,7 @@ class _Attribute:
 
 
 class KernelAttributes:
-    """The driver's CU_FUNC_ATTRIBUTE_* values. `attributes[device]` gives those on another device."""
+    """The driver's CU_FUNC_ATTRIBUTE_* values. `attributes[device]` gives another device's."""
 
     def __init__(self, kernel: Kernel, device: Device | int | None = None) -> None:
         self._kernel = kernel
@@ -59,7 +59,7 @@ class KernelAttributes:
 
 
 class KernelOccupancy:
-    """How many blocks fit, on the device that the kernel was compiled for or on a given stream's."""
+    """How many blocks fit the device that the kernel was compiled for, or a given stream's."""
 
     def __init__(self, kernel: Kernel) -> None:
         self._kernel = kernel

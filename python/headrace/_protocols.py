@@ -39,7 +39,7 @@ def _value_sort(kind: type) -> tuple[int, tuple[int, int, int]] | None:
     if ctypes and issubclass(kind, (ctypes.Structure, ctypes.Union)):
         return _RECORD, _NO_DTYPE
     if ctypes and issubclass(kind, (ctypes._Pointer, ctypes.c_void_p, ctypes.c_char_p)):
-        return _POINTER, _c_dtype(kind._type_)
+        return _POINTER, _c_dtype(getattr(kind, "_type_", None))
     if ctypes and issubclass(kind, ctypes._SimpleCData):
         dtype = _c_dtype(kind)
         return (_SCALAR if dtype != _NO_DTYPE else _NUMBER), dtype
@@ -75,9 +75,8 @@ def plain_number(value: Any) -> int | float | complex:
         or getattr(getattr(value, "dtype", None), "kind", "f") in "mMSU"
     ):
         raise TypeError(f"a {type(value).__name__} is no number")
-    is_complex = (
-        isinstance(value, complex) or getattr(value, "imag", 0) or not hasattr(value, "__float__")
-    )
+    imaginary = getattr(value, "imag", 0)
+    is_complex = isinstance(value, complex) or imaginary or not hasattr(value, "__float__")
     return complex(value) if is_complex else float(value)
 
 

@@ -8,7 +8,7 @@ import headrace as hr
 
 
 class Interface:
-    """Our array, seen only through __cuda_array_interface__ v3, as if `stream` were its library's."""
+    """Our array, seen only by __cuda_array_interface__ v3, as if `stream` were its library's."""
 
     def __init__(self, array, stream, **changes):
         self.array = array

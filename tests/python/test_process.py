@@ -13,7 +13,8 @@ def test_import_starts_nothing():
         import headrace
         libraries = open("/proc/self/maps").read()
         heavy = {"numpy", "typing", "dataclasses", "asyncio"} & (set(sys.modules) - before)
-        print(len(os.listdir("/proc/self/task")), "libcuda" in libraries, "nvrtc" in libraries, heavy)
+        threads = len(os.listdir("/proc/self/task"))
+        print(threads, "libcuda" in libraries, "nvrtc" in libraries, heavy)
     """
     assert run_python(script) == "1 False False set()\n"
 
@@ -23,7 +24,8 @@ def test_numpy_is_optional(device):
         import array, sys
         sys.modules["numpy"] = None
         import headrace as hr
-        twice = hr.compile("__global__ void twice(float *x) { x[threadIdx.x] *= 2; }").get_kernel("twice")
+        source = "__global__ void twice(float *x) { x[threadIdx.x] *= 2; }"
+        twice = hr.compile(source).get_kernel("twice")
         host = array.array("f", [1, 2])
         x = hr.empty(2, "float32")
         x.copy_from(host)
@@ -78,7 +80,8 @@ def test_ctrl_c_interrupts_a_sync(device):
 def test_a_fault_is_a_device_error_and_the_process_ends_quietly(device):
     script = """
         import headrace as hr
-        crash = hr.compile("__global__ void crash(int *p, long at) { p[at] = 1; }").get_kernel("crash")
+        source = "__global__ void crash(int *p, long at) { p[at] = 1; }"
+        crash = hr.compile(source).get_kernel("crash")
         stream, x = hr.Device().create_stream(), hr.empty(4, "int32")
         crash(x, 1 << 40, threads=1, stream=stream)
         try:
@@ -96,9 +99,11 @@ def test_exit_with_work_in_flight_is_quiet(device):
         from support import delay, kernels
         stream = hr.Device().create_stream()
         host = np.zeros(4096, np.float32)
-        things = [hr.register(host), hr.ManagedMemoryResource().allocate(64), hr.Device().allocate(64), stream.record()]
+        resources = hr.ManagedMemoryResource(), hr.PinnedMemoryResource({})
+        buffers = [hr.register(host), *(each.allocate(64) for each in (*resources, hr.Device()))]
+        event = stream.record()
         delay(stream, 0.2)
-        for buffer in (*things[:3], hr.view(host, stream), hr.PinnedMemoryResource({}).allocate(64)):
+        for buffer in (*buffers, hr.view(host, stream)):
             kernels().fill(buffer, 1, 16, threads=16, stream=stream)
         print("leaving")
     """
@@ -108,7 +113,8 @@ def test_exit_with_work_in_flight_is_quiet(device):
 def test_kernel_printf_has_appeared_when_a_sync_returns(device):
     script = r"""
         import ctypes, headrace as hr
-        hello = hr.compile('__global__ void hello(int n) { printf("kernel %d\\n", n); }').get_kernel("hello")
+        source = '__global__ void hello(int n) { printf("kernel %d\\n", n); }'
+        hello = hr.compile(source).get_kernel("hello")
         for n, sync in enumerate((hr.Device().default_stream.sync, hr.Device().sync)):
             hello(n, grid=1, block=1)
             sync()

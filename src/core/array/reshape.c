@@ -63,8 +63,10 @@ hr_status hr_tensor_transpose(hr_tensor *tensor, const int *axes) {
         shape[i] = tensor->shape[axis];
         strides[i] = tensor->strides[axis];
     }
-    memcpy(tensor->shape, shape, (size_t)rank * sizeof *shape);
-    memcpy(tensor->strides, strides, (size_t)rank * sizeof *strides);
+    for (int i = 0; i < rank; i++) {
+        tensor->shape[i] = shape[i];
+        tensor->strides[i] = strides[i];
+    }
     return HR_OK;
 }
 

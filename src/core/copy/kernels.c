@@ -141,12 +141,11 @@ static void to_words(const hri_copy *copy, int word_size, hr_tensor words[2]) {
         *tensor = *copy->operands[side].tensor;
         tensor->data = plan->data[side];
         tensor->dtype = hr_dtype_make(HR_OPAQUE, 8, (unsigned)word_size);
-        tensor->rank = plan->rank;
-        for (int i = 0; i < plan->rank; i++) {
-            tensor->shape[i] = plan->axes[i].length;
-            tensor->strides[i] = plan->axes[i].strides[side] / word_size;
+        for (tensor->rank = 0; tensor->rank < plan->rank; tensor->rank++) {
+            tensor->shape[tensor->rank] = plan->axes[tensor->rank].length;
+            tensor->strides[tensor->rank] = plan->axes[tensor->rank].strides[side] / word_size;
         }
-        if (plan->rank && plan->run == (size_t)word_size) continue;
+        if (tensor->rank && plan->run == (size_t)word_size) continue;
         tensor->shape[tensor->rank] = (int64_t)plan->run / word_size;
         tensor->strides[tensor->rank++] = 1;
     }
@@ -155,7 +154,7 @@ static void to_words(const hri_copy *copy, int word_size, hr_tensor words[2]) {
 /* Moves the source's contiguous axis next to the target's, if tiles would help. */
 static bool arrange_for_tiles(hr_tensor words[2]) {
     const int last = words[0].rank - 1;
-    if (words[0].strides[last] != 1 || words[1].strides[last] == 1 ||
+    if (last < 1 || words[0].strides[last] != 1 || words[1].strides[last] == 1 ||
         words[0].shape[last] < TILE_ROWS)
         return false;
     for (int axis = 0; axis < last; axis++) {

@@ -137,7 +137,7 @@ hr_status hri_device_of_gpu(int index, hr_device **device) {
     if (index < 0 || index >= HRI_MAX_DEVICES || !atomic_load(&gpus[index])) {
         int count = 0;
         HRI_TRY(count_gpus(&count));
-        if (index < 0 || index >= count)
+        if (index < 0 || index >= count || index >= HRI_MAX_DEVICES)
             return hri_fail(HR_ERROR_INVALID, "there is no GPU %d; the GPUs are 0 to %d", index,
                             count - 1);
     }
