@@ -19,6 +19,17 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wvla
   $<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes> $<$<BOOL:${HEADRACE_WERROR}>:-Werror>)
 add_compile_definitions(_GNU_SOURCE)
+# A launch has about 100 ns in all. These spare it calls through tables, and x86's `rep stos`, which
+# takes 10 ns to start.
+include(CheckCCompilerFlag)
+foreach(flag -fno-plt -fno-semantic-interposition
+    -mmemset-strategy=unrolled_loop:512:noalign,libcall:-1:noalign)
+  string(MAKE_C_IDENTIFIER "HAS${flag}" is_known)
+  check_c_compiler_flag(${flag} ${is_known})
+  if(${is_known})
+    add_compile_options(${flag})
+  endif()
+endforeach()
 if(HEADRACE_SANITIZE)
   add_compile_options(-fsanitize=${HEADRACE_SANITIZE} -fno-sanitize-recover=all
     -fno-omit-frame-pointer)

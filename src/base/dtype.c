@@ -47,7 +47,7 @@ hr_dtype_label hr_dtype_name(hr_dtype dtype) {
     return label;
 }
 
-hr_status hri_dtype_check(hr_dtype dtype) {
+hr_status hri_dtype_check_rare(hr_dtype dtype) {
     if (dtype.code < HRI_COUNT(codes) && dtype.bits && dtype.lanes) {
         const uint8_t fixed = codes[dtype.code].fixed_bits;
         if (!fixed || fixed == dtype.bits || (dtype.code == HR_BOOL && dtype.bits == 1))

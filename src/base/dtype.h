@@ -13,6 +13,11 @@ static inline bool hri_dtype_is_integer(hr_dtype dtype) {
 }
 
 /* Refuses an unknown code, and a width that the code cannot have. */
-hr_status hri_dtype_check(hr_dtype dtype);
+hr_status hri_dtype_check_rare(hr_dtype dtype);
+
+static inline hr_status hri_dtype_check(hr_dtype dtype) {
+    return dtype.code <= HR_COMPLEX && dtype.bits && dtype.lanes ? HR_OK
+                                                                 : hri_dtype_check_rare(dtype);
+}
 
 #endif

@@ -7,6 +7,7 @@
 #define HRI_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 #define HRI_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define HRI_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define HRI_ALWAYS_INLINE __attribute__((always_inline)) inline
 #define HRI_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
 /* Returns from the calling function if `call` fails. */

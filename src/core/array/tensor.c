@@ -29,7 +29,7 @@ static hr_status check_rank(int rank) {
     return hri_fail(HR_ERROR_INVALID, "an array has 0 to %d axes, not %d", HR_MAX_RANK, rank);
 }
 
-static hr_status too_large(const hr_tensor *tensor) {
+__attribute__((cold)) static hr_status too_large(const hr_tensor *tensor) {
     return hri_fail(HR_ERROR_RANGE,
                     "an array of shape %s and strides %s at %p does not fit in memory",
                     hri_name_tuple(tensor->shape, tensor->rank).text,
@@ -38,8 +38,8 @@ static hr_status too_large(const hr_tensor *tensor) {
 
 /* The extent, with `data` taken as address 0: `below` bytes lie under it, and `above` from it on.
  */
-static hr_status measure_layout(const hr_tensor *tensor, hr_extent *extent, uint64_t *below,
-                                uint64_t *above) {
+static HRI_ALWAYS_INLINE hr_status measure_layout(const hr_tensor *tensor, hr_extent *extent,
+                                                  uint64_t *below, uint64_t *above) {
     int64_t count = 1, lowest = 0, highest = 1;
     bool is_contiguous = true, overflows = false, is_empty = false;
     for (int axis = tensor->rank - 1; axis >= 0; axis--) {

@@ -16,7 +16,7 @@ static bool same_element(hr_dtype a, hr_dtype b) {
            (a.code == b.code || (hri_dtype_is_integer(a) && hri_dtype_is_integer(b)));
 }
 
-static bool pointer_takes(const hri_parameter *parameter, hr_dtype given) {
+static inline bool pointer_takes(const hri_parameter *parameter, hr_dtype given) {
     const hr_dtype wanted = parameter->dtype;
     if (same_element(wanted, given)) return given.lanes == wanted.lanes || given.lanes == 1;
     if (!wanted.bits || hri_dtype_equal(wanted, HR_DTYPE(HR_UINT, 8))) return true;
@@ -47,8 +47,9 @@ static hr_status check_writable(const hri_parameter *parameter, const char *what
                         : "pass a writable one, or make the parameter const");
 }
 
-static hr_status check_memory(packer *self, const hri_parameter *parameter, const void *address,
-                              hri_place place, bool is_ordered) {
+static HRI_ALWAYS_INLINE hr_status check_memory(packer *self, const hri_parameter *parameter,
+                                                const void *address, hri_place place,
+                                                bool is_ordered) {
     if (HRI_UNLIKELY(!hri_can_reach(self->device, place)))
         return hri_fail(HR_ERROR_INVALID,
                         "got %s, which %s cannot reach; copy it there, or launch on a stream of a "
@@ -63,8 +64,8 @@ static void add_operand(packer *self, hri_operand operand) {
     self->operands[self->command->operand_count++] = operand;
 }
 
-static hr_status pack_buffer(packer *self, const hri_parameter *parameter, hr_buffer *buffer,
-                             char *target) {
+static HRI_ALWAYS_INLINE hr_status pack_buffer(packer *self, const hri_parameter *parameter,
+                                               hr_buffer *buffer, char *target) {
     if (HRI_UNLIKELY(!buffer)) return hri_fail(HR_ERROR_INVALID, "got a NULL hr_buffer");
     if (buffer->size)
         HRI_TRY(check_memory(self, parameter, buffer->address, buffer->allocation->place, false));
@@ -117,8 +118,8 @@ static hr_status pack_raw_pointer(packer *self, const hri_parameter *parameter, 
     return HR_OK;
 }
 
-static hr_status pack_pointer(packer *self, const hri_parameter *parameter, const hr_arg *arg,
-                              char *target) {
+static HRI_ALWAYS_INLINE hr_status pack_pointer(packer *self, const hri_parameter *parameter,
+                                                const hr_arg *arg, char *target) {
     uint64_t address;
     self->command->is_opaque |= parameter->element_is_pointer;
     switch (arg->kind) {
@@ -145,9 +146,34 @@ static bool is_host_value(const hr_arg *arg) {
            !(tensor->flags & HR_TENSOR_ORDERED);
 }
 
+/* Most scalars are an int or a float, given as that or as Python's 64-bit form of it. */
+static inline bool pack_word(const hri_parameter *parameter, const hr_arg *arg, char *target) {
+    const hr_dtype given = arg->dtype;
+    if (parameter->size != 4 || given.code != parameter->dtype.code || given.lanes != 1)
+        return false;
+    union {
+        int64_t whole;
+        double real;
+    } wide;
+    union {
+        int32_t whole;
+        float real;
+    } word;
+    memcpy(&wide, arg->as.bits, sizeof wide);
+    if (given.bits == 64 && given.code == HR_FLOAT && __builtin_fabs(wide.real) <= __FLT_MAX__)
+        word.real = (float)wide.real;
+    else if (given.bits == 32 ||
+             (given.bits == 64 && given.code == HR_INT && wide.whole == (int32_t)wide.whole))
+        word.whole = (int32_t)wide.whole;
+    else
+        return false;
+    memcpy(target, &word, sizeof word);
+    return true;
+}
+
 static hr_status pack_value(const hri_parameter *parameter, const hr_arg *arg, char *target) {
     if (HRI_LIKELY(arg->kind == HR_ARG_SCALAR || arg->kind == HR_ARG_NUMBER))
-        return hri_pack_scalar(parameter, arg, target);
+        return pack_word(parameter, arg, target) ? HR_OK : hri_pack_scalar(parameter, arg, target);
     if (!is_host_value(arg) || arg->as.tensor->dtype.lanes != 1) return hri_mismatch(arg, "");
     const hr_arg scalar = hr_arg_scalar(arg->as.tensor->dtype, arg->as.tensor->data);
     return hri_pack_scalar(parameter, &scalar, target);

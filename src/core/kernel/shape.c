@@ -6,7 +6,8 @@
 
 enum { PICKED_BLOCK = 256, WARP = 32, PORTABLE_CLUSTER = 8, LARGEST_CLUSTER = 16 };
 
-static hr_status read_dim(const hr_dim *dim, const char *name, int64_t smallest, int64_t sizes[3]) {
+static HRI_ALWAYS_INLINE hr_status read_dim(const hr_dim *dim, const char *name, int64_t smallest,
+                                            int64_t sizes[3]) {
     if (HRI_UNLIKELY(dim->rank < 0 || dim->rank > 3))
         return hri_fail(HR_ERROR_INVALID, "%s has 1 to 3 sizes, not %" PRId64, name, dim->rank);
     for (int i = 0; i < 3; i++) {
@@ -31,6 +32,11 @@ static void pick_block(const hri_function *function, const int64_t threads[3], i
     int64_t budget = PICKED_BLOCK;
     while (budget > function->max_threads)
         budget /= 2;
+    if (threads[1] == 1 && threads[2] == 1) {
+        block[0] = budget;
+        block[1] = block[2] = 1;
+        return;
+    }
     const int64_t row = covering(threads[0], budget < WARP ? budget : WARP);
     block[1] = covering(threads[1], budget / row);
     const int64_t depth = budget / row / block[1], deepest = function->device->limits.block[2];

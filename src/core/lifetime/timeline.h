@@ -7,6 +7,7 @@
 #define HRI_CORE_TIMELINE_H
 
 #include "base/object.h"
+#include "base/os.h"
 #include "core/device/device.h"
 
 /* A recorded event. Counted; its last release returns it to the device's spares. */
@@ -24,7 +25,8 @@ typedef struct hri_timeline {
     hr_device *device;
     _Atomic uint64_t submitted;
     _Atomic uint64_t completed; /* known to be done; the truth may be further on */
-    atomic_bool is_closed;      /* nothing more will be submitted */
+    atomic_bool is_stamping;
+    atomic_bool is_closed; /* nothing more will be submitted */
 
     pthread_mutex_t lock;
     void *native; /* the stream, if it is ours and alive; the timeline destroys it */
@@ -45,9 +47,23 @@ hr_status hri_timeline_create(hr_device *device, void *native, hri_timeline **ti
 /* Gives up the submitter's reference, and destroys the stream as soon as that is safe. */
 void hri_timeline_close(hri_timeline *timeline);
 
-/* Counts work that has just been queued. */
+/* Counts work that has just been queued, and stores its serial in each of `marks`. One short lock
+ * around plain stores costs less than an atomic maximum for each. */
+static inline uint64_t hri_timeline_stamp(hri_timeline *timeline, _Atomic uint64_t *const *marks,
+                                          size_t count) {
+    while (
+        HRI_UNLIKELY(atomic_exchange_explicit(&timeline->is_stamping, true, memory_order_acquire)))
+        hri_sleep(0);
+    const uint64_t serial = atomic_load_explicit(&timeline->submitted, memory_order_relaxed) + 1;
+    atomic_store_explicit(&timeline->submitted, serial, memory_order_release);
+    for (size_t i = 0; i < count; i++)
+        atomic_store_explicit(marks[i], serial, memory_order_release);
+    atomic_store_explicit(&timeline->is_stamping, false, memory_order_release);
+    return serial;
+}
+
 static inline uint64_t hri_timeline_advance(hri_timeline *timeline) {
-    return atomic_fetch_add_explicit(&timeline->submitted, 1, memory_order_acq_rel) + 1;
+    return hri_timeline_stamp(timeline, NULL, 0);
 }
 
 /* The same for a borrowed stream. If no event can be recorded, it waits for the work instead. */

@@ -7,7 +7,8 @@
 #include "core/stream/stream.h"
 
 /* Whether operand `index` is the first that needs a handshake with its producer. */
-static bool brings_producer(const hr_stream *stream, const hri_operand *operands, size_t index) {
+static inline bool brings_producer(const hr_stream *stream, const hri_operand *operands,
+                                   size_t index) {
     const hr_tensor *tensor = operands[index].tensor;
     if (!tensor || !tensor->producer_stream || (tensor->flags & HR_TENSOR_ORDERED) ||
         !tensor->device || hri_stream_is(stream, tensor->device, tensor->producer_stream))
@@ -76,21 +77,29 @@ static hr_status submit_live(hr_stream *stream, const hri_command *command) {
     HRI_TRY(hri_stream_timeline(stream, &timeline));
 
     /* All that can fail comes before the command is queued. */
-    hri_use **uses = (hri_use **)alloca((command->operand_count + 1) * sizeof *uses);
+    _Atomic uint64_t **marks =
+        (_Atomic uint64_t **)alloca((command->operand_count + 1) * sizeof *marks);
     size_t count = 0;
+    hri_use *use;
     if (command->module) {
-        uses[count] = hri_usage_find(&command->module->usage, timeline);
-        if (!uses[count]) HRI_TRY(hri_usage_add(&command->module->usage, timeline, &uses[count]));
-        count++;
+        use = hri_usage_find(&command->module->usage, timeline);
+        if (!use) HRI_TRY(hri_usage_add(&command->module->usage, timeline, &use));
+        marks[count++] = &use->serial;
     }
-    for (size_t i = 0; i < command->operand_count; i++)
-        if (command->operands[i].buffer)
-            HRI_TRY(hri_buffer_use(command->operands[i].buffer, stream, timeline, &uses[count++]));
+    for (size_t i = 0; i < command->operand_count; i++) {
+        if (!command->operands[i].buffer) continue;
+        HRI_TRY(hri_buffer_use(command->operands[i].buffer, stream, timeline, &use));
+        marks[count++] = &use->serial;
+    }
 
     HRI_TRY(HRI_CALL(stream->device, stream->submit, stream->native, command));
-    const uint64_t serial = hri_stream_advance(stream, timeline);
+    if (HRI_LIKELY(stream->timeline)) {
+        hri_timeline_stamp(timeline, marks, count);
+        return HR_OK;
+    }
+    const uint64_t serial = hri_timeline_advance_borrowed(timeline, stream->native);
     for (size_t i = 0; i < count; i++)
-        hri_atomic_raise(&uses[i]->serial, serial);
+        hri_atomic_raise(marks[i], serial);
     return HR_OK;
 }
 
