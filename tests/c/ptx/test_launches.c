@@ -102,8 +102,8 @@ TEST(a_kernel_that_spins_holds_up_no_other_launch) {
 TEST(an_endless_kernel_stops_when_told) {
     static const char *const bodies[] = {
         SPIN_ON_FLAG, "st.volatile.u32 [%a+4], 1; forever: bra forever;",
-        "setp.eq.u32 %p0, %ctaid.x, 0; @!%p0 bra wait; red.add.u32 [%a+4], 1; ret; wait: "
-        "nanosleep.u32 9000; bra wait;"};
+        ("setp.eq.u32 %p0, %ctaid.x, 0; @!%p0 bra wait; red.add.u32 [%a+4], 1; ret; wait: "
+         "nanosleep.u32 9000; bra wait;")};
     static background jobs[HRI_COUNT(bodies)];
     for (size_t i = 0; i < HRI_COUNT(bodies); i++) {
         start_background(&jobs[i], bodies[i]);
