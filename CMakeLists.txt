@@ -1,5 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
-project(headrace VERSION 0.1.0 LANGUAGES C)
+file(STRINGS pyproject.toml version REGEX "^version = ")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+project(headrace VERSION ${version} LANGUAGES C)
 
 option(HEADRACE_CUDA "Build the GPU back end, if CUDA's headers are found" ON)
 option(HEADRACE_PYTHON "Build the Python extension" OFF)

@@ -10,6 +10,9 @@ typedef struct device_object {
 /* Each lasts as long as its device does. */
 static device_object *devices;
 
+/* Whether the user has been warned of the CPU device, or has chosen it. */
+static bool knows_of_cpu;
+
 PyObject *hrpy_device_object(hr_device *handle) {
     device_object *self = devices;
     while (self && self->handle != handle)
@@ -25,10 +28,9 @@ PyObject *hrpy_device_object(hr_device *handle) {
 }
 
 static int warn_of_fallback(void) {
-    static bool has_warned;
-    const char *reason = has_warned ? NULL : hr_device_fallback_reason();
+    const char *reason = knows_of_cpu ? NULL : hr_device_fallback_reason();
     if (!reason) return 0;
-    has_warned = true;
+    knows_of_cpu = true;
     return PyErr_WarnFormat(PyExc_RuntimeWarning, 1,
                             "Headrace is using its CPU device, as %s. Set HEADRACE_DEVICE=cpu to "
                             "choose it without this warning.",
@@ -83,6 +85,7 @@ static PyObject *get_all_devices(PyObject *type, PyObject *unused) {
 
 static PyObject *set_current(device_object *self, PyObject *unused) {
     (void)unused;
+    knows_of_cpu |= hr_device_is_cpu(self->handle);
     return HRPY_CALL(hr_device_set_current(self->handle)) < 0 ? NULL : Py_NewRef(Py_None);
 }
 
