@@ -3,6 +3,7 @@
 #define HEADRACE_HEADRACE_H
 
 #include <headrace/buffer.h>
+#include <headrace/check.h>
 #include <headrace/completion.h>
 #include <headrace/copy.h>
 #include <headrace/device.h>

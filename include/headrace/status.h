@@ -34,7 +34,8 @@ typedef enum hr_status {
     HR_ERROR_COMPILE = 9,       /* the message holds the compiler's or the linker's log */
     HR_ERROR_DEVICE = 10,       /* the driver failed, or a kernel faulted */
     HR_ERROR_TIMEOUT = 11,      /* the work is not done yet */
-    HR_ERROR_INTERRUPTED = 12   /* the interrupt check (hr_set_interrupt_check) ended a wait */
+    HR_ERROR_INTERRUPTED = 12,  /* the interrupt check (hr_set_interrupt_check) ended a wait */
+    HR_ERROR_RACE = 13          /* the race check (<headrace/check.h>) refused a command */
 } hr_status;
 
 /* The enumerator's name, such as "HR_ERROR_TYPE". The string is static. */

@@ -47,6 +47,7 @@ static PyObject *exception_for(hr_status status) {
     case HR_ERROR_UNSUPPORTED: return PyExc_NotImplementedError;
     case HR_ERROR_COMPILE: return hrpy.compile_error;
     case HR_ERROR_DEVICE: return hrpy.device_error;
+    case HR_ERROR_RACE: return hrpy.race_error;
     case HR_ERROR_TIMEOUT: return PyExc_TimeoutError;
     default: return PyExc_RuntimeError;
     }

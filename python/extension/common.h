@@ -67,7 +67,7 @@ typedef struct hrpy_state {
         HRPY_NAMES(X)
 #undef X
     } names;
-    PyObject *compile_error, *device_error;
+    PyObject *compile_error, *device_error, *race_error;
 } hrpy_state;
 
 extern hrpy_state hrpy;
@@ -80,21 +80,29 @@ HRPY_TYPES(X)
 
 PyThreadState *hrpy_unlock(void);
 
+/* Tells the race check which line is calling. */
+void hrpy_note_origin(void);
+
+static inline PyThreadState *hrpy_unlock_for_call(void) {
+    if (hr_is_checking()) hrpy_note_origin();
+    return hrpy_unlock();
+}
+
 /* Takes the GIL back, raises for `status`, and drops the references that the call has let go. */
 int hrpy_relock(PyThreadState *thread, hr_status status);
 
 /* Evaluates an hr_status expression, which must touch no Python object, without the GIL. */
-#define HRPY_CALL(expression)                       \
-    __extension__({                                 \
-        PyThreadState *hrpy_thread = hrpy_unlock(); \
-        hrpy_relock(hrpy_thread, (expression));     \
+#define HRPY_CALL(expression)                                \
+    __extension__({                                          \
+        PyThreadState *hrpy_thread = hrpy_unlock_for_call(); \
+        hrpy_relock(hrpy_thread, (expression));              \
     })
 
 /* The same, followed by releases. Those can overwrite the thread's message, so after a failure they
  * come once it has been read. */
 #define HRPY_CALL_THEN(expression, releases)                           \
     __extension__({                                                    \
-        PyThreadState *hrpy_caller = hrpy_unlock();                    \
+        PyThreadState *hrpy_caller = hrpy_unlock_for_call();           \
         const hr_status hrpy_status = (expression);                    \
         if (hrpy_status == HR_OK) {                                    \
             releases;                                                  \
@@ -268,6 +276,6 @@ PyObject *hrpy_call_kernel(PyObject *kernel, PyObject *const *args, size_t count
 
 /* The module's functions, from the file of their subject. */
 extern PyMethodDef hrpy_launch_functions[], hrpy_code_functions[], hrpy_memory_functions[],
-    hrpy_array_functions[];
+    hrpy_array_functions[], hrpy_race_functions[];
 
 #endif

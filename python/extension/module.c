@@ -45,7 +45,7 @@ static int fill(PyObject *module) {
     };
     PyMethodDef *const tables[] = {hrpy_launch_functions, hrpy_code_functions,
                                    hrpy_memory_functions, hrpy_array_functions,
-                                   hrpy_host_functions};
+                                   hrpy_host_functions,   hrpy_race_functions};
     for (size_t i = 0; i < HRPY_COUNT(names); i++) {
         *names[i].name = PyUnicode_InternFromString(names[i].text);
         if (!*names[i].name) return -1;
@@ -62,6 +62,9 @@ static int fill(PyObject *module) {
                       &hrpy.compile_error) < 0 ||
         add_exception(module, "headrace.DeviceError", "The driver failed, or a kernel faulted.",
                       &hrpy.device_error) < 0 ||
+        add_exception(module, "headrace.RaceError",
+                      "The race check found two commands with no order between them.",
+                      &hrpy.race_error) < 0 ||
         hrpy_add_default_streams(module) < 0 || hrpy_add_exchange_api(hrpy.view) < 0)
         return -1;
     return PyModule_AddStringConstant(module, "__version__", HEADRACE_VERSION);

@@ -220,7 +220,10 @@ enum { HANDLE, DEVICE, IS_CLOSED, IS_DONE, IS_NONBLOCKING, PRIORITY };
 static PyObject *get(stream_object *self, void *closure) {
     const intptr_t which = (intptr_t)closure;
     if (which == IS_CLOSED) return PyBool_FromLong(self->why_closed != NULL);
-    if (which == HANDLE && !self->why_closed) return PyLong_FromVoidPtr(self->native);
+    if (which == HANDLE && !self->why_closed) {
+        hr_check_lend_stream(self->handle);
+        return PyLong_FromVoidPtr(self->native);
+    }
     hr_stream *stream;
     if (hrpy_to_stream((PyObject *)self, &stream) < 0) return NULL;
     hr_device *device = hr_stream_device(stream);

@@ -2,7 +2,7 @@ import os
 from asyncio import Future
 from collections.abc import Callable, Sequence
 from types import EllipsisType
-from typing import Any, ClassVar, Protocol, SupportsIndex, TypeAlias, final
+from typing import Any, ClassVar, Protocol, SupportsIndex, TypeAlias, TypeVar, final
 
 from typing_extensions import Buffer as _Bytes
 from typing_extensions import Self, disjoint_base
@@ -16,6 +16,7 @@ from ._protocols import CallingThread
 class _HasStream(Protocol):
     def __cuda_stream__(self) -> tuple[int, int]: ...
 
+_Own = TypeVar("_Own", bound=Buffer | StridedMemoryView)
 _Sizes: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
 _Index: TypeAlias = SupportsIndex | slice | EllipsisType | None
 
@@ -25,6 +26,7 @@ PER_THREAD_DEFAULT_STREAM: Stream
 
 class CompileError(RuntimeError): ...
 class DeviceError(RuntimeError): ...
+class RaceError(RuntimeError): ...
 
 @final
 class Device:
@@ -357,6 +359,8 @@ def launch(
 def host_launch(
     stream: _HasStream, fn: Callable[..., object], *, user_data: object = None
 ) -> None: ...
+def set_checking(is_on: bool, /) -> bool: ...
+def allow_races(array: _Own, /) -> _Own: ...
 def register(host_array: object, /) -> Buffer: ...
 def view(obj: object, stream: int | _HasStream | None = None) -> StridedMemoryView: ...
 def empty(

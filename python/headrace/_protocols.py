@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import operator
+import os
 import struct
 import sys
 from typing import Any
@@ -16,6 +17,7 @@ _MAY_HAVE_INTERFACE, _HAS_DLPACK, _IS_LAZY, _IS_IMMUTABLE = 1, 2, 4, 8
 _NO_DTYPE = (0, 0, 0)
 _ARRAY_PROTOCOLS = ("__dlpack__", "__cuda_array_interface__", "__array_interface__")
 _C_LETTERS = {"bhilq": _dtypes.INT, "BHILQ": _dtypes.UINT, "fd": _dtypes.FLOAT, "?": _dtypes.BOOL}
+_FILE_NAMES: dict[str, bytes] = {}
 
 
 def _c_dtype(kind: Any) -> tuple[int, int, int]:
@@ -106,6 +108,13 @@ def with_context(error: Exception, context: str) -> Exception:
         result = type(error)(message)
     result.__cause__ = error
     return result
+
+
+def lasting_file_name(name: str) -> bytes | None:
+    """A caller's file, as bytes that are never freed; None for one of this package."""
+    if os.path.dirname(name) == os.path.dirname(__file__):
+        return None
+    return _FILE_NAMES.setdefault(name, name.encode(errors="replace"))
 
 
 class CallingThread:

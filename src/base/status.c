@@ -90,6 +90,7 @@ const char *hr_status_name(hr_status status) {
         NAME(HR_ERROR_DEVICE),
         NAME(HR_ERROR_TIMEOUT),
         NAME(HR_ERROR_INTERRUPTED),
+        NAME(HR_ERROR_RACE),
     };
 #undef NAME
     return (size_t)status < HRI_COUNT(names) ? names[status] : "unknown status";

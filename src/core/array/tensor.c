@@ -198,6 +198,7 @@ hr_status hr_tensor_borrow(hr_tensor *tensor, hr_stream *stream) {
     if (tensor->producer_stream)
         HRI_TRY(hri_stream_follow(stream,
                                   hri_stream_of(tensor->device, tensor->producer_stream, &room)));
+    if (hri_checks()) hri_race_borrow(tensor, stream);
     tensor->flags |= HR_TENSOR_ORDERED;
     return HR_OK;
 }
@@ -209,6 +210,7 @@ hr_status hr_tensor_give_back(const hr_tensor *tensor, hr_stream *stream) {
     if (tensor->producer_stream) {
         hr_stream room, *producer = hri_stream_of(tensor->device, tensor->producer_stream, &room);
         if (stream) HRI_TRY(hri_stream_lead(stream, producer));
+        if (hri_checks()) hri_race_give_back(tensor, stream, producer);
         if (!tensor->buffer) return HR_OK;
         HRI_TRY(hr_stream_is_capturing(producer, &is_capturing));
         return is_capturing ? HR_OK : hri_buffer_hold_up(tensor->buffer, producer, stream);

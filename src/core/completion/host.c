@@ -9,6 +9,7 @@ typedef struct host_call {
     void (*function)(void *data);
     void *data;
     hr_owner owner;
+    hri_moment moment; /* the function may tell any thread that this is past */
 } host_call;
 
 static atomic_bool is_sweep_queued;
@@ -22,6 +23,7 @@ static void sweep(void *unused) {
 static void run(void *data) {
     static hri_retiree sweeper = {.finish = sweep};
     const host_call *call = data;
+    hri_race_reach(call->moment);
     hri_enter_host_function();
     call->function(call->data);
     hri_leave_host_function();
@@ -31,6 +33,7 @@ static void run(void *data) {
 static void let_go(void *data) {
     host_call *call = data;
     if (call->owner.release) call->owner.release(call->owner.data);
+    hri_release(call->moment.before);
     free(call);
 }
 
@@ -70,5 +73,7 @@ hr_status hr_launch_host(hr_stream *stream, void (*function)(void *data), void *
     HRI_REQUIRE(function);
     hri_host_command host;
     HRI_TRY(hri_host_command_begin(&host, function, data));
+    if (hri_checks())
+        ((host_call *)host.command.host.data)->moment = hri_race_now_unless_captured(stream);
     return hri_host_command_end(&host, owner, hri_submit(stream, &host.command));
 }

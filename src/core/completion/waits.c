@@ -136,6 +136,7 @@ hr_completion hri_watch_report(hri_watch *watch) {
     watch->error = NULL;
     if (watch->status == HR_OK && watch->mark.fence)
         hri_timeline_note_passed(watch->mark.timeline, watch->mark.fence->serial);
+    hri_race_reach(watch->mark.moment);
     hri_watch_free(watch);
     if (error)
         hri_error_raise(error);

@@ -80,7 +80,10 @@ hr_status hr_device_can_access_peer(hr_device *device, hr_device *peer, bool *ca
 
 hr_status hr_device_sync(hr_device *device, uint64_t timeout) {
     HRI_REQUIRE(device);
-    HRI_TRY(hri_wait_result(HRI_CALL(device, device->sync, timeout)));
+    const uint64_t tick = hri_race_tick();
+    const hr_status status = HRI_CALL(device, device->sync, timeout);
+    if (hri_checks() && hri_has_ended(status)) hri_race_reach_device(device, tick);
+    HRI_TRY(hri_wait_result(status));
     hri_reaper_collect();
     return HR_OK;
 }

@@ -8,6 +8,7 @@
 
 #include "backend/backend.h"
 #include "base/process.h"
+#include "core/race/race.h"
 
 struct hr_device {
     hri_backend backend;
@@ -38,9 +39,6 @@ struct hr_device {
 #define HRI_CALL(owner, slot, ...)                 \
     (hri_check_process() != HR_OK ? HR_ERROR_STATE \
                                   : (owner)->backend.slot((owner)->handle, __VA_ARGS__))
-
-/* Whether HEADRACE_CHECK has turned the costly checks on. */
-extern atomic_bool hri_is_checking;
 
 /* Some memory's kind, and its device unless it is pageable. */
 typedef struct hri_place {

@@ -7,8 +7,6 @@
 #include "core/device/device.h"
 #include "core/stream/stream.h"
 
-atomic_bool hri_is_checking;
-
 static pthread_mutex_t open_lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic(hr_device *) cpu, gpus[HRI_MAX_DEVICES];
 static _Thread_local hr_device *chosen; /* by hr_device_set_current */
@@ -99,19 +97,13 @@ static hr_status set_up(hr_device *self) {
     return hri_stream_create_default(self, &self->default_stream);
 }
 
-static void read_environment(void) {
-    const char *check = getenv("HEADRACE_CHECK");
-    if (check && *check && strcmp(check, "0") != 0) atomic_store(&hri_is_checking, true);
-}
-
 static hr_status open_slot(_Atomic(hr_device *) *slot, const hri_backend *backend, int index,
                            hr_device **device) {
-    static pthread_once_t environment_once = PTHREAD_ONCE_INIT;
     HRI_TRY(hri_check_process());
     *device = atomic_load_explicit(slot, memory_order_acquire);
     if (*device) return HR_OK;
     hri_watch_for_fork();
-    pthread_once(&environment_once, read_environment);
+    (void)hr_is_checking(); /* reads HEADRACE_CHECK */
     hr_status status = HR_OK;
     pthread_mutex_lock(&open_lock);
     hr_device *opened = atomic_load(slot);

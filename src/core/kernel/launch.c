@@ -54,7 +54,7 @@ hr_status hr_launch(hr_stream *stream, hr_kernel *kernel, const hr_launch_config
                    .parameters_size = function->parameters_size},
         .module = function->module,
         .is_opaque = function->module->image->has_mutable_globals,
-        .is_checked = atomic_load_explicit(&hri_is_checking, memory_order_relaxed),
+        .is_checked = hri_checks(),
     };
     HRI_TRY(hri_pack(kernel, function, args, operands, &command));
     hr_status status = hri_shape_launch(function, config, &command.kernel);

@@ -7,6 +7,7 @@
 
 void hri_allocation_free(void *self) {
     hri_allocation *allocation = self;
+    if (allocation->history) hri_race_forget(allocation);
     if (allocation->owner.release) allocation->owner.release(allocation->owner.data);
     hri_usage_destroy(&allocation->usage);
     hri_release(allocation->ready);
@@ -31,6 +32,7 @@ void hri_allocation_retire(hri_allocation *allocation, void (*finish)(void *allo
 static void destroy_allocation(void *self) {
     hri_allocation *allocation = self;
     hri_usage_seal(&allocation->usage);
+    if (allocation->history && allocation->resource) hri_race_forget(allocation);
     if (allocation->reclaim)
         allocation->reclaim(allocation);
     else if (allocation->owner.release)
@@ -171,7 +173,9 @@ hr_status hr_buffer_hand_over(hr_buffer *buffer, hr_stream *stream) {
     HRI_TRY(hri_stream_timeline(stream, &timeline));
     HRI_TRY(hri_buffer_use(buffer, stream, timeline, &use));
     if (stream->timeline) use->is_open_ended = true;
-    return hri_buffer_hold_up(buffer, stream, stream);
+    HRI_TRY(hri_buffer_hold_up(buffer, stream, stream));
+    if (hri_checks()) hri_race_hand_over(buffer, stream);
+    return HR_OK;
 }
 
 static hr_status sync_fence(hri_fence *fence, void *wait) {
@@ -186,7 +190,9 @@ hr_status hr_buffer_sync(hr_buffer *buffer, uint64_t timeout) {
     if (!allocation->resource && allocation->stream &&
         allocation->place.memory != HR_MEMORY_PAGEABLE)
         HRI_TRY(hr_stream_sync(allocation->stream, hri_wait_remaining(&wait)));
-    return hri_usage_visit(&allocation->usage, NULL, sync_fence, &wait);
+    const hr_status status = hri_usage_visit(&allocation->usage, NULL, sync_fence, &wait);
+    if (hri_checks() && hri_has_ended(status)) hri_race_hand_over(buffer, NULL);
+    return status;
 }
 
 hri_place_name hri_name_place(hri_place place) {

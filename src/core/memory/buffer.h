@@ -26,6 +26,7 @@ typedef struct hri_allocation {
     hri_fence *ready;                             /* follows a stream-ordered allocation */
     hri_usage usage;
     hri_retiree retiree;
+    struct hri_history *history; /* the race check's; or NULL */
 } hri_allocation;
 
 /* A new allocation of no memory yet, with one reference. */

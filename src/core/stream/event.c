@@ -90,8 +90,9 @@ hr_status hr_event_record(hr_event *event, hr_stream *stream) {
 hr_status hr_event_sync(hr_event *event, uint64_t timeout) {
     HRI_REQUIRE(event);
     const bool may_spin = !(event->flags & HR_EVENT_BLOCKING_SYNC);
-    HRI_TRY(
-        hri_wait_result(HRI_CALL(event->device, event->sync, event->native, timeout, may_spin)));
+    const hri_moment end = hri_checks() ? hri_race_moment_of(event) : (hri_moment){0};
+    HRI_TRY(hri_race_end_sync(
+        end, HRI_CALL(event->device, event->sync, event->native, timeout, may_spin)));
     if (timeout) hri_reaper_collect();
     return HR_OK;
 }

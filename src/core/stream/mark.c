@@ -12,6 +12,7 @@ hr_status hri_mark_record(hr_stream *stream, hri_mark *mark) {
     pthread_mutex_unlock(&timeline->lock);
     HRI_TRY(status);
     fence->serial = serial;
-    *mark = (hri_mark){hri_retain(timeline), fence};
+    *mark = (hri_mark){hri_retain(timeline), fence,
+                       hri_checks() ? hri_race_now(stream) : (hri_moment){0}};
     return HR_OK;
 }

@@ -8,16 +8,19 @@
 typedef struct hri_mark {
     hri_timeline *timeline;
     hri_fence *fence;
+    hri_moment moment; /* for the race check */
 } hri_mark;
 
 /* Marks all that the stream holds, others' work too. The stream must not be capturing. */
 hr_status hri_mark_record(hr_stream *stream, hri_mark *mark);
 
 static inline hri_mark hri_mark_retain(hri_mark mark) {
-    return (hri_mark){hri_retain(mark.timeline), hri_retain(mark.fence)};
+    hri_retain(mark.moment.before);
+    return (hri_mark){hri_retain(mark.timeline), hri_retain(mark.fence), mark.moment};
 }
 
 static inline void hri_mark_release(hri_mark mark) {
+    hri_release(mark.moment.before);
     hri_release(mark.fence);
     hri_release(mark.timeline);
 }

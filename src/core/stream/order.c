@@ -8,6 +8,7 @@ static hr_status wait_for(hr_stream *later, hr_stream *earlier) {
     HRI_TRY(hri_fence_record(earlier->device, earlier->native, &fence));
     const hr_status status = hri_fence_hold_up(fence, later->device, later->native);
     hri_release(fence);
+    if (hri_checks() && status == HR_OK) hri_race_wait(later, earlier);
     return status;
 }
 
@@ -65,5 +66,7 @@ hr_status hr_stream_wait_event(hr_stream *stream, hr_event *event) {
     HRI_REQUIRE(event);
     if (stream->device->is_cpu != event->device->is_cpu) return hr_event_sync(event, HR_FOREVER);
     const hri_command command = {HRI_COMMAND_WAIT, .event = event->native};
-    return HRI_CALL(stream->device, stream->submit, stream->native, &command);
+    HRI_TRY(HRI_CALL(stream->device, stream->submit, stream->native, &command));
+    if (hri_checks()) hri_race_wait_event(stream, event);
+    return HR_OK;
 }

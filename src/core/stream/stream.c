@@ -14,7 +14,7 @@ static hr_stream **bucket_of(const void *native) {
     return &own_streams[(uintptr_t)native % BUCKETS];
 }
 
-static hr_stream *retain_own(const void *native) {
+hr_stream *hri_stream_retain_own(const void *native) {
     pthread_mutex_lock(&own_lock);
     hr_stream *stream = *bucket_of(native);
     while (stream && !(stream->native == native && hri_try_retain(stream)))
@@ -73,6 +73,7 @@ hr_status hr_stream_create(hr_device *device, const hr_stream_options *given, hr
         device->backend.stream->destroy(device->handle, native);
         return HR_ERROR_OUT_OF_MEMORY;
     }
+    stream->strand.is_blocking = options.blocking != 0;
     pthread_mutex_lock(&own_lock);
     stream->next_own = *bucket_of(native);
     *created = *bucket_of(native) = stream;
@@ -101,7 +102,7 @@ hr_status hr_stream_wrap(hr_device *device, void *native, const hr_owner *owner,
     hr_stream *stream = NULL;
     hr_device *actual = device;
     if (!is_default)
-        stream = retain_own(native);
+        stream = hri_stream_retain_own(native);
     else if (native != HR_STREAM_PER_THREAD)
         stream = hri_retain(device->default_stream);
     if (stream)
@@ -179,7 +180,9 @@ hr_status hr_stream_sync(hr_stream *stream, uint64_t timeout) {
     HRI_REQUIRE(stream);
     HRI_TRY(hri_stream_refuse_capture(stream, "waiting for a stream"));
     const uint64_t serial = stream->timeline ? atomic_load(&stream->timeline->submitted) : 0;
-    HRI_TRY(hri_wait_result(HRI_CALL(stream->device, stream->sync, stream->native, timeout)));
+    const hri_moment end = hri_checks() ? hri_race_now(stream) : (hri_moment){0};
+    HRI_TRY(
+        hri_race_end_sync(end, HRI_CALL(stream->device, stream->sync, stream->native, timeout)));
     if (stream->timeline) hri_timeline_note_passed(stream->timeline, serial);
     if (timeout) hri_reaper_collect();
     return HR_OK;

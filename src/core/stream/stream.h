@@ -13,6 +13,7 @@ struct hr_stream {
     hri_timeline *timeline; /* NULL if it is borrowed */
     hr_owner owner;
     hr_stream *next_own; /* in the table of our own streams */
+    hri_strand strand;
 };
 
 struct hr_event {
@@ -30,6 +31,9 @@ struct hr_event {
 };
 
 hr_status hri_stream_create_default(hr_device *device, hr_stream **stream);
+
+/* The stream of ours that has this handle, with a reference; or NULL. */
+hr_stream *hri_stream_retain_own(const void *native);
 
 /* A stream for the library's own work. It belongs to the device. */
 hr_status hri_service_stream(hr_device *device, hr_stream **stream);

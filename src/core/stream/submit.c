@@ -110,6 +110,7 @@ static hr_status finish(hr_stream *stream) {
     hri_error error;
     hri_error_save(&error, status);
     stream->device->backend.stream->abandon(stream->device->handle, stream->native);
+    if (hri_checks()) hri_race_give_up(stream);
     return hri_error_raise(&error);
 }
 
@@ -121,7 +122,13 @@ hr_status hri_submit(hr_stream *stream, const hri_command *command) {
 
     uint64_t capture = 0;
     HRI_TRY(hri_stream_capture(stream, &capture));
-    HRI_TRY(capture ? submit_captured(stream, command, capture) : submit_live(stream, command));
+    if (hri_checks() && !capture) HRI_TRY(hri_race_admit(stream, command));
+    const hr_status queued =
+        capture ? submit_captured(stream, command, capture) : submit_live(stream, command);
+    if (HRI_UNLIKELY(queued != HR_OK)) {
+        if (hri_checks() && !capture) hri_race_give_up(stream);
+        return queued;
+    }
 
     const hr_status status = has_producers ? shake_hands(stream, command, hri_stream_lead) : HR_OK;
     /* A producer that could not be made to wait must not run ahead either. */

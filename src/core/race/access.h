@@ -1,0 +1,73 @@
+/* Accesses, and trees of them that are searched by address and by age. */
+#ifndef HRI_CORE_ACCESS_H
+#define HRI_CORE_ACCESS_H
+
+#include "core/race/race.h"
+
+/* The bytes of an operand. With no axes they are the whole range. */
+typedef struct hri_footprint {
+    uintptr_t begin, end;
+    hr_dtype dtype;
+    uint32_t flags;
+    int rank;
+    const int64_t *shape, *strides;
+} hri_footprint;
+
+hri_footprint hri_footprint_of(const hri_operand *operand);
+
+typedef struct hri_origin {
+    const char *file; /* NULL if it is unknown */
+    int line;
+} hri_origin;
+
+/* Who touches the bytes, for messages. */
+typedef struct hri_deed {
+    hri_origin origin;
+    const void *stream; /* the native handle; NULL within a graph */
+    hri_command_kind kind;
+    uint32_t parameter;
+    bool is_written;
+    char kernel[63];
+} hri_deed;
+
+void hri_describe_deed(hri_deed *deed, const hri_command *command, const hri_operand *operand);
+
+typedef struct hri_link {
+    struct hri_link *previous, *next;
+} hri_link;
+
+/* A tree is a treap, and has one access for each footprint and owner. */
+typedef struct hri_access {
+    struct hri_access *children[2];
+    uintptr_t reach; /* no access below ends later */
+    uint64_t newest; /* nor has a later tick */
+    uint64_t tick, priority;
+    hri_footprint footprint;
+    const void *owner;
+    struct hri_access **tree;
+    hri_link by_age, by_owner; /* for its keeper; zero in a new access */
+    hri_deed deed;
+    int64_t axes[];
+} hri_access;
+
+/* Finds or adds the access, and moves it to `tick`, the latest. NULL if memory runs out. */
+hri_access *hri_access_note(hri_access **tree, const hri_footprint *footprint, const void *owner,
+                            uint64_t tick);
+
+/* Takes it out of its tree, and frees it. */
+void hri_access_remove(hri_access *access);
+
+/* The first access later than `tick` that shares a byte with `footprint`, and is `wanted`. */
+typedef struct hri_search {
+    const hri_footprint *footprint;
+    uint64_t tick;
+    bool (*is_wanted)(const hri_access *access, const struct hri_search *search);
+} hri_search;
+
+const hri_access *hri_access_find(const hri_access *tree, const hri_search *search);
+
+/* Sets the message for a race between an access and a command's operand, and gives its status. */
+hr_status hri_report_race(const hri_access *earlier, const hri_deed *later,
+                          const hri_operand *operand);
+
+#endif

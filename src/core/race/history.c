@@ -1,0 +1,209 @@
+/* What has been done to memory, and checking each command against that.
+ *
+ * An access is kept only if it came with a buffer, and only for as long as that lives: any other
+ * memory may be freed and used again unseen. */
+#include "base/alloc.h"
+#include "core/memory/buffer.h"
+#include "core/race/access.h"
+#include "core/race/lanes.h"
+
+enum { MOST_ACCESSES = 1 << 16 };
+
+/* Of an allocation. */
+typedef struct hri_history {
+    hri_link accesses;
+    HRI_VECTOR(hri_moment) last_uses; /* one for each lane */
+} history;
+
+static hri_link by_age = {&by_age, &by_age};
+static size_t access_count;
+static hri_access *shared; /* the bytes on which races are allowed; these never age */
+
+#define ACCESS_OF(link, member) ((hri_access *)((char *)(link) - offsetof(hri_access, member)))
+
+static void unlink_from(hri_link *link) {
+    link->previous->next = link->next;
+    link->next->previous = link->previous;
+}
+
+static void append_to(hri_link *list, hri_link *link) {
+    *link = (hri_link){list->previous, list};
+    list->previous = list->previous->next = link;
+}
+
+static void drop(hri_access *access) {
+    if (access->by_age.next) {
+        unlink_from(&access->by_age);
+        access_count--;
+    }
+    unlink_from(&access->by_owner);
+    hri_access_remove(access);
+}
+
+void hri_race_forget(hri_allocation *allocation) {
+    history *past = allocation->history;
+    hri_lanes_lock();
+    for (hri_link *next, *each = past->accesses.next; each != &past->accesses; each = next) {
+        next = each->next;
+        drop(ACCESS_OF(each, by_owner));
+    }
+    hri_lanes_leave();
+    for (size_t i = 0; i < past->last_uses.count; i++)
+        hri_release(past->last_uses.items[i].before);
+    free(past->last_uses.items);
+    free(past);
+    allocation->history = NULL;
+}
+
+static history *history_of(hri_allocation *allocation) {
+    if (!allocation->history) {
+        history *past = allocation->history = HRI_NEW(history);
+        if (past) past->accesses = (hri_link){&past->accesses, &past->accesses};
+    }
+    return allocation->history;
+}
+
+static hri_access *note_access(hri_access **tree, const hri_operand *operand, history *past,
+                               uint64_t tick) {
+    const hri_footprint footprint = hri_footprint_of(operand);
+    hri_access *access = hri_access_note(tree, &footprint, past, tick);
+    if (access && !access->by_owner.next) append_to(&past->accesses, &access->by_owner);
+    return access;
+}
+
+hr_status hr_check_allow_races(hr_buffer *buffer) {
+    HRI_REQUIRE(buffer);
+    HRI_TRY(hri_check_process());
+    const uintptr_t begin = (uintptr_t)buffer->address;
+    const hri_operand bytes = {.begin = begin, .end = begin + buffer->size};
+    hri_lanes_lock();
+    history *past = history_of(buffer->allocation);
+    const bool is_noted = past && note_access(&shared, &bytes, past, 1);
+    hri_lanes_leave();
+    return is_noted ? HR_OK : HR_ERROR_OUT_OF_MEMORY;
+}
+
+static bool holds_start(const hri_access *mark, const hri_search *search) {
+    return mark->footprint.begin <= search->footprint->begin;
+}
+
+/* Whether the two meet outside the bytes that are marked as shared. */
+static bool is_unintended(const hri_access *earlier, const hri_search *search) {
+    hri_footprint rest = {.begin = earlier->footprint.begin, .end = earlier->footprint.end};
+    if (rest.begin < search->footprint->begin) rest.begin = search->footprint->begin;
+    if (rest.end > search->footprint->end) rest.end = search->footprint->end;
+    while (rest.begin < rest.end) {
+        const hri_access *mark = hri_access_find(shared, &(hri_search){&rest, 0, holds_start});
+        if (!mark) return true;
+        rest.begin = mark->footprint.end;
+    }
+    return false;
+}
+
+static bool touches(const hri_command *command, const hri_operand *operand) {
+    return operand->begin != operand->end && command->kind != HRI_COMMAND_PREFETCH;
+}
+
+static hr_status check(const hri_lane_state *lane, const hr_stream *stream,
+                       const hri_command *command) {
+    for (uint32_t index = 1; index < hri_lanes.count; index++) {
+        const hri_lane_state *other = &hri_lanes.items[index];
+        if (other->end.tick <= other->done) continue;
+        const uint64_t tick = hri_ordered_tick(lane->end, index);
+        for (size_t i = 0; i < command->operand_count && tick < other->end.tick; i++) {
+            const hri_operand *operand = &command->operands[i];
+            if (!touches(command, operand)) continue;
+            const hri_footprint footprint = hri_footprint_of(operand);
+            const hri_search search = {&footprint, tick, is_unintended};
+            const hri_access *rival = hri_access_find(other->trees[true], &search);
+            if (!rival && operand->is_written)
+                rival = hri_access_find(other->trees[false], &search);
+            if (!rival) continue;
+            hri_deed deed = {.stream = stream->native};
+            hri_describe_deed(&deed, command, operand);
+            return hri_report_race(rival, &deed, operand);
+        }
+    }
+    return HR_OK;
+}
+
+static hr_status note_use(history *past, hri_moment now) {
+    size_t at = 0;
+    while (at < past->last_uses.count && past->last_uses.items[at].lane != now.lane)
+        at++;
+    if (at == past->last_uses.count) HRI_TRY(HRI_PUSH(&past->last_uses, (hri_moment){0}));
+    hri_moment *last = &past->last_uses.items[at];
+    if (last->before != now.before) {
+        hri_retain(now.before);
+        hri_release(last->before);
+    }
+    *last = now;
+    return HR_OK;
+}
+
+static hr_status note(hri_lane_state *lane, const hr_stream *stream, const hri_command *command) {
+    for (size_t i = 0; i < command->operand_count; i++) {
+        const hri_operand *operand = &command->operands[i];
+        if (!operand->buffer) continue;
+        history *past = history_of(operand->buffer->allocation);
+        if (!past) return HR_ERROR_OUT_OF_MEMORY;
+        HRI_TRY(note_use(past, lane->end));
+        if (!touches(command, operand)) continue;
+        hri_access *access =
+            note_access(&lane->trees[operand->is_written], operand, past, lane->end.tick);
+        if (!access) return HR_ERROR_OUT_OF_MEMORY;
+        hri_describe_deed(&access->deed, command, operand);
+        access->deed.stream = stream->native;
+        if (access->by_age.next)
+            unlink_from(&access->by_age);
+        else
+            access_count++;
+        append_to(&by_age, &access->by_age);
+        if (access_count > MOST_ACCESSES) drop(ACCESS_OF(by_age.next, by_age));
+    }
+    return HR_OK;
+}
+
+static bool has_foreign_producer(const hr_tensor *tensor) {
+    return tensor && tensor->producer_stream &&
+           !(tensor->buffer && tensor->buffer->allocation->resource);
+}
+
+hr_status hri_race_admit(hr_stream *stream, const hri_command *command) {
+    hri_lane_state *lane = hri_lanes_enter(stream);
+    bool shakes_hands = false;
+    for (size_t i = 0; i < command->operand_count; i++) {
+        const hr_tensor *tensor = command->operands[i].tensor;
+        shakes_hands |= has_foreign_producer(tensor) && !(tensor->flags & HR_TENSOR_ORDERED);
+    }
+    if (shakes_hands) hri_lane_follow_outside(lane);
+    hr_status status = check(lane, stream, command);
+    if (status == HR_OK && lane != HRI_OUTSIDE) {
+        lane->end.tick = ++hri_lanes.tick;
+        if (!shakes_hands) status = note(lane, stream, command);
+        if (shakes_hands || status != HR_OK) hri_lanes_reach(lane->end);
+    }
+    hri_lanes_leave();
+    return status;
+}
+
+void hri_race_hand_over(hr_buffer *buffer, hr_stream *stream) {
+    hri_lane_state *lane = hri_lanes_enter(stream);
+    const history *past = buffer->allocation->history;
+    for (size_t i = 0; past && i < past->last_uses.count; i++)
+        hri_lane_follow(lane->is_public ? HRI_OUTSIDE : lane, past->last_uses.items[i]);
+    hri_lanes_leave();
+}
+
+void hri_race_borrow(const hr_tensor *tensor, hr_stream *stream) {
+    if (!has_foreign_producer(tensor)) return;
+    hri_lane_follow_outside(hri_lanes_enter(stream));
+    hri_lanes_leave();
+}
+
+void hri_race_give_back(const hr_tensor *tensor, hr_stream *stream, hr_stream *producer) {
+    if (hri_is_forked) return;
+    const bool is_foreign = has_foreign_producer(tensor);
+    if (stream && is_foreign) hri_race_give_up(stream);
+    if (tensor->buffer) hri_race_hand_over(tensor->buffer, is_foreign ? NULL : producer);
+}

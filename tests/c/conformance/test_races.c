@@ -1,0 +1,321 @@
+/* The race check: against an oracle that keeps every command's ancestors and bytes, and at its
+ * limits. */
+#include <stdio.h>
+
+#include "support.h"
+
+enum { STREAMS = 5, EVENTS = 3, BUFFERS = 2, BYTES = 64, MOST_COMMANDS = 64 };
+
+static const char source[] =
+    "#include <headrace/tensor.cuh>\n"
+    "__global__ void touch(hr::tensor<const unsigned char, 2>, hr::tensor<unsigned char, 2>) {}\n";
+
+/* A bit for each command, or for each byte of a buffer. */
+typedef uint64_t set;
+
+typedef struct program {
+    uint64_t seed;
+    hr_kernel *touch;
+    hr_stream *streams[STREAMS]; /* the default stream, two that are blocking, and the rest */
+    hr_event *events[EVENTS];
+    hr_buffer *buffers[BUFFERS];
+
+    set stream_ends[STREAMS], event_ends[EVENTS], uses[BUFFERS], retired_blocking, done;
+    set bytes[MOST_COMMANDS][BUFFERS][2];
+    int commands, races;
+} program;
+
+static uint32_t pick(program *self, uint32_t limit) {
+    return random_below(&self->seed, limit);
+}
+
+static bool is_blocking(uint32_t index) {
+    return index <= 2;
+}
+
+static set *end_of(program *self, uint32_t index) {
+    set *ends = self->stream_ends;
+    if (is_blocking(index))
+        ends[index] |= index ? ends[0] : ends[1] | ends[2] | self->retired_blocking;
+    return &ends[index];
+}
+
+static set pick_slice(program *self, uint32_t buffer, hr_tensor *tensor) {
+    OK(hr_tensor_from_buffer(tensor, self->buffers[buffer], HR_DTYPE(HR_UINT, 8), 2,
+                             (int64_t[]){8, 8}, NULL));
+    for (int axis = 0; axis < 2; axis++) {
+        const int64_t start = pick(self, 8), step = 1 + pick(self, 3);
+        const int64_t count = 1 + pick(self, (uint32_t)((7 - start) / step + 1));
+        if (pick(self, 2))
+            OK(hr_tensor_slice(tensor, axis, start, count, step));
+        else
+            OK(hr_tensor_slice(tensor, axis, 7 - start, count, -step));
+    }
+    const ptrdiff_t first = (char *)tensor->data - (char *)hr_buffer_native(self->buffers[buffer]);
+    set bytes = 0;
+    for (int64_t row = 0; row < tensor->shape[0]; row++)
+        for (int64_t column = 0; column < tensor->shape[1]; column++)
+            bytes |= (set)1 << (first + row * tensor->strides[0] + column * tensor->strides[1]);
+    return bytes;
+}
+
+static void judge(program *self, uint32_t index, set bytes[BUFFERS][2], hr_status status) {
+    set *end = end_of(self, index);
+    bool is_race = false;
+    for (int other = 0; other < self->commands; other++) {
+        for (int i = 0; i < BUFFERS && !((*end | self->done) >> other & 1); i++) {
+            const set *theirs = self->bytes[other][i];
+            is_race |= (bytes[i][1] & (theirs[0] | theirs[1])) || (bytes[i][0] & theirs[1]);
+        }
+    }
+    if (status != (is_race ? HR_ERROR_RACE : HR_OK))
+        fail_call("a command", status, is_race ? "a race" : "HR_OK", __FILE__, __LINE__);
+    self->races += is_race;
+    if (is_race) return;
+    *end |= (set)1 << self->commands;
+    for (int i = 0; i < BUFFERS; i++)
+        if (bytes[i][0] | bytes[i][1]) self->uses[i] |= *end;
+    memcpy(self->bytes[self->commands++], bytes, sizeof self->bytes[0]);
+}
+
+static void launch(program *self, uint32_t index) {
+    set bytes[BUFFERS][2] = {{0}};
+    hr_tensor tensors[2];
+    for (int is_written = 0; is_written < 2; is_written++) {
+        const uint32_t buffer = pick(self, BUFFERS);
+        bytes[buffer][is_written] = pick_slice(self, buffer, &tensors[is_written]);
+    }
+    judge(self, index, bytes,
+          hr_launch(self->streams[index], self->touch,
+                    HR_LAUNCH(.grid = HR_DIM(1), .block = HR_DIM(1)),
+                    HR_ARGS(&tensors[0], &tensors[1])));
+}
+
+static void fill_or_copy(program *self, uint32_t index, uint32_t buffer) {
+    const uint32_t size = 1 + pick(self, 8), is_copy = pick(self, 2);
+    set bytes[BUFFERS][2] = {{0}};
+    hr_buffer *parts[2];
+    for (uint32_t side = 0; side < 2; side++) {
+        const uint32_t offset = pick(self, BYTES - size + 1);
+        OK(hr_buffer_slice(self->buffers[buffer ^ side], offset, size, &parts[side]));
+        if (!side || is_copy) bytes[buffer ^ side][!side] = (((set)1 << size) - 1) << offset;
+    }
+    hr_stream *chosen = self->streams[index];
+    judge(self, index, bytes,
+          is_copy ? hr_buffer_copy(chosen, parts[0], parts[1])
+                  : hr_buffer_fill(chosen, parts[0], "", 1));
+    hr_buffer_release(parts[0]);
+    hr_buffer_release(parts[1]);
+}
+
+static void replace_buffer(program *self, uint32_t index, uint32_t buffer) {
+    hr_buffer_release(self->buffers[buffer]);
+    OK(hr_buffer_allocate(self->streams[index], BYTES, NULL, &self->buffers[buffer]));
+    self->uses[buffer] = 0;
+    for (int i = 0; i < self->commands; i++)
+        self->bytes[i][buffer][0] = self->bytes[i][buffer][1] = 0;
+}
+
+static void replace_stream(program *self, uint32_t index) {
+    hr_stream_release(self->streams[index]);
+    OK(hr_stream_create(device,
+                        &(hr_stream_options){sizeof(hr_stream_options), 0, is_blocking(index)},
+                        &self->streams[index]));
+    if (is_blocking(index)) self->retired_blocking |= self->stream_ends[index];
+    self->stream_ends[index] = 0;
+}
+
+static void await(program *self, uint32_t index) {
+    hr_completion_queue *queue;
+    hr_completion completion;
+    size_t count;
+    OK(hr_completion_queue_create(&queue));
+    OK(hr_completion_queue_add_stream(queue, self->streams[index], 0));
+    const set covered = *end_of(self, index);
+    launch(self, index);
+    OK(hr_completion_queue_take(queue, HR_FOREVER, &completion, 1, &count));
+    self->done |= covered;
+    hr_completion_queue_release(queue);
+}
+
+static void wait_on_host(program *self, uint32_t index, uint32_t event, uint32_t buffer) {
+    switch (pick(self, 5)) {
+    case 0:
+        OK(hr_stream_sync(self->streams[index], HR_FOREVER));
+        self->done |= *end_of(self, index);
+        break;
+    case 1:
+        OK(hr_event_sync(self->events[event], HR_FOREVER));
+        self->done |= self->event_ends[event];
+        break;
+    case 2:
+        OK(hr_buffer_sync(self->buffers[buffer], HR_FOREVER));
+        self->done |= self->uses[buffer];
+        break;
+    case 3: await(self, index); break;
+    default: OK(hr_device_sync(device, HR_FOREVER)); self->done |= ((set)1 << self->commands) - 1;
+    }
+}
+
+static void step(program *self) {
+    const uint32_t index = pick(self, STREAMS), other = pick(self, STREAMS);
+    const uint32_t event = pick(self, EVENTS), buffer = pick(self, BUFFERS);
+    hr_stream *chosen = self->streams[index];
+    set *end;
+    switch (pick(self, 24)) {
+    case 0: wait_on_host(self, index, event, buffer); break;
+    case 1: replace_buffer(self, index, buffer); break;
+    case 2:
+        if (index) replace_stream(self, index);
+        break;
+    case 3:
+        OK(hr_buffer_hand_over(self->buffers[buffer], chosen));
+        end = end_of(self, index);
+        *(is_blocking(index) ? &self->done : end) |= self->uses[buffer];
+        break;
+    case 4:
+    case 5:
+        OK(hr_event_record(self->events[event], chosen));
+        self->event_ends[event] = *end_of(self, index);
+        break;
+    case 6:
+    case 7:
+        OK(hr_stream_wait_event(chosen, self->events[event]));
+        *end_of(self, index) |= self->event_ends[event];
+        break;
+    case 8:
+    case 9:
+        OK(hr_stream_wait_stream(chosen, self->streams[other]));
+        if (other == index) break;
+        const set awaited = *end_of(self, other);
+        *end_of(self, index) |= awaited;
+        break;
+    case 10:
+    case 11:
+    case 12: fill_or_copy(self, index, buffer); break;
+    default: launch(self, index);
+    }
+}
+
+static void random_programs_get_the_oracles_verdicts(void **state) {
+    (void)state;
+    enum { PROGRAMS = 100 };
+    hr_kernel *touch = compile_kernel(source, "touch");
+    int races = 0;
+    for (uint64_t seed = 0; seed < PROGRAMS; seed++) {
+        program self = {seed, touch, .streams = {hr_device_default_stream(device)}};
+        for (uint32_t i = 1; i < STREAMS; i++)
+            replace_stream(&self, i);
+        for (uint32_t i = 0; i < EVENTS; i++)
+            OK(hr_event_create(device, NULL, &self.events[i]));
+        for (uint32_t i = 0; i < BUFFERS; i++)
+            replace_buffer(&self, i, i);
+        while (self.commands < MOST_COMMANDS)
+            step(&self);
+        races += self.races;
+        OK(hr_device_sync(device, HR_FOREVER));
+        for (uint32_t i = 0; i < STREAMS; i++) {
+            if (i) hr_stream_release(self.streams[i]);
+            if (i < EVENTS) hr_event_release(self.events[i]);
+            if (i < BUFFERS) hr_buffer_release(self.buffers[i]);
+        }
+    }
+    assert_in_range(races, PROGRAMS * 5, PROGRAMS * MOST_COMMANDS);
+    hr_kernel_release(touch);
+}
+
+static hr_status fill_part(hr_stream *on, hr_buffer *buffer, size_t offset, size_t size) {
+    hr_buffer *part;
+    OK(hr_buffer_slice(buffer, offset, size, &part));
+    const hr_status status = hr_buffer_fill(on, part, "", 1);
+    hr_buffer_release(part);
+    return status;
+}
+
+static void a_race_is_described_and_not_queued(void **state) {
+    (void)state;
+    hr_stream *other;
+    char expected[400];
+    OK(hr_stream_create(device, NULL, &other));
+    hr_check_set_origin("first.c", 10);
+    hr_buffer *y = make_floats(8, 1);
+    hr_check_set_origin("second.c", 20);
+    snprintf(expected, sizeof expected,
+             "earlier, a fill writes them on stream %p, at first.c:10\n"
+             "  now, fill argument 1 writes them on stream %p, at second.c:20\n"
+             "Make stream %p wait for stream %p",
+             hr_stream_native(stream), hr_stream_native(other), hr_stream_native(other),
+             hr_stream_native(stream));
+    REFUSED(HR_ERROR_RACE, "bytes 0 to 32 of the buffer",
+            hr_launch(other, fill, HR_LAUNCH(.threads = HR_DIM(8)), HR_ARGS(y, 2, 8)));
+    assert_non_null(strstr(hr_error_message(), expected));
+    hr_check_set_origin(NULL, 0);
+    OK(hr_stream_sync(other, HR_FOREVER));
+    assert_floats(y, 1);
+    hr_stream_release(other);
+    hr_buffer_release(y);
+}
+
+static void only_the_marked_bytes_may_race(void **state) {
+    (void)state;
+    hr_stream *other;
+    hr_buffer *y = make_floats(8, 1), *part;
+    OK(hr_stream_create(device, NULL, &other));
+    OK(hr_stream_sync(stream, HR_FOREVER));
+    for (size_t offset = 8; offset <= 16; offset += 8) {
+        OK(hr_buffer_slice(y, offset, 8, &part));
+        OK(hr_check_allow_races(part));
+        hr_buffer_release(part);
+    }
+    /* The sanitizer would see the race, so this use is one that does nothing. */
+    OK(hr_launch(stream, fill, HR_LAUNCH(.threads = HR_DIM(1)), HR_ARGS(y, 0, 0)));
+    OK(fill_part(other, y, 8, 16));
+    REFUSED(HR_ERROR_RACE, "bytes 7 to 9", fill_part(other, y, 7, 2));
+    REFUSED(HR_ERROR_RACE, "bytes 8 to 25", fill_part(other, y, 8, 17));
+    hr_stream_release(other);
+    hr_buffer_release(y);
+}
+
+static void a_threads_default_stream_is_a_blocking_stream(void **state) {
+    (void)state;
+    hr_stream *mine;
+    hr_buffer *y;
+    OK(hr_stream_wrap(device, HR_STREAM_PER_THREAD, NULL, &mine));
+    OK(hr_buffer_allocate(stream, 4, NULL, &y));
+    OK(fill_part(mine, y, 0, 4));
+    REFUSED(HR_ERROR_RACE, "a thread's default stream", fill_part(stream, y, 0, 4));
+    OK(fill_part(hr_device_default_stream(device), y, 0, 4));
+    OK(fill_part(mine, y, 0, 4));
+    hr_stream_release(mine);
+    hr_buffer_release(y);
+}
+
+/* A race is still found among the latest, and what was given up for room causes no false alarm. */
+static void more_busy_streams_than_lanes_are_checked(void **state) {
+    (void)state;
+    enum { MANY = 1100 };
+    hr_buffer *y = make_floats(2, 0);
+    hr_stream *last = hr_stream_retain(stream), *next;
+    for (int i = 0; i < MANY; i++, last = next) {
+        OK(hr_stream_create(device, NULL, &next));
+        OK(hr_stream_wait_stream(next, last));
+        OK(i % 100 ? hr_buffer_record_use(y, next) : fill_part(next, y, 0, 4));
+        hr_stream_release(last);
+    }
+    OK(fill_part(last, y, 4, 4));
+    REFUSED(HR_ERROR_RACE, "bytes 4 to 8", fill_part(stream, y, 4, 4));
+    hr_stream_release(last);
+    hr_buffer_release(y);
+}
+
+int main(void) {
+    hr_set_checking(true);
+    const struct CMUnitTest tests[] = {
+        TEST(random_programs_get_the_oracles_verdicts),
+        TEST(a_race_is_described_and_not_queued),
+        TEST(only_the_marked_bytes_may_race),
+        TEST(a_threads_default_stream_is_a_blocking_stream),
+        TEST(more_busy_streams_than_lanes_are_checked),
+    };
+    return RUN_ON_EACH_DEVICE(tests);
+}
