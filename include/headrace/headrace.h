@@ -8,6 +8,8 @@
 #include <headrace/copy.h>
 #include <headrace/device.h>
 #include <headrace/event.h>
+#include <headrace/graph.h>
+#include <headrace/graph_executable.h>
 #include <headrace/kernel.h>
 #include <headrace/launch.h>
 #include <headrace/module.h>

@@ -7,6 +7,7 @@
 #define HRI_BACKEND_BACKEND_H
 
 #include "backend/command.h"
+#include "backend/graph.h"
 
 enum { HRI_MAX_DEVICES = 64 }; /* of one kind */
 
@@ -121,6 +122,7 @@ typedef struct hri_backend {
     const hri_event_slots *event;
     const hri_memory_slots *memory;
     const hri_code_slots *code;
+    const hri_graph_slots *graph;
 } hri_backend;
 
 extern const hri_backend hri_cpu_backend;

@@ -49,6 +49,7 @@ typedef struct hri_copy_command {
     size_t target_pitches[2], source_pitches[2]; /* of a row, and of a slice */
 } hri_copy_command;
 
+struct hri_function;
 struct hri_loaded_module;
 
 typedef struct hri_command {
@@ -84,6 +85,8 @@ typedef struct hri_command {
     const hri_operand *operands;
     size_t operand_count;
     struct hri_loaded_module *module; /* kept alive until the command is done; or NULL */
+    hr_kernel *source;                /* of a kernel: what the user launched */
+    struct hri_function *function;    /* and its signature on this device */
     bool is_opaque;                   /* it may touch memory beyond its operands */
     bool blocks;     /* it uses the calling thread's memory, so the call waits for it */
     bool is_checked; /* the costly checks are on */

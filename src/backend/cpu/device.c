@@ -70,4 +70,5 @@ const hri_backend hri_cpu_backend = {
     .event = &hri_cpu_event_slots,
     .memory = &hri_cpu_memory_slots,
     .code = &hri_cpu_code_slots,
+    .graph = &hri_cpu_graph_slots,
 };

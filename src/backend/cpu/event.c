@@ -1,5 +1,6 @@
 #include "backend/cpu/event.h"
 
+#include "backend/cpu/capture.h"
 #include "backend/cpu/slots.h"
 #include "base/alloc.h"
 
@@ -33,6 +34,9 @@ static hr_status create(void *device, bool is_timed, void **created) {
 
 static void destroy(void *device, void *self) {
     (void)device;
+    pthread_mutex_lock(&hri_cpu_lock);
+    hri_cpu_capture_forget(self);
+    pthread_mutex_unlock(&hri_cpu_lock);
     hri_release(self);
 }
 

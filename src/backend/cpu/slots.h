@@ -9,10 +9,18 @@ extern const hri_stream_slots hri_cpu_stream_slots;
 extern const hri_event_slots hri_cpu_event_slots;
 extern const hri_memory_slots hri_cpu_memory_slots;
 extern const hri_code_slots hri_cpu_code_slots;
+extern const hri_graph_slots hri_cpu_graph_slots;
 
 int hri_cpu_property(int number);
 
 hr_status hri_cpu_submit(void *device, void *stream, const hri_command *command);
+
+/* `arrays` has room for each operand. The launch points at them, and into the command. */
+void hri_cpu_describe_launch(const hri_command *command, hri_ptx_array *arrays,
+                             hri_ptx_launch *launch);
+
+/* Does a copy, a fill or a host call. */
+void hri_cpu_run_plain(const hri_command *command);
 
 /* `pool` is NULL for memory of no pool. */
 hr_status hri_cpu_allocate(void *pool, hr_memory_kind kind, size_t size, void **address);

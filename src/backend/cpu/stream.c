@@ -1,4 +1,5 @@
 /* The stream slots, over queues. A native stream is a pointer to its queue. */
+#include "backend/cpu/capture.h"
 #include "backend/cpu/queue.h"
 #include "backend/cpu/slots.h"
 
@@ -17,6 +18,7 @@ static hr_status priority_range(void *device, int *highest) {
 static void destroy(void *device, void *stream) {
     (void)device;
     pthread_mutex_lock(&hri_cpu_lock);
+    hri_cpu_capture_forget(stream);
     hri_cpu_queue_close(stream);
     pthread_mutex_unlock(&hri_cpu_lock);
 }
@@ -47,12 +49,6 @@ static hr_status find_device(void *stream, int *index) {
     return identify(NULL, stream, &identity);
 }
 
-static hr_status get_capture(void *device, void *stream, uint64_t *capture) {
-    (void)device, (void)stream;
-    *capture = 0;
-    return HR_OK;
-}
-
 static hr_status sync_locked(void *stream, uint64_t timeout) {
     hri_cpu_queue *queue;
     HRI_TRY(hri_cpu_queue_of(stream, &queue));
@@ -79,7 +75,7 @@ const hri_stream_slots hri_cpu_stream_slots = {
     .describe = describe,
     .find_device = find_device,
     .identify = identify,
-    .capture = get_capture,
+    .capture = hri_cpu_get_capture,
     .submit = hri_cpu_submit,
     .sync = sync_stream,
     .abandon = abandon,

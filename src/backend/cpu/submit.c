@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backend/cpu/capture.h"
 #include "backend/cpu/event.h"
 #include "backend/cpu/slots.h"
 
@@ -10,6 +11,30 @@ static hr_status run_kernel(void *payload, const atomic_bool *stop) {
     hri_ptx_launch *launch = payload;
     launch->stop = stop;
     return stop ? hri_ptx_run(launch) : HR_OK;
+}
+
+void hri_cpu_describe_launch(const hri_command *command, hri_ptx_array *arrays,
+                             hri_ptx_launch *launch) {
+    const hri_kernel_command *kernel = &command->kernel;
+    for (size_t i = 0; i < command->operand_count; i++) {
+        const hri_operand *operand = &command->operands[i];
+        arrays[i] = (hri_ptx_array){operand->begin, operand->end, operand->parameter,
+                                    operand->is_read_only};
+    }
+    *launch = (hri_ptx_launch){
+        .kernel = hri_cpu_kernel(kernel->function),
+        .name = kernel->name,
+        .dynamic_shared_size = kernel->shmem_size,
+        .is_cooperative = kernel->is_cooperative,
+        .parameters = kernel->parameters,
+        .arrays = arrays,
+        .array_count = command->operand_count,
+        .is_opaque = command->is_opaque,
+        .locate = hri_cpu_residence,
+        .checks_shared = command->is_checked,
+    };
+    memcpy(launch->grid, kernel->grid, sizeof launch->grid);
+    memcpy(launch->block, kernel->block, sizeof launch->block);
 }
 
 static hr_status push_kernel(hri_cpu_queue *queue, const hri_command *command) {
@@ -24,25 +49,9 @@ static hr_status push_kernel(hri_cpu_queue *queue, const hri_command *command) {
     hri_ptx_launch *launch = payload;
     hri_ptx_array *arrays = (hri_ptx_array *)(launch + 1);
     char *parameters = (char *)payload + head_size;
-    for (size_t i = 0; i < command->operand_count; i++) {
-        const hri_operand *operand = &command->operands[i];
-        arrays[i] = (hri_ptx_array){operand->begin, operand->end, operand->parameter,
-                                    operand->is_read_only};
-    }
-    *launch = (hri_ptx_launch){
-        .kernel = hri_cpu_kernel(kernel->function),
-        .name = memcpy(parameters + kernel->parameters_size, kernel->name, name_size),
-        .dynamic_shared_size = kernel->shmem_size,
-        .is_cooperative = kernel->is_cooperative,
-        .parameters = memcpy(parameters, kernel->parameters, kernel->parameters_size),
-        .arrays = arrays,
-        .array_count = command->operand_count,
-        .is_opaque = command->is_opaque,
-        .locate = hri_cpu_residence,
-        .checks_shared = command->is_checked,
-    };
-    memcpy(launch->grid, kernel->grid, sizeof launch->grid);
-    memcpy(launch->block, kernel->block, sizeof launch->block);
+    hri_cpu_describe_launch(command, arrays, launch);
+    launch->name = memcpy(parameters + kernel->parameters_size, kernel->name, name_size);
+    launch->parameters = memcpy(parameters, kernel->parameters, kernel->parameters_size);
     return HR_OK;
 }
 
@@ -61,21 +70,28 @@ static void fill(char *target, size_t count, uint32_t pattern, size_t width) {
         memcpy(target + done, target, done < size - done ? done : size - done);
 }
 
+void hri_cpu_run_plain(const hri_command *command) {
+    if (command->kind == HRI_COMMAND_HOST) command->host.function(command->host.data);
+    if (command->kind == HRI_COMMAND_COPY) copy(&command->copy);
+    if (command->kind == HRI_COMMAND_FILL)
+        fill(command->fill.target, command->fill.count, command->fill.pattern, command->fill.width);
+}
+
 /* These commands point at nothing of their caller's, so the task is a copy of the command. */
 static hr_status run_plain(void *payload, const atomic_bool *stop) {
     const hri_command *command = payload;
     if (command->kind == HRI_COMMAND_FREE) hri_cpu_free(command->free.address);
-    if (stop && command->kind == HRI_COMMAND_HOST) command->host.function(command->host.data);
-    if (stop && command->kind == HRI_COMMAND_COPY) copy(&command->copy);
-    if (stop && command->kind == HRI_COMMAND_FILL)
-        fill(command->fill.target, command->fill.count, command->fill.pattern, command->fill.width);
+    if (stop) hri_cpu_run_plain(command);
     return HR_OK;
 }
 
 static hr_status submit_locked(void *stream, const hri_command *command) {
     hri_cpu_queue *queue;
     void *payload;
+    bool is_taken;
     HRI_TRY(hri_cpu_queue_of(stream, &queue));
+    HRI_TRY(hri_cpu_capture_command(stream, command, &is_taken));
+    if (is_taken) return HR_OK;
     switch (command->kind) {
     case HRI_COMMAND_NOTHING: return HR_OK;
     case HRI_COMMAND_KERNEL: return push_kernel(queue, command);

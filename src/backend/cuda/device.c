@@ -80,4 +80,5 @@ const hri_backend hri_cuda_backend = {
     .event = &hri_cuda_event_slots,
     .memory = &hri_cuda_memory_slots,
     .code = &hri_cuda_code_slots,
+    .graph = &hri_cuda_graph_slots,
 };

@@ -45,6 +45,37 @@
     X(UserObjectCreate, 11030)                         \
     X(UserObjectRelease, 11030)                        \
     X(GraphRetainUserObject, 11030)                    \
+    X(StreamBeginCaptureToGraph, 12030)                \
+    X(StreamEndCapture, 10000)                         \
+    X(StreamUpdateCaptureDependencies, 12030)          \
+    X(GraphCreate, 10000)                              \
+    X(GraphDestroy, 10000)                             \
+    X(GraphAddNode, 12030)                             \
+    X(GraphNodeSetParams, 12020)                       \
+    X(GraphKernelNodeSetAttribute, 11000)              \
+    X(GraphChildGraphNodeGetGraph, 10000)              \
+    X(GraphDestroyNode, 10000)                         \
+    X(GraphAddDependencies, 12030)                     \
+    X(GraphRemoveDependencies, 12030)                  \
+    X(GraphConditionalHandleCreate, 12030)             \
+    X(GraphGetNodes, 10000)                            \
+    X(GraphNodeGetDependencies, 12030)                 \
+    X(GraphNodeGetDependentNodes, 12030)               \
+    X(GraphNodeGetType, 10000)                         \
+    X(GraphKernelNodeGetParams, 12000)                 \
+    X(GraphMemcpyNodeGetParams, 10000)                 \
+    X(GraphMemsetNodeGetParams, 10000)                 \
+    X(GraphDebugDotPrint, 11030)                       \
+    X(GraphInstantiateWithParams, 12000)               \
+    X(GraphExecUpdate, 12000)                          \
+    X(GraphExecNodeSetParams, 12020)                   \
+    X(GraphNodeSetEnabled, 11060)                      \
+    X(GraphUpload, 11010)                              \
+    X(GraphLaunch, 10000)                              \
+    X(GraphExecDestroy, 10000)                         \
+    X(DeviceGetGraphMemAttribute, 11040)               \
+    X(DeviceGraphMemTrim, 11040)                       \
+    X(FuncGetName, 12030)                              \
     X(EventCreate, 2000)                               \
     X(EventDestroy, 4000)                              \
     X(EventRecord, 2000)                               \

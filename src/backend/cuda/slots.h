@@ -8,8 +8,12 @@ extern const hri_stream_slots hri_cuda_stream_slots;
 extern const hri_event_slots hri_cuda_event_slots;
 extern const hri_memory_slots hri_cuda_memory_slots;
 extern const hri_code_slots hri_cuda_code_slots;
+extern const hri_graph_slots hri_cuda_graph_slots;
 
 hr_status hri_cuda_submit(void *device, void *stream, const hri_command *command);
+
+/* Makes a graph own something, which is released even if this fails. Needs the context. */
+hr_status hri_cuda_hold(CUgraph graph, hr_owner owner);
 
 /* Waits for all that `stream` holds, or with `stream` NULL, for the whole context. */
 hr_status hri_cuda_wait_for_all(hri_cuda_device *device, CUstream stream, uint64_t timeout);

@@ -56,17 +56,10 @@ static hr_status get_capture(void *device, void *stream, uint64_t *capture) {
 static hr_status capture_hold_here(CUstream stream, hr_owner owner) {
     CUstreamCaptureStatus state;
     CUgraph graph = NULL;
-    CUuserObject object;
-    hr_status status = CU(StreamGetCaptureInfo, stream, &state, NULL, &graph, NULL, NULL, NULL);
-    if (status == HR_OK)
-        status = CU(UserObjectCreate, &object, owner.data, owner.release, 1,
-                    CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
-    if (status != HR_OK) {
-        owner.release(owner.data);
-        return status;
-    }
-    status = CU(GraphRetainUserObject, graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE);
-    if (status != HR_OK) hri_cuda.UserObjectRelease(object, 1);
+    const hr_status status =
+        CU(StreamGetCaptureInfo, stream, &state, NULL, &graph, NULL, NULL, NULL);
+    if (status == HR_OK) return hri_cuda_hold(graph, owner);
+    owner.release(owner.data);
     return status;
 }
 

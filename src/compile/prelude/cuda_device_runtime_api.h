@@ -1,4 +1,1 @@
-#pragma once
-
-extern "C" __device__ void cudaGraphSetConditional(cudaGraphConditionalHandle __handle,
-                                                   unsigned __value);
+/* The CPU device has these without a header. */

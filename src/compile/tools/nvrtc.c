@@ -50,6 +50,21 @@ static hr_status load(const hri_toolkit *toolkit, nvrtc_api *api, int *version) 
     return hri_library_load(library.text, NULL, 0, NULL);
 }
 
+/* NVRTC knows the graph calls' types, but not the calls, which the driver supplies. These agree
+ * with the toolkit's header, whose own cudaGetCurrentGraphExec wins over a template. */
+#define GRAPH_HEADER "headrace_graph_calls.h"
+static const char graph_calls[] =
+    "#define cudaStreamGraphTailLaunch (cudaStream_t)0x0100000000000000\n"
+    "#define cudaStreamGraphFireAndForget (cudaStream_t)0x0200000000000000\n"
+    "#define cudaStreamGraphFireAndForgetAsSibling (cudaStream_t)0x0300000000000000\n"
+    "extern \"C\" __device__ void cudaGraphSetConditional(unsigned long long, unsigned);\n"
+    "extern \"C\" __device__ cudaError_t cudaGraphLaunch(cudaGraphExec_t, cudaStream_t);\n"
+    "template <int = 0> __device__ cudaGraphExec_t cudaGetCurrentGraphExec() {\n"
+    "    unsigned long long __graph;\n"
+    "    asm(\"mov.u64 %0, %%current_graph_exec;\" : \"=l\"(__graph));\n"
+    "    return (cudaGraphExec_t)__graph;\n"
+    "}\n";
+
 static void write_flags(const hri_tool_job *job, bool is_listing, int version, hri_strings *flags) {
     hri_strings_join(flags, job->kind == HR_CODE_CUBIN ? "-arch=sm_" : "-arch=compute_", job->arch);
     if (job->kind == HR_CODE_LTOIR && !is_listing) hri_strings_add(flags, "--dlink-time-opt");
@@ -87,6 +102,8 @@ static hr_status create(const nvrtc_api *api, const hri_tool_job *job, const cha
     hri_strings names = {0}, texts = {0};
     hri_strings_add(&names, hri_tensor_header.name);
     hri_strings_add(&texts, hri_tensor_header.text);
+    hri_strings_add(&names, GRAPH_HEADER);
+    hri_strings_add(&texts, graph_calls);
     const hr_status status = hri_replace_marked_headers(job->includes, &names, &texts);
     if (status == HR_OK)
         *result =
@@ -104,6 +121,8 @@ static hr_status run(const hri_tool_job *job, bool is_listing, const char *sourc
     HRI_TRY(load(&job->toolkit, &api, &version));
     hri_strings flags = {0};
     write_flags(job, is_listing, version, &flags);
+    if (strstr(source, "cudaGraph") || strstr(source, "cudaGetCurrentGraphExec"))
+        hri_strings_add(&flags, "--pre-include=" GRAPH_HEADER);
     void *program = NULL;
     int result = 0;
     hr_status status = flags.status;

@@ -195,6 +195,9 @@ hr_status hr_tensor_copy(hr_stream *stream, const hr_tensor *target, const hr_te
             return hri_fail(HR_ERROR_INVALID,
                             "a stream of the CPU device cannot copy %s; use one of that GPU",
                             hri_name_place(copy.places[side]).text);
+    /* A node that is asked for by name is the driver's copy, if there is one. */
+    hri_copy_command command;
+    if (stream->noted && to_command(&copy.plan, &command)) return submit(&copy, &command, false);
     for (int side = 0; side < 2; side++)
         if (is_plain_host(stream->device, copy.places[side]))
             return copy_with_host(&copy, tensors, side);

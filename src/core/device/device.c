@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/wait.h"
+#include "core/graph/capture.h"
 #include "core/lifetime/reaper.h"
 
 static const struct {
@@ -80,6 +81,7 @@ hr_status hr_device_can_access_peer(hr_device *device, hr_device *peer, bool *ca
 
 hr_status hr_device_sync(hr_device *device, uint64_t timeout) {
     HRI_REQUIRE(device);
+    HRI_TRY(hri_refuse_open_captures(device));
     const uint64_t tick = hri_race_tick();
     const hr_status status = HRI_CALL(device, device->sync, timeout);
     if (hri_checks() && hri_has_ended(status)) hri_race_reach_device(device, tick);

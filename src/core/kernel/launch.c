@@ -53,6 +53,8 @@ hr_status hr_launch(hr_stream *stream, hr_kernel *kernel, const hr_launch_config
                    .parameters = alloca(function->parameters_size + 1),
                    .parameters_size = function->parameters_size},
         .module = function->module,
+        .source = kernel,
+        .function = function,
         .is_opaque = function->module->image->has_mutable_globals,
         .is_checked = hri_checks(),
     };

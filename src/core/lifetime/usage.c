@@ -1,7 +1,5 @@
 #include "core/lifetime/usage.h"
 
-#include "base/alloc.h"
-
 typedef struct cursor {
     hri_use_block *block;
     int index;
@@ -22,7 +20,14 @@ void hri_usage_init(hri_usage *usage) {
     pthread_mutex_init(&usage->lock, NULL);
 }
 
+static void drop_shared(hri_usage *usage) {
+    while (usage->shared.count)
+        hri_release(usage->shared.items[--usage->shared.count]);
+}
+
 void hri_usage_destroy(hri_usage *usage) {
+    drop_shared(usage);
+    free((void *)usage->shared.items);
     FOR_EACH_USE(use, usage) {
         hri_release(use->fence);
         hri_release(use->timeline);
@@ -93,6 +98,62 @@ hr_status hri_usage_add(hri_usage *usage, hri_timeline *timeline, hri_use **use)
     return *use ? HR_OK : HR_ERROR_OUT_OF_MEMORY;
 }
 
+static void destroy_shared(void *shared) {
+    hri_usage_destroy(&((hri_shared_usage *)shared)->usage);
+    free(shared);
+}
+
+hr_status hri_shared_usage_create(hri_shared_usage **shared) {
+    *shared = HRI_NEW(hri_shared_usage);
+    if (!*shared) return HR_ERROR_OUT_OF_MEMORY;
+    hri_object_init(*shared, destroy_shared);
+    hri_usage_init(&(*shared)->usage);
+    return HR_OK;
+}
+
+/* Entries never move, as a visit lets go of the lock between them. */
+static hr_status share_locked(hri_usage *usage, hri_shared_usage *shared, bool *is_new) {
+    hri_shared_usage **spare = NULL;
+    for (size_t i = usage->shared.count; i--;) {
+        if (usage->shared.items[i] == shared) return HR_OK;
+        if (usage->shared.items[i]->is_over) spare = &usage->shared.items[i];
+    }
+    if (!spare) {
+        HRI_TRY(HRI_PUSH(&usage->shared, NULL));
+        spare = &usage->shared.items[usage->shared.count - 1];
+    }
+    hri_release(*spare);
+    *spare = hri_retain(shared);
+    *is_new = true;
+    return HR_OK;
+}
+
+hr_status hri_usage_share(hri_usage *usage, hri_shared_usage *shared, bool *is_new) {
+    *is_new = false;
+    pthread_mutex_lock(&usage->lock);
+    const hr_status status = share_locked(usage, shared, is_new);
+    pthread_mutex_unlock(&usage->lock);
+    return status;
+}
+
+hr_status hri_usage_copy(hri_usage *usage, hri_usage *model) {
+    FOR_EACH_USE(use, model) {
+        hri_use *copy;
+        if (hri_timeline_has_passed(use->timeline, use->serial)) continue;
+        HRI_TRY(hri_usage_add(usage, use->timeline, &copy));
+        copy->serial = use->serial;
+    }
+    return HR_OK;
+}
+
+static hri_shared_usage *retain_shared(hri_usage *usage, size_t index) {
+    pthread_mutex_lock(&usage->lock);
+    hri_shared_usage *shared =
+        index < usage->shared.count ? hri_retain(usage->shared.items[index]) : NULL;
+    pthread_mutex_unlock(&usage->lock);
+    return shared;
+}
+
 hr_status hri_usage_visit(hri_usage *usage, const hri_timeline *skipped,
                           hr_status (*visit)(hri_fence *fence, void *data), void *data) {
     HRI_TRY(hri_check_process());
@@ -107,10 +168,18 @@ hr_status hri_usage_visit(hri_usage *usage, const hri_timeline *skipped,
         hri_release(fence);
         HRI_TRY(status);
     }
+    hri_shared_usage *shared;
+    for (size_t i = 0; (shared = retain_shared(usage, i)); i++) {
+        const hr_status status =
+            shared->is_over ? HR_OK : hri_usage_visit(&shared->usage, skipped, visit, data);
+        hri_release(shared);
+        HRI_TRY(status);
+    }
     return HR_OK;
 }
 
 void hri_usage_seal(hri_usage *usage) {
+    drop_shared(usage);
     FOR_EACH_USE(use, usage) {
         seal(use);
     }

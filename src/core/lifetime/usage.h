@@ -3,6 +3,7 @@
 #ifndef HRI_CORE_USAGE_H
 #define HRI_CORE_USAGE_H
 
+#include "base/alloc.h"
 #include "core/lifetime/timeline.h"
 
 typedef struct hri_use {
@@ -23,7 +24,22 @@ typedef struct hri_use_block {
 typedef struct hri_usage {
     hri_use_block first;
     pthread_mutex_t lock; /* for adding a stream, and for reading one that is not the caller's */
+    HRI_VECTOR(struct hri_shared_usage *) shared; /* held, under the lock */
 } hri_usage;
+
+/* The launches of a graph, which stand for a use of each of its buffers. Counted. The graph holds
+ * those buffers until its launches are done, so only a wait for a live buffer looks at this. */
+typedef struct hri_shared_usage {
+    hri_object object;
+    hri_usage usage;
+    atomic_bool is_over;
+} hri_shared_usage;
+
+hr_status hri_shared_usage_create(hri_shared_usage **shared);
+hr_status hri_usage_share(hri_usage *usage, hri_shared_usage *shared, bool *is_new);
+
+/* Gives a new usage the uses that another has now. No stream may be added to that meanwhile. */
+hr_status hri_usage_copy(hri_usage *usage, hri_usage *model);
 
 /* `usage` must be zero. */
 void hri_usage_init(hri_usage *usage);

@@ -136,6 +136,9 @@ hr_stream *hr_buffer_stream(const hr_buffer *buffer) {
 hr_status hri_buffer_first_use(hr_buffer *buffer, hr_stream *stream, hri_timeline *timeline,
                                hri_use **use) {
     hri_allocation *allocation = buffer->allocation;
+    if (allocation->is_absent)
+        return hri_fail(HR_ERROR_STATE, "this is a graph's memory, which exists only from a launch "
+                                        "of that graph until it is freed");
     if (allocation->ready && (allocation->stream != stream || !stream->timeline))
         HRI_TRY(hri_fence_hold_up(allocation->ready, stream->device, stream->native));
     return hri_usage_add(&allocation->usage, timeline, use);

@@ -24,6 +24,7 @@ typedef struct hri_allocation {
     void (*reclaim)(struct hri_allocation *self); /* at the last release, if it is not wrapped */
     void *block;                                  /* the resource's own note */
     hri_fence *ready;                             /* follows a stream-ordered allocation */
+    atomic_bool is_absent;                        /* graph memory that is not allocated now */
     hri_usage usage;
     hri_retiree retiree;
     struct hri_history *history; /* the race check's; or NULL */

@@ -5,6 +5,7 @@
 
 #include "backend/attributes.h"
 #include "base/alloc.h"
+#include "core/graph/capture.h"
 
 static void close_and_free(void *self) {
     hr_resource *resource = self;
@@ -237,6 +238,9 @@ hr_status hr_buffer_allocate(hr_stream *stream, size_t size, hr_resource *resour
     if (resource->place.memory == HR_MEMORY_DEVICE && resource->place.device != stream->device)
         return hri_fail(HR_ERROR_INVALID, "%s cannot be allocated on a stream of %s",
                         hri_name_place(resource->place).text, stream->device->label);
+    if (hri_open_captures && size && resource == stream->device->resources[HR_MEMORY_DEVICE] &&
+        hri_is_building(stream))
+        return hri_capture_allocate(stream, size, buffer);
     HRI_TRY(hri_allocation_create(stream, resource->place, &allocation));
     allocation->resource = hri_retain(resource);
     allocation->whole.size = size;

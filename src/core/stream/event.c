@@ -56,19 +56,35 @@ uint32_t hr_event_flags(const hr_event *event) {
     return event->flags;
 }
 
-/* Swaps `mark` with the event's if it succeeds. */
-static hr_status record_locked(hr_event *event, hr_stream *stream, bool is_captured,
+/* Swaps `mark` with the event's if it succeeds. A graph has done its own recording. */
+static hr_status record_locked(hr_event *event, hr_stream *stream, uint64_t capture, bool submits,
                                hri_mark *mark) {
     const hri_command command = {HRI_COMMAND_RECORD, .event = event->native};
-    if (!is_captured) HRI_TRY(hri_mark_record(stream, mark));
-    HRI_TRY(HRI_CALL(stream->device, stream->submit, stream->native, &command));
+    if (!capture) HRI_TRY(hri_mark_record(stream, mark));
+    if (submits) HRI_TRY(HRI_CALL(stream->device, stream->submit, stream->native, &command));
     const hri_mark previous = event->mark;
     event->mark = *mark;
     *mark = previous;
     event->records++;
-    event->is_captured = is_captured;
+    event->is_captured = capture != 0;
+    event->capture = capture;
     atomic_store_explicit(&event->is_recorded, true, memory_order_relaxed);
     return HR_OK;
+}
+
+static hr_status record(hr_event *event, hr_stream *stream, bool submits) {
+    uint64_t capture = 0;
+    hri_mark mark = {0};
+    HRI_TRY(hri_stream_capture(stream, &capture));
+    pthread_mutex_lock(&event->lock);
+    const hr_status status = record_locked(event, stream, capture, submits, &mark);
+    pthread_mutex_unlock(&event->lock);
+    hri_mark_release(mark);
+    return status;
+}
+
+hr_status hri_event_note_record(hr_event *event, hr_stream *stream) {
+    return record(event, stream, false);
 }
 
 hr_status hr_event_record(hr_event *event, hr_stream *stream) {
@@ -77,18 +93,14 @@ hr_status hr_event_record(hr_event *event, hr_stream *stream) {
     if (event->device != stream->device)
         return hri_fail(HR_ERROR_INVALID, "an event of %s cannot be recorded on a stream of %s",
                         event->device->label, stream->device->label);
-    uint64_t capture = 0;
-    hri_mark mark = {0};
-    HRI_TRY(hri_stream_capture(stream, &capture));
-    pthread_mutex_lock(&event->lock);
-    const hr_status status = record_locked(event, stream, capture != 0, &mark);
-    pthread_mutex_unlock(&event->lock);
-    hri_mark_release(mark);
-    return status;
+    return record(event, stream, true);
 }
 
 hr_status hr_event_sync(hr_event *event, uint64_t timeout) {
     HRI_REQUIRE(event);
+    if (event->capture)
+        return hri_fail(HR_ERROR_STATE, "the event was last recorded in a graph capture, where it "
+                                        "marks no work; record it outside, or by a record node");
     const bool may_spin = !(event->flags & HR_EVENT_BLOCKING_SYNC);
     const hri_moment end = hri_checks() ? hri_race_moment_of(event) : (hri_moment){0};
     HRI_TRY(hri_race_end_sync(

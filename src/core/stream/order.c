@@ -17,6 +17,14 @@ static hr_status captures_of(hr_stream *a, hr_stream *b, uint64_t captures[2]) {
     return hri_stream_capture(b, &captures[1]);
 }
 
+hr_status hri_stream_cover(hr_stream *stream) {
+    hri_fence *fence = NULL;
+    if (stream->timeline)
+        HRI_TRY(hri_timeline_fence(stream->timeline, stream->timeline->submitted, &fence));
+    hri_release(fence);
+    return HR_OK;
+}
+
 /* Waiting for a capturing stream draws `stream` into its capture. */
 static hr_status join_capture(hr_stream *stream, hr_stream *capturing) {
     if (stream->native == HR_STREAM_LEGACY || stream->device->is_cpu != capturing->device->is_cpu)
@@ -24,11 +32,7 @@ static hr_status join_capture(hr_stream *stream, hr_stream *capturing) {
             HR_ERROR_STATE,
             "the other stream is capturing a graph, which this stream cannot join: it is "
             "the default stream, or of another kind of device; name a stream that can");
-    /* No fence can be recorded until the capture ends, so the earlier work gets its own now. */
-    hri_fence *fence = NULL;
-    if (stream->timeline)
-        HRI_TRY(hri_timeline_fence(stream->timeline, stream->timeline->submitted, &fence));
-    hri_release(fence);
+    HRI_TRY(hri_stream_cover(stream));
     return wait_for(stream, capturing);
 }
 
@@ -65,6 +69,14 @@ hr_status hr_stream_wait_event(hr_stream *stream, hr_event *event) {
     HRI_REQUIRE(stream);
     HRI_REQUIRE(event);
     if (stream->device->is_cpu != event->device->is_cpu) return hr_event_sync(event, HR_FOREVER);
+    uint64_t capture = 0;
+    HRI_TRY(hri_stream_capture(stream, &capture));
+    /* The driver would refuse it too, and break the capture. */
+    if (capture && event->is_recorded && event->capture != capture)
+        return hri_fail(HR_ERROR_STATE,
+                        "a stream that is capturing a graph can wait only for an event recorded in "
+                        "the same capture; wait before it begins, or add a wait node");
+    if (!capture && event->capture) HRI_TRY(hri_stream_cover(stream));
     const hri_command command = {HRI_COMMAND_WAIT, .event = event->native};
     HRI_TRY(HRI_CALL(stream->device, stream->submit, stream->native, &command));
     if (hri_checks()) hri_race_wait_event(stream, event);

@@ -12,7 +12,8 @@ struct hr_stream {
     void *native;           /* never NULL */
     hri_timeline *timeline; /* NULL if it is borrowed */
     hr_owner owner;
-    hr_stream *next_own; /* in the table of our own streams */
+    hr_stream *next_own;     /* in the table of our own streams */
+    struct hri_work **noted; /* if set, this is no stream: a command only becomes work, here */
     hri_strand strand;
 };
 
@@ -27,8 +28,12 @@ struct hr_event {
     pthread_mutex_t lock;
     uint64_t records;
     hri_mark mark;
-    bool is_captured; /* and so has no mark */
+    bool is_captured;         /* and so has no mark */
+    _Atomic uint64_t capture; /* which one */
 };
+
+/* A graph that records the event has just been launched on `stream`. */
+hr_status hri_event_note_record(hr_event *event, hr_stream *stream);
 
 hr_status hri_stream_create_default(hr_device *device, hr_stream **stream);
 
@@ -51,8 +56,13 @@ static inline bool hri_stream_is(const hr_stream *stream, const hr_device *devic
 }
 
 static inline hr_status hri_stream_capture(hr_stream *stream, uint64_t *capture) {
+    *capture = HRI_CAPTURE_BLOCKED;
+    if (HRI_UNLIKELY(stream->noted)) return HR_OK;
     return HRI_CALL(stream->device, stream->capture, stream->native, capture);
 }
+
+/* No fence can be recorded during a capture, so the work before one gets its own by this. */
+hr_status hri_stream_cover(hr_stream *stream);
 
 /* Refuses a capturing stream, saying that `action` ("a sync") cannot be captured. */
 hr_status hri_stream_refuse_capture(hr_stream *stream, const char *action);

@@ -2,6 +2,7 @@
 #include <alloca.h>
 
 #include "base/alloc.h"
+#include "core/graph/capture.h"
 #include "core/kernel/module.h"
 #include "core/memory/buffer.h"
 #include "core/stream/stream.h"
@@ -56,6 +57,9 @@ static hr_status submit_captured(hr_stream *stream, const hri_command *command, 
         return hri_fail(HR_ERROR_STATE,
                         "the stream can take no work: its graph capture has failed, or it is the "
                         "default stream and a blocking stream is capturing; end that capture");
+    bool is_ours;
+    HRI_TRY(hri_capture_command(stream, capture, command, &is_ours));
+    if (is_ours) return HR_OK;
     if (command->blocks)
         return hri_fail(HR_ERROR_STATE,
                         "pageable host memory cannot be used in a graph capture, as the call would "
@@ -115,6 +119,7 @@ static hr_status finish(hr_stream *stream) {
 }
 
 hr_status hri_submit(hr_stream *stream, const hri_command *command) {
+    if (HRI_UNLIKELY(stream->noted)) return hri_note_command(command, stream->noted);
     bool has_producers = false;
     for (size_t i = 0; i < command->operand_count && !has_producers; i++)
         has_producers = brings_producer(stream, command->operands, i);
@@ -132,6 +137,6 @@ hr_status hri_submit(hr_stream *stream, const hri_command *command) {
 
     const hr_status status = has_producers ? shake_hands(stream, command, hri_stream_lead) : HR_OK;
     /* A producer that could not be made to wait must not run ahead either. */
-    if (command->blocks || (status != HR_OK && !capture)) return finish(stream);
+    if (!capture && (command->blocks || status != HR_OK)) return finish(stream);
     return status;
 }

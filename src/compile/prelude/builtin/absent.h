@@ -38,5 +38,3 @@ __HR_ABSENT_FUNCTION(__clusterRelativeBlockRank, "thread block clusters")
 __HR_ABSENT_FUNCTION(__cluster_barrier_arrive, "thread block clusters")
 __HR_ABSENT_FUNCTION(__cluster_barrier_wait, "thread block clusters")
 __HR_ABSENT_FUNCTION(__cluster_map_shared_rank, "thread block clusters")
-
-__HR_ABSENT_FUNCTION(cudaGraphLaunch, "graph launch from a kernel")

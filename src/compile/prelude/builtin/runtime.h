@@ -47,6 +47,20 @@ typedef struct CUstream_st *cudaStream_t;
 #define cudaStreamPerThread ((cudaStream_t)2)
 typedef struct CUevent_st *cudaEvent_t;
 typedef unsigned long long cudaGraphConditionalHandle;
+typedef struct CUgraphExec_st *cudaGraphExec_t;
+#define cudaStreamGraphTailLaunch ((cudaStream_t)(1ull << 56))
+#define cudaStreamGraphFireAndForget ((cudaStream_t)(2ull << 56))
+#define cudaStreamGraphFireAndForgetAsSibling ((cudaStream_t)(3ull << 56))
+
+extern "C" {
+__device__ void cudaGraphSetConditional(cudaGraphConditionalHandle __handle, unsigned __value);
+__device__ cudaError_t cudaGraphLaunch(cudaGraphExec_t __graph, cudaStream_t __stream);
+}
+
+/* The CPU device answers a launch of nothing with a handle that stands for the running graph. */
+__HR_INLINE cudaGraphExec_t cudaGetCurrentGraphExec() {
+    return (cudaGraphExec_t)(size_t)cudaGraphLaunch(0, 0);
+}
 
 __device__ inline void *operator new(size_t __size) {
     return malloc(__size);

@@ -1,0 +1,209 @@
+/* Reading and changing a graph's structure. */
+#include "core/completion/host.h"
+#include "core/graph/graph.h"
+
+hr_status hri_node_neighbours(hr_node *node, bool are_later, hri_handles *nodes) {
+    HRI_TRY(hri_check_node(node));
+    HRI_TRY(
+        HRI_CALL(node->graph->family->device, graph->neighbours, node->native, are_later, nodes));
+    return hri_find_nodes(node->graph, nodes);
+}
+
+/* The nodes of `graph` or, if that is NULL, the neighbours of `node`. */
+static hr_status hand_out(hr_graph *graph, hr_node *node, bool are_later, hr_node **nodes,
+                          size_t capacity, size_t *count) {
+    HRI_REQUIRE(count);
+    if (capacity) HRI_REQUIRE(nodes);
+    hri_handles found = {0};
+    const hr_status status = HRI_GRAPH_LOCKED(graph ? hri_graph_nodes(graph, &found)
+                                                    : hri_node_neighbours(node, are_later, &found));
+    for (size_t i = 0; status == HR_OK && i < found.count && i < capacity; i++)
+        nodes[i] = found.items[i];
+    if (status == HR_OK) *count = found.count;
+    free((void *)found.items);
+    return status;
+}
+
+hr_status hr_graph_get_nodes(hr_graph *graph, hr_node **nodes, size_t capacity, size_t *count) {
+    HRI_REQUIRE(graph);
+    return hand_out(graph, NULL, false, nodes, capacity, count);
+}
+
+hr_status hr_node_get_predecessors(hr_node *node, hr_node **nodes, size_t capacity, size_t *count) {
+    HRI_REQUIRE(node);
+    return hand_out(NULL, node, false, nodes, capacity, count);
+}
+
+hr_status hr_node_get_successors(hr_node *node, hr_node **nodes, size_t capacity, size_t *count) {
+    HRI_REQUIRE(node);
+    return hand_out(NULL, node, true, nodes, capacity, count);
+}
+
+/* Searches from both ends in turn, and so costs no more than twice the smaller side. */
+static hr_status find_path(hr_node *start, hr_node *goal, hri_handles sides[2], hri_handles *next,
+                           bool *is_found) {
+    hr_node *const ends[2] = {goal, start};
+    for (int side = 0; side < 2; side++) {
+        ends[side]->mark = 0;
+        HRI_TRY(HRI_PUSH(&sides[side], ends[side]));
+    }
+    *is_found = start == goal;
+    for (size_t at = 0; !*is_found && at < sides[0].count && at < sides[1].count; at++) {
+        for (int side = 0; side < 2; side++) {
+            hri_handles *own = &sides[side], *other = &sides[!side];
+            HRI_TRY(hri_node_neighbours(own->items[at], side, next));
+            for (size_t i = 0; i < next->count && !*is_found; i++) {
+                hr_node *node = next->items[i];
+                *is_found = node->mark < other->count && other->items[node->mark] == node;
+                if (node->mark < own->count && own->items[node->mark] == node) continue;
+                node->mark = own->count;
+                HRI_TRY(HRI_PUSH(own, node));
+            }
+        }
+    }
+    return HR_OK;
+}
+
+static hr_status refuse_cycle(hr_node *from, hr_node *to) {
+    hri_handles sides[2] = {0}, next = {0};
+    bool is_found = false;
+    const hr_status status = find_path(to, from, sides, &next, &is_found);
+    free((void *)sides[0].items);
+    free((void *)sides[1].items);
+    free((void *)next.items);
+    if (status != HR_OK || !is_found) return status;
+    return hri_fail(HR_ERROR_INVALID, "an edge from %s to %s would make a cycle",
+                    hri_name_node(from, from->work).text, hri_name_node(to, to->work).text);
+}
+
+static hr_status check_removal(const hr_node *node) {
+    const hri_family *family = node->graph->family;
+    if (!family->captures && !(family->has_memory_nodes && !node->graph->parent)) return HR_OK;
+    return hri_fail(HR_ERROR_STATE, "%s and its edges cannot be removed: %s",
+                    hri_name_node(node, node->work).text,
+                    family->captures ? "its graph is being captured; end that first"
+                                     : "CUDA forbids it in a graph that allocates or frees");
+}
+
+static hr_status link_nodes(hr_node *from, hr_node *to, bool is_linked) {
+    HRI_TRY(hri_check_node(from));
+    HRI_TRY(hri_check_node(to));
+    if (from->graph != to->graph)
+        return hri_fail(HR_ERROR_INVALID, "%s is in another graph or body than %s",
+                        hri_name_node(from, from->work).text, hri_name_node(to, to->work).text);
+    hr_device *device = to->graph->family->device;
+    hri_handles earlier = {0};
+    const hr_status status = HRI_CALL(device, graph->neighbours, to->native, false, &earlier);
+    const bool was_linked = hri_span_has(HRI_SPAN_OF(&earlier), from->native);
+    free((void *)earlier.items);
+    if (status != HR_OK || was_linked == is_linked) return status;
+    HRI_TRY(is_linked ? refuse_cycle(from, to) : check_removal(to));
+    return HRI_CALL(device, graph->link, from->native, to->native, to->graph->native, is_linked);
+}
+
+hr_status hr_node_connect(hr_node *from, hr_node *to) {
+    HRI_REQUIRE(from);
+    HRI_REQUIRE(to);
+    return HRI_GRAPH_LOCKED(link_nodes(from, to, true));
+}
+
+hr_status hr_node_disconnect(hr_node *from, hr_node *to) {
+    HRI_REQUIRE(from);
+    HRI_REQUIRE(to);
+    return HRI_GRAPH_LOCKED(link_nodes(from, to, false));
+}
+
+static hr_status remove_node(hr_node *node) {
+    if (node->is_removed) return HR_OK;
+    HRI_TRY(hri_check_node(node));
+    HRI_TRY(check_removal(node));
+    HRI_TRY(HRI_CALL(node->graph->family->device, graph->remove, node->native));
+    node->is_removed = true;
+    hri_node_drop_work(node);
+    return HR_OK;
+}
+
+hr_status hr_node_remove(hr_node *node) {
+    HRI_REQUIRE(node);
+    return HRI_GRAPH_LOCKED(remove_node(node));
+}
+
+hr_graph *hr_node_graph(const hr_node *node) {
+    return node->graph;
+}
+
+bool hr_node_is_valid(const hr_node *node) {
+    return !node->is_removed && hr_graph_is_valid(node->graph);
+}
+
+void *hr_node_native(const hr_node *node) {
+    return node->native;
+}
+
+hr_graph *hr_node_body(const hr_node *node, size_t index) {
+    hr_graph *body = NULL;
+    (void)HRI_GRAPH_LOCKED((body = index < node->body_count ? &node->bodies[index] : NULL, HR_OK));
+    return body;
+}
+
+static void describe_kernel(const hri_command *command, hr_node_info *info) {
+    const hri_kernel_command *kernel = &command->kernel;
+    info->kernel = command->source;
+    info->name = kernel->name;
+    info->is_cooperative = kernel->is_cooperative;
+    info->shmem_size = kernel->shmem_size;
+    memcpy(info->grid, kernel->grid, sizeof info->grid);
+    memcpy(info->block, kernel->block, sizeof info->block);
+    memcpy(info->cluster, kernel->cluster, sizeof info->cluster);
+}
+
+static void describe_memory(const hri_work *work, hr_node_info *info) {
+    const hri_command *command = &work->step.command;
+    if (command->operand_count > 0) info->target_buffer = work->operands[0].buffer;
+    if (command->operand_count > 1) info->source_buffer = work->operands[1].buffer;
+    info->rows = work->step.rows;
+    info->slices = 1;
+    if (info->kind == HR_NODE_COPY) {
+        info->target = command->copy.target;
+        info->source = command->copy.source;
+        info->width = command->copy.width;
+        info->rows = command->copy.rows;
+        info->slices = command->copy.slices;
+        info->target_pitch = command->copy.target_pitches[0];
+    } else if (info->kind == HR_NODE_FILL) {
+        info->target = command->fill.target;
+        info->width = command->fill.count * command->fill.width;
+        info->target_pitch = work->step.pitch;
+        info->pattern = command->fill.pattern;
+        info->pattern_size = command->fill.width;
+    } else if (info->target_buffer) {
+        info->target = info->target_buffer->address;
+        info->width = info->target_buffer->size;
+    }
+}
+
+static hr_status describe(const hr_node *node, hr_node_info *info) {
+    HRI_TRY(hri_check_node(node));
+    const hri_work *work = node->work;
+    const hr_node_kind kind = work->step.kind;
+    *info = (hr_node_info){info->size, kind, work->is_foreign, .event = work->event,
+                           .condition = work->condition};
+    if (kind == HR_NODE_KERNEL) describe_kernel(&work->step.command, info);
+    if (kind == HR_NODE_COPY || kind == HR_NODE_FILL || kind == HR_NODE_ALLOCATE ||
+        kind == HR_NODE_FREE)
+        describe_memory(work, info);
+    if (kind == HR_NODE_HOST) {
+        info->function = work->step.command.host.function;
+        info->data = work->step.command.host.data;
+        hri_host_function_unwrap(&info->function, &info->data);
+    }
+    return HR_OK;
+}
+
+hr_status hr_node_describe(hr_node *node, hr_node_info *info) {
+    HRI_REQUIRE(node);
+    HRI_REQUIRE(info);
+    if (info->size < sizeof *info)
+        return hri_fail(HR_ERROR_INVALID, "set hr_node_info.size to sizeof(hr_node_info)");
+    return HRI_GRAPH_LOCKED(describe(node, info));
+}

@@ -1,0 +1,300 @@
+/* Instantiating a graph, launching it, and its lifetime. */
+#include "core/graph/executable.h"
+
+#include <headrace/event.h>
+
+enum { DEEPEST_DEVICE_LAUNCH = 8 }; /* as far as buffers are told of the outermost launch */
+
+/* Those that kernels may launch. They are not held. */
+static pthread_mutex_t launchable_lock = PTHREAD_MUTEX_INITIALIZER;
+static hri_handles launchable;
+static atomic_bool has_launchable;
+
+static hr_status find_launched(hri_work *work) {
+    for (size_t i = 0; i < hri_work_parameter_count(work); i++) {
+        uint64_t handle;
+        for (size_t j = 0; j < launchable.count && hri_work_handle(work, i, &handle); j++) {
+            hr_executable *each = launchable.items[j];
+            if ((uintptr_t)each->native != handle) continue;
+            HRI_TRY(HRI_RESERVE(&work->launched, work->launched.count + 1));
+            if (hri_try_retain(each)) work->launched.items[work->launched.count++] = each;
+        }
+    }
+    return HR_OK;
+}
+
+hr_status hri_find_launched(hri_work *work) {
+    if (!has_launchable) return HR_OK;
+    pthread_mutex_lock(&launchable_lock);
+    const hr_status status = find_launched(work);
+    pthread_mutex_unlock(&launchable_lock);
+    return status;
+}
+
+static hr_status set_launchable(hr_executable *self, bool is_launchable) {
+    if (!(self->flags & HR_EXECUTABLE_DEVICE_LAUNCH)) return HR_OK;
+    pthread_mutex_lock(&launchable_lock);
+    for (size_t i = 0; i < launchable.count; i++)
+        if (launchable.items[i] == self) launchable.items[i] = launchable.items[--launchable.count];
+    const hr_status status = is_launchable ? HRI_PUSH(&launchable, self) : HR_OK;
+    has_launchable = launchable.count > 0;
+    pthread_mutex_unlock(&launchable_lock);
+    return status;
+}
+
+static void finish(void *data) {
+    hr_executable *self = data;
+    self->uses->is_over = true;
+    hri_release(self->uses);
+    hri_release(self->origin);
+    hri_release(self->source);
+    hri_outline_free(&self->outline);
+    hri_map_free(&self->places);
+    hri_release_all(&self->attached);
+    hri_release_all(&self->fences);
+    free(self->effects.items);
+    free((void *)self->records.items);
+    pthread_mutex_destroy(&self->lock);
+    free(self);
+}
+
+static void destroy(void *data) {
+    hr_executable *self = data;
+    set_launchable(self, false);
+    if (self->native) {
+        self->device->backend.graph->destroy_executable(self->device->handle, self->native);
+        self->origin->executables--;
+    }
+    self->retiree = (hri_retiree){&self->uses->usage, finish, self, false, NULL};
+    hri_retire(&self->retiree);
+}
+
+static hr_status adopt(hr_executable *self, const hri_work *work, int depth) {
+    for (size_t i = 0; i < work->step.command.operand_count; i++) {
+        const hr_buffer *buffer = work->operands[i].buffer;
+        bool is_new = false;
+        if (!buffer) continue;
+        hri_fence *ready = buffer->allocation->ready;
+        HRI_TRY(HRI_RESERVE(&self->fences, self->fences.count + 1));
+        HRI_TRY(hri_usage_share(&buffer->allocation->usage, self->uses, &is_new));
+        if (is_new && ready && hri_fence_sync(ready, 0) == HR_ERROR_TIMEOUT)
+            self->fences.items[self->fences.count++] = hri_retain(ready);
+    }
+    for (size_t i = 0; i < work->launched.count && depth < DEEPEST_DEVICE_LAUNCH; i++) {
+        const hr_executable *other = work->launched.items[i];
+        for (size_t j = 0; other != self && j < other->outline.entries.count; j++)
+            HRI_TRY(adopt(self, other->outline.entries.items[j].work, depth + 1));
+    }
+    return HR_OK;
+}
+
+hr_status hri_executable_adopt(hr_executable *self, const hri_work *work) {
+    return adopt(self, work, 0);
+}
+
+hr_status hri_executable_admit(const hr_executable *self, const hri_work *work) {
+    const hri_step *step = &work->step;
+    if (!(self->flags & HR_EXECUTABLE_DEVICE_LAUNCH) || step->kind == HR_NODE_CHILD ||
+        (step->kind <= HR_NODE_FILL && !step->is_pageable[0] && !step->is_pageable[1]))
+        return HR_OK;
+    return hri_fail(HR_ERROR_INVALID, "a graph for device launch can hold only kernels, children, "
+                                      "and copies and fills of device or pinned memory");
+}
+
+hr_status hri_check_finished(const hr_graph *graph) {
+    HRI_TRY(hri_check_graph(graph));
+    if (graph->parent)
+        return hri_fail(HR_ERROR_INVALID, "this is the body of a node; use the graph that has it");
+    if (!graph->family->captures) return HR_OK;
+    return hri_fail(HR_ERROR_STATE,
+                    "the graph, or a body in it, is still being captured; end that first");
+}
+
+hr_status hri_blame(const hri_outline *outline, const void *culprit, hr_status status) {
+    for (size_t i = 0; status != HR_OK && i < outline->entries.count; i++)
+        if (outline->entries.items[i].node->native == culprit)
+            hri_prefix_error("%s", hri_name_entry(&outline->entries.items[i]).text);
+    return status;
+}
+
+/* An allocation and a free of the same memory leave no effect. */
+static hr_status note_effect(hr_executable *self, const hri_entry *entry) {
+    hri_allocation *allocation = entry->work->operands[0].buffer->allocation;
+    for (size_t i = self->effects.count; entry->work->step.kind == HR_NODE_FREE && i--;) {
+        if (self->effects.items[i].allocation != allocation) continue;
+        self->effects.items[i] = self->effects.items[--self->effects.count];
+        return HR_OK;
+    }
+    return HRI_PUSH(&self->effects, (hri_memory_effect){allocation, entry});
+}
+
+static hr_status take_entries(hr_executable *self) {
+    bool has_effect = false;
+    for (size_t i = 0; i < self->outline.entries.count; i++) {
+        const hri_entry *entry = &self->outline.entries.items[i];
+        const hr_node_kind kind = entry->work->step.kind;
+        const bool is_memory = kind == HR_NODE_ALLOCATE || kind == HR_NODE_FREE;
+        if ((is_memory || entry->work->condition) && self->origin->executables)
+            return hri_fail(HR_ERROR_STATE,
+                            "because of %s, CUDA allows this graph one executable at a time; "
+                            "close the other first",
+                            hri_name_entry(entry).text);
+        if (hri_executable_admit(self, entry->work) != HR_OK)
+            return hri_fail_within(HR_ERROR_INVALID, "%s", hri_name_entry(entry).text);
+        HRI_TRY(hri_executable_adopt(self, entry->work));
+        if (is_memory && !entry->work->is_foreign) HRI_TRY(note_effect(self, entry));
+        if (kind == HR_NODE_RECORD && entry->work->event) HRI_TRY(HRI_PUSH(&self->records, entry));
+        has_effect |= kind != HR_NODE_EMPTY && kind != HR_NODE_CHILD;
+    }
+    for (size_t i = 0; i < self->effects.count; i++)
+        if (self->effects.items[i].entry->work->frees_itself)
+            self->flags |= HR_EXECUTABLE_AUTO_FREE;
+    if (has_effect || !(self->flags & HR_EXECUTABLE_DEVICE_LAUNCH)) return HR_OK;
+    return hri_fail(HR_ERROR_INVALID, "a graph for device launch needs a kernel, copy or fill");
+}
+
+static hr_status instantiate(hr_executable *self, hr_graph *graph) {
+    const hri_family *family = graph->family;
+    void *culprit = NULL, *native = NULL;
+    HRI_TRY(hri_check_finished(graph));
+    for (size_t i = 0; i < family->conditions.count; i++)
+        if (!((hr_condition *)family->conditions.items[i])->is_taken)
+            return hri_fail(HR_ERROR_INVALID,
+                            "condition %zu has no conditional node, which CUDA requires", i);
+    HRI_TRY(hri_outline_take(graph, &self->outline));
+    HRI_TRY(take_entries(self));
+    HRI_TRY(hri_retain_all(&self->attached, HRI_SPAN_OF(&family->attached)));
+    const hr_status status =
+        HRI_CALL(self->device, graph->instantiate, graph->native, self->flags, &native, &culprit);
+    HRI_TRY(hri_blame(&self->outline, culprit, status));
+    self->native = native;
+    self->origin->executables++;
+    return set_launchable(self, true);
+}
+
+hr_status hr_graph_instantiate(hr_graph *graph, const hr_executable_options *given,
+                               hr_executable **executable) {
+    HRI_REQUIRE(graph);
+    HRI_REQUIRE(executable);
+    const uint32_t rivals = HR_EXECUTABLE_AUTO_FREE | HR_EXECUTABLE_DEVICE_LAUNCH;
+    hr_executable_options options;
+    HRI_TRY(hri_read_options(&options, sizeof options, given, "hr_executable_options"));
+    if (options.flags & ~(rivals | HR_EXECUTABLE_NODE_PRIORITY))
+        return hri_fail(HR_ERROR_INVALID, "0x%x is not a set of HR_EXECUTABLE_ flags",
+                        options.flags);
+    if ((options.flags & rivals) == rivals)
+        return hri_fail(HR_ERROR_INVALID, "a graph for device launch cannot also free on launch");
+    hr_executable *self = HRI_NEW(hr_executable);
+    if (!self || hri_shared_usage_create(&self->uses) != HR_OK) {
+        free(self);
+        return HR_ERROR_OUT_OF_MEMORY;
+    }
+    hri_object_init(self, destroy);
+    pthread_mutex_init(&self->lock, NULL);
+    self->device = graph->family->device;
+    self->flags = options.flags;
+    self->origin = hri_retain(graph->family->native);
+    const hr_status status = HRI_GRAPH_LOCKED(instantiate(self, graph));
+    if (status == HR_OK)
+        *executable = self;
+    else
+        hri_release(self);
+    return status;
+}
+
+hr_executable *hr_executable_retain(hr_executable *executable) {
+    return hri_retain(executable);
+}
+
+void hr_executable_release(hr_executable *executable) {
+    hri_release(executable);
+}
+
+void *hr_executable_native(const hr_executable *executable) {
+    return executable->native;
+}
+
+hr_device *hr_executable_device(const hr_executable *executable) {
+    return executable->device;
+}
+
+static hr_status check_stream(const hr_executable *self, hr_stream *stream) {
+    uint64_t capture = 0;
+    if (HRI_UNLIKELY(stream->device != self->device))
+        return hri_fail(HR_ERROR_INVALID, "a graph of %s cannot run on a stream of %s",
+                        self->device->label, stream->device->label);
+    HRI_TRY(hri_stream_capture(stream, &capture));
+    if (HRI_LIKELY(!capture)) return HR_OK;
+    return hri_fail(HR_ERROR_STATE, "a graph cannot be launched or uploaded during a capture; "
+                                    "embed its definition as a child");
+}
+
+static hr_status check_effects(const hr_executable *self) {
+    for (size_t i = 0; i < self->effects.count; i++) {
+        const hri_memory_effect *effect = &self->effects.items[i];
+        const bool frees = effect->entry->work->step.kind == HR_NODE_FREE;
+        if (effect->allocation->is_absent ? frees
+                                          : !frees && !(self->flags & HR_EXECUTABLE_AUTO_FREE))
+            return hri_fail(HR_ERROR_STATE, "the memory of %s %s",
+                            hri_name_entry(effect->entry).text,
+                            frees ? "is not allocated; launch the graph that allocates it first"
+                                  : "is still allocated from the last launch; free it, or "
+                                    "instantiate with auto_free_on_launch");
+    }
+    return HR_OK;
+}
+
+static hr_status wait_for_allocations(hr_executable *self, hr_stream *stream) {
+    hri_handles *fences = &self->fences;
+    for (size_t i = fences->count; i--;) {
+        hri_fence *fence = fences->items[i];
+        if (hri_fence_sync(fence, 0) == HR_ERROR_TIMEOUT) {
+            HRI_TRY(hri_fence_hold_up(fence, stream->device, stream->native));
+        } else {
+            fences->items[i] = fences->items[--fences->count];
+            hri_release(fence);
+        }
+    }
+    return HR_OK;
+}
+
+static hr_status launch(hr_executable *self, hr_stream *stream, hri_timeline *timeline) {
+    hri_use *use = hri_usage_find(&self->uses->usage, timeline);
+    if (!use) HRI_TRY(hri_usage_add(&self->uses->usage, timeline, &use));
+    HRI_TRY(check_effects(self));
+    HRI_TRY(wait_for_allocations(self, stream));
+    /* Even a launch that fails may have been queued in part. */
+    const hr_status status = HRI_CALL(self->device, graph->launch, self->native, stream->native);
+    hri_atomic_raise(&use->serial, hri_stream_advance(stream, timeline));
+    self->launches++;
+    HRI_TRY(status);
+    for (size_t i = 0; i < self->effects.count; i++)
+        self->effects.items[i].allocation->is_absent =
+            self->effects.items[i].entry->work->step.kind == HR_NODE_FREE;
+    for (size_t i = 0; i < self->records.count; i++)
+        HRI_TRY(hri_event_note_record(self->records.items[i]->work->event, stream));
+    return HR_OK;
+}
+
+hr_status hr_executable_launch(hr_executable *executable, hr_stream *stream) {
+    HRI_REQUIRE(executable);
+    HRI_REQUIRE(stream);
+    hri_timeline *timeline;
+    HRI_TRY(check_stream(executable, stream));
+    HRI_TRY(hri_stream_timeline(stream, &timeline));
+    pthread_mutex_lock(&executable->lock);
+    const hr_status status = launch(executable, stream, timeline);
+    pthread_mutex_unlock(&executable->lock);
+    return status;
+}
+
+hr_status hr_executable_upload(hr_executable *executable, hr_stream *stream) {
+    HRI_REQUIRE(executable);
+    HRI_REQUIRE(stream);
+    HRI_TRY(check_stream(executable, stream));
+    pthread_mutex_lock(&executable->lock);
+    const hr_status status =
+        HRI_CALL(stream->device, graph->upload, executable->native, stream->native);
+    pthread_mutex_unlock(&executable->lock);
+    return status;
+}

@@ -1,0 +1,64 @@
+/* Executable graphs. */
+#ifndef HRI_CORE_EXECUTABLE_H
+#define HRI_CORE_EXECUTABLE_H
+
+#include "core/graph/outline.h"
+
+/* Graph memory that a launch leaves allocated, or that it frees for another graph. */
+typedef struct hri_memory_effect {
+    hri_allocation *allocation;
+    const hri_entry *entry;
+} hri_memory_effect;
+
+/* A change holds hri_graph_lock and then `lock`, so either is enough for reading. */
+struct hr_executable {
+    hri_object object;
+    hr_device *device;
+    void *native;
+    uint32_t flags;
+    hri_native_graph *origin; /* that has the outline's nodes */
+    hri_native_graph *source; /* that it was last updated from; or NULL */
+    hri_outline outline;      /* with the work as it is now */
+    hri_map places;           /* from a node to its entry's index, once that is asked for */
+    hri_handles attached;
+    uint64_t attached_since;
+    HRI_VECTOR(hri_memory_effect) effects;
+    HRI_VECTOR(const hri_entry *) records;
+
+    pthread_mutex_t lock;
+    uint64_t launches;
+    hri_shared_usage *uses; /* shared with each buffer that it has used */
+    hri_handles fences;     /* of allocations that may not be done yet */
+    hri_retiree retiree;
+};
+
+/* Lets the work's buffers see the executable's launches, and those wait for their allocation. */
+hr_status hri_executable_adopt(hr_executable *self, const hri_work *work);
+
+/* Refuses work that the executable's flags rule out. */
+hr_status hri_executable_admit(const hr_executable *self, const hri_work *work);
+
+/* Refuses a body, and a graph that is being captured. */
+hr_status hri_check_finished(const hr_graph *graph);
+
+/* Puts the entry of the back end's node, if there is one, before the thread's message. */
+hr_status hri_blame(const hri_outline *outline, const void *culprit, hr_status status);
+
+/* Has a kernel's work hold the executables whose handles it is given. */
+hr_status hri_find_launched(hri_work *work);
+
+/* A change to an executable, which happens whole or not at all. It holds the executable's lock. */
+typedef struct hri_change hri_change;
+
+hr_status hri_change_begin(hr_executable *executable, hri_change **change);
+
+/* Checks and notes new work for an entry. */
+hr_status hri_change_add(hri_change *change, size_t index, hri_work *work);
+
+/* Tells the back end of the first `count` that were noted, or of all, node by node. */
+hr_status hri_change_send(hri_change *change, size_t count);
+
+/* Takes the change if `status`, which it gives back, is HR_OK. */
+hr_status hri_change_end(hri_change *change, hr_status status);
+
+#endif

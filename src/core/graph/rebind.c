@@ -1,0 +1,178 @@
+/* Moving every use of one array to another. */
+#include "base/dtype.h"
+#include "core/graph/executable.h"
+#include "core/kernel/module.h"
+
+typedef struct array {
+    const hr_tensor *tensor;
+    hr_extent extent;
+    hri_place place;
+} array;
+
+typedef struct rebinding {
+    array before, after;
+    uintptr_t shift;
+    bool is_used, is_written;
+    const hri_entry *rivals[2]; /* that use the new array already: any, and one that writes it */
+} rebinding;
+
+static bool overlaps(const array *self, const hri_operand *operand) {
+    const hr_extent range = {.begin = operand->begin, .end = operand->end};
+    return hri_tensors_overlap(self->tensor, &self->extent, operand->tensor, &range);
+}
+
+/* Whether each byte of an operand that overlaps the array is one of its own, as far as is plain. */
+static bool contains(const array *self, const hri_operand *operand) {
+    const hr_extent *whole = &self->extent;
+    const int64_t bits = whole->count * hri_element_bits(self->tensor);
+    hr_extent part;
+    if (operand->begin < whole->begin || operand->end > whole->end) return false;
+    bool is_dense = (uintptr_t)(bits + 7) / 8 == whole->end - whole->begin;
+    for (int axis = 0; axis < self->tensor->rank; axis++)
+        is_dense &= self->tensor->strides[axis] != 0 || self->tensor->shape[axis] == 1;
+    return is_dense || (operand->begin == whole->begin && operand->end == whole->end &&
+                        operand->tensor && hr_tensor_measure(operand->tensor, &part) == HR_OK &&
+                        part.count * hri_element_bits(operand->tensor) == bits);
+}
+
+static void shift(const rebinding *self, void *pointer) {
+    uintptr_t address;
+    memcpy(&address, pointer, sizeof address);
+    address += self->shift;
+    memcpy(pointer, &address, sizeof address);
+}
+
+static hr_status move_operand(const rebinding *self, hri_work *work, size_t index) {
+    hri_command *command = &work->step.command;
+    hri_operand *operand = &work->operands[index];
+    size_t alignment = 1;
+    if (work->step.kind == HR_NODE_KERNEL) {
+        const hri_parameter *parameter =
+            &command->function->signature->parameters[operand->parameter];
+        shift(self, (char *)command->kernel.parameters +
+                        command->function->offsets[operand->parameter] +
+                        (parameter->span ? parameter->span->pointer_offset : 0));
+        if (parameter->element_alignment) alignment = parameter->element_alignment;
+    } else if (work->step.kind == HR_NODE_FILL) {
+        shift(self, (void *)&command->fill.target);
+        alignment = command->fill.width;
+    } else {
+        shift(self, index ? (void *)&command->copy.source : (void *)&command->copy.target);
+    }
+    if (self->shift % alignment)
+        return hri_fail(HR_ERROR_INVALID, "needs the new array aligned as the old is, to %zu bytes",
+                        alignment);
+    operand->begin += self->shift;
+    operand->end += self->shift;
+    operand->is_read_only = self->after.tensor->flags & HR_TENSOR_READ_ONLY;
+    if (operand->tensor) shift(self, (void *)&operand->tensor->data);
+    hri_release(operand->buffer);
+    operand->buffer = hri_retain(self->after.tensor->buffer);
+    if (!operand->is_written || !operand->is_read_only) return HR_OK;
+    return hri_fail(HR_ERROR_INVALID, "writes the array, and the new one is read-only");
+}
+
+/* Sets `moved` if the entry uses the old array. A refusal's message follows the node's name. */
+static hr_status move_entry(rebinding *self, const hri_entry *entry, hri_work **moved) {
+    const hri_work *work = entry->work;
+    const hr_node_kind kind = work->step.kind;
+    if (work->is_foreign
+            ? kind != HR_NODE_EMPTY
+            : work->step.command.is_opaque &&
+                  (kind != HR_NODE_HOST || self->before.place.memory != HR_MEMORY_DEVICE))
+        return hri_fail(HR_ERROR_INVALID, "is opaque, and could hide a use of the old array: %s",
+                        work->is_foreign       ? "another library added it"
+                        : kind == HR_NODE_HOST ? "the host can reach that memory"
+                                               : "it takes an integer address, a struct or a "
+                                                 "pointer to pointers, or its module has globals");
+    for (size_t i = 0; i < work->step.command.operand_count; i++) {
+        const hri_operand *operand = &work->operands[i];
+        if (!overlaps(&self->before, operand)) {
+            if (!overlaps(&self->after, operand)) continue;
+            self->rivals[0] = self->rivals[operand->is_written] = entry;
+            continue;
+        }
+        if (kind > HR_NODE_FILL) return hri_fail(HR_ERROR_INVALID, "owns the old array");
+        if (!contains(&self->before, operand))
+            return hri_fail(HR_ERROR_INVALID, "uses memory that only partly matches the old array; "
+                                              "rebind the whole array that both are part of");
+        if (!*moved) HRI_TRY(hri_work_copy(work, moved));
+        HRI_TRY(move_operand(self, *moved, i));
+        self->is_used = true;
+        self->is_written |= operand->is_written;
+    }
+    return HR_OK;
+}
+
+static hr_status move_all(rebinding *self, const hri_outline *outline, hri_change *change) {
+    for (size_t i = 0; i < outline->entries.count; i++) {
+        const hri_entry *entry = &outline->entries.items[i];
+        hri_work *moved = NULL;
+        hr_status status = move_entry(self, entry, &moved);
+        if (status != HR_OK)
+            hri_set_error(0, "cannot rebind: %s %s", hri_name_entry(entry).text,
+                          hr_error_message());
+        else if (moved)
+            status = hri_change_add(change, i, moved);
+        hri_release(moved);
+        HRI_TRY(status);
+    }
+    const hri_entry *rival = self->rivals[!self->is_written];
+    if (!self->is_used)
+        return hri_fail(HR_ERROR_INVALID, "cannot rebind: the graph does not use the old array");
+    if (rival)
+        return hri_fail(HR_ERROR_INVALID,
+                        "cannot rebind: %s uses the new array already, and the graph's edges were "
+                        "made for two arrays; to swap two, go through a third",
+                        hri_name_entry(rival).text);
+    return hri_change_send(change, SIZE_MAX);
+}
+
+static hr_status rebind(hr_executable *executable, rebinding *self) {
+    hri_change *change;
+    HRI_TRY(hri_change_begin(executable, &change));
+    return hri_change_end(change, move_all(self, &executable->outline, change));
+}
+
+static hr_status check_alike(const hr_device *device, const array *before, const array *after) {
+    const hr_tensor *old = before->tensor, *new = after->tensor;
+    if (!hri_dtype_equal(old->dtype, new->dtype) || hri_element_bits(old) != hri_element_bits(new))
+        return hri_fail(HR_ERROR_TYPE, "cannot rebind an array of %s to one of %s",
+                        hr_dtype_name(old->dtype).text, hr_dtype_name(new->dtype).text);
+    bool is_alike = old->rank == new->rank;
+    for (int axis = 0; is_alike && axis < old->rank; axis++)
+        is_alike = old->shape[axis] == new->shape[axis] &&
+                   (old->shape[axis] < 2 || old->strides[axis] == new->strides[axis]);
+    if (!is_alike)
+        return hri_fail(HR_ERROR_INVALID,
+                        "cannot rebind shape %s and strides %s to shape %s and strides %s: the "
+                        "layout must be the same",
+                        hri_name_tuple(old->shape, old->rank).text,
+                        hri_name_tuple(old->strides, old->rank).text,
+                        hri_name_tuple(new->shape, new->rank).text,
+                        hri_name_tuple(new->strides, new->rank).text);
+    if (!before->extent.count ||
+        (before->place.memory == after->place.memory && hri_can_reach(device, after->place)))
+        return HR_OK;
+    return hri_fail(HR_ERROR_INVALID, "cannot rebind %s to %s in a graph of %s",
+                    hri_name_place(before->place).text, hri_name_place(after->place).text,
+                    device->label);
+}
+
+static hr_status measure(const hr_tensor *tensor, array *self) {
+    HRI_TRY(hr_tensor_measure(tensor, &self->extent));
+    self->tensor = tensor;
+    self->place = hri_tensor_place(tensor, &self->extent);
+    return HR_OK;
+}
+
+hr_status hr_executable_rebind(hr_executable *executable, const hr_tensor *before,
+                               const hr_tensor *after) {
+    HRI_REQUIRE(executable);
+    rebinding self = {0};
+    HRI_TRY(measure(before, &self.before));
+    HRI_TRY(measure(after, &self.after));
+    HRI_TRY(check_alike(executable->device, &self.before, &self.after));
+    self.shift = self.after.extent.begin - self.before.extent.begin;
+    return self.before.extent.count ? HRI_GRAPH_LOCKED(rebind(executable, &self)) : HR_OK;
+}

@@ -1,0 +1,47 @@
+/* Work: what a node does, with references to all that it uses. */
+#ifndef HRI_CORE_WORK_H
+#define HRI_CORE_WORK_H
+
+#include "core/array/tensor.h"
+
+/* Counted, and immutable once it is in a graph, so graphs and executables share it. An operand has
+ * a tensor only if its bytes have gaps. */
+typedef struct hri_work {
+    hri_object object;
+    hri_step step;
+    hr_event *event;
+    hr_condition *condition;
+    hr_graph *child;      /* only during the call that makes the work */
+    hri_handles attached; /* a child's owners */
+    hri_handles launched; /* executables whose handles a kernel is given */
+    char *foreign_name;
+    void *address;     /* where an allocation's arrives */
+    bool is_foreign;   /* another library's */
+    bool frees_itself; /* an allocation that the next launch frees, if nothing else has */
+    hri_operand operands[];
+} hri_work;
+
+/* Copies a command. A kernel's parameters follow the operands. */
+hr_status hri_work_from_command(const hri_command *command, hri_work **work);
+
+/* Work of a kind that has no command. It may use one buffer, all of which it writes. */
+hr_status hri_work_create(hr_node_kind kind, hr_buffer *buffer, hri_work **work);
+
+/* A copy that the caller may still change. */
+hr_status hri_work_copy(const hri_work *model, hri_work **work);
+
+/* Checks what a user describes, and calls `use` with it. `previous` is the work that it is to
+ * replace, or NULL. A host function's owner is taken only if `use` succeeds. */
+hr_status hri_with_work(hr_device *device, const hr_work *given, const hri_work *previous,
+                        hr_status (*use)(hri_work *work, void *data), void *data);
+
+/* Whether a parameter of a kernel could be a handle, and then its value. */
+bool hri_work_handle(const hri_work *work, size_t parameter, uint64_t *handle);
+size_t hri_work_parameter_count(const hri_work *work);
+
+const char *hri_kind_name(hr_node_kind kind);
+
+void hri_release_all(hri_handles *objects);
+hr_status hri_retain_all(hri_handles *objects, hri_handle_span added);
+
+#endif
