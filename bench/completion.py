@@ -99,6 +99,15 @@ async def await_long_kernel(way: Way, seconds: float) -> tuple[float, float]:
     return used / (woke - start), (woke - ended[0]) * 1e6
 
 
+async def after_burst() -> None:
+    for _ in range(1000):
+        await streams[0].async_done()
+    share, late = await await_long_kernel(hr.Stream.async_done, 2)
+    print(
+        f"  {'Headrace, once, straight after 1,000 short awaits':<50} {share:7.2%} {late:9.0f} us"
+    )
+
+
 def long_work(loop: asyncio.AbstractEventLoop) -> None:
     print("A 2-second kernel: CPU used; and lateness, the median and worst of it and 20 of 50 ms")
     results = {}
@@ -107,6 +116,7 @@ def long_work(loop: asyncio.AbstractEventLoop) -> None:
         share, late = 100 * runs[0][0], [each[1] for each in runs]
         results[name] = share, statistics.median(late)
         print(f"  {name:<50} {share:7.2f} % {statistics.median(late):8.0f} us {max(late):8.0f} us")
+    loop.run_until_complete(after_burst())
     target("CPU used while awaiting a 2-second kernel", results[OURS][0], 2, "%")
     target("Waking after a long kernel's end", results[OURS][1], 200, "us")
 

@@ -65,6 +65,11 @@ typedef struct hri_event_slots {
     void (*destroy)(void *device, void *event);
     hr_status (*sync)(void *device, void *event, uint64_t timeout, bool may_spin);
     hr_status (*elapsed)(void *device, void *start, void *end, double *milliseconds);
+
+    /* An event that a thread can sleep on until it is done or has failed, using no CPU. Nothing
+     * interrupts the sleep. Such an event may cost more to record. */
+    hr_status (*create_sleepable)(void *device, void **event);
+    void (*sleep)(void *device, void *event);
 } hri_event_slots;
 
 typedef struct hri_memory_slots {

@@ -1,4 +1,5 @@
 import asyncio
+import contextlib
 import contextvars
 import gc
 import os
@@ -8,6 +9,7 @@ import time
 import tracemalloc
 import weakref
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -130,6 +132,44 @@ def test_a_loop_that_only_awaits_streams_still_runs_its_timers(run, stream):
 
     with pytest.raises(asyncio.TimeoutError):
         run(asyncio.wait_for(spin(), 0.02))
+
+
+def naps_of_the_polling_thread():
+    for path in Path("/proc/self/task").glob("*/status"):
+        with contextlib.suppress(OSError):  # another thread may be ending
+            if "headrace-watch" in (status := path.read_text()):
+                return int(status.split("\nvoluntary_ctxt_switches:")[1].split()[0])
+    raise AssertionError("there is no polling thread")
+
+
+def test_long_work_is_not_polled(run, stream):
+    async def main():
+        await asyncio.sleep(0.01)
+        with stalled(stream):
+            future = stream.async_done()
+            await asyncio.sleep(0.05)
+            before = naps_of_the_polling_thread()
+            await asyncio.sleep(0.1)
+            assert naps_of_the_polling_thread() - before < 20
+        await future
+
+    run(main())
+
+
+def test_more_busy_streams_than_sleeping_threads_are_all_heard(run, device, stream):
+    followers = [device.create_stream() for _ in range(100)]
+
+    async def main():
+        futures = []
+        with stalled(stream):
+            for each in followers:
+                each.wait(stream)
+                futures.append(each.async_done())
+                await asyncio.sleep(0.0002)
+            assert not any(future.done() for future in futures)
+        assert await asyncio.gather(*futures) == followers
+
+    run(main())
 
 
 def test_a_borrowed_stream_may_be_destroyed_while_it_is_awaited(run, device):

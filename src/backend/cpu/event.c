@@ -83,9 +83,21 @@ static hr_status elapsed(void *device, void *start, void *end, double *milliseco
     return HR_OK;
 }
 
+static hr_status create_sleepable(void *device, void **created) {
+    return create(device, false, created);
+}
+
+/* Each sync is too short to reach the interrupt check. */
+static void sleep_on(void *device, void *self) {
+    while (sync_event(device, self, 40 * HRI_MILLISECOND, false) == HR_ERROR_TIMEOUT) {
+    }
+}
+
 const hri_event_slots hri_cpu_event_slots = {
     .create = create,
     .destroy = destroy,
     .sync = sync_event,
     .elapsed = elapsed,
+    .create_sleepable = create_sleepable,
+    .sleep = sleep_on,
 };

@@ -77,9 +77,20 @@ static hr_status elapsed(void *device, void *start, void *end, double *milliseco
     return HR_OK;
 }
 
+static hr_status create_sleepable(void *device, void **event) {
+    return CU_ON(device, EventCreate, (CUevent *)event,
+                 CU_EVENT_DISABLE_TIMING | CU_EVENT_BLOCKING_SYNC);
+}
+
+static void sleep_on(void *device, void *event) {
+    (void)CU_ON(device, EventSynchronize, event);
+}
+
 const hri_event_slots hri_cuda_event_slots = {
     .create = create,
     .destroy = destroy,
     .sync = sync_event,
     .elapsed = elapsed,
+    .create_sleepable = create_sleepable,
+    .sleep = sleep_on,
 };

@@ -54,16 +54,20 @@ static void announce(hr_completion_queue *queue) {
         eventfd_read(queue->descriptor, &ignored);
 }
 
-static hri_outlook watch(void *data) {
+static hri_outlook watch(void *data, void (*wake)(void)) {
     hr_completion_queue *queue = data;
     pthread_mutex_lock(&queue->lock);
     const bool has_moved = needs_watching(queue) && hri_waits_poll(&queue->waits);
     if (has_moved) announce(queue);
-    const bool is_watched = queue->is_watched = has_moved || needs_watching(queue);
+    hri_outlook outlook = has_moved ? HRI_OUTLOOK_MOVING : HRI_OUTLOOK_OVER;
+    if (!has_moved && needs_watching(queue))
+        outlook =
+            wake && hri_waits_sleep(&queue->waits, wake) ? HRI_OUTLOOK_ASLEEP : HRI_OUTLOOK_WAITING;
+    queue->is_watched = outlook != HRI_OUTLOOK_OVER;
     const bool is_released = queue->is_released;
     pthread_mutex_unlock(&queue->lock);
     if (is_released) free_queue(queue);
-    return has_moved ? HRI_OUTLOOK_MOVING : is_watched ? HRI_OUTLOOK_WAITING : HRI_OUTLOOK_OVER;
+    return outlook;
 }
 
 static void destroy(void *self) {
@@ -144,7 +148,7 @@ hr_status hr_completion_queue_add_stream(hr_completion_queue *queue, hr_stream *
     HRI_REQUIRE(stream);
     hri_watch contents = {.tag = tag};
     HRI_TRY(hri_stream_refuse_capture(stream, "waiting for a stream"));
-    HRI_TRY(hri_mark_record(stream, &contents.mark));
+    HRI_TRY(hri_mark_record(stream, true, &contents.mark));
     return add(queue, &contents);
 }
 
@@ -154,9 +158,13 @@ hr_status hr_completion_queue_add_event(hr_completion_queue *queue, hr_event *ev
     HRI_TRY(hri_check_process());
     pthread_mutex_lock(&event->lock);
     const bool is_captured = event->is_captured;
+    /* With no mark to keep to, it must not follow a later record if it is done already. */
+    const bool is_asked =
+        !is_captured && (event->mark.fence ||
+                         HRI_CALL(event->device, event->sync, event->native, 0, true) != HR_OK);
     const hri_watch contents = {.tag = tag,
                                 .mark = hri_mark_retain(event->mark),
-                                .event = is_captured ? NULL : hri_retain(event),
+                                .event = is_asked ? hri_retain(event) : NULL,
                                 .event_records = event->records};
     pthread_mutex_unlock(&event->lock);
     if (!is_captured) return add(queue, &contents);

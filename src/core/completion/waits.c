@@ -1,5 +1,7 @@
 #include "core/completion/waits.h"
 
+#include "core/completion/sleepers.h"
+
 static void append(hri_watch_list *list, hri_watch *watch) {
     watch->next = NULL;
     *(list->first ? &list->last->next : &list->first) = watch;
@@ -53,6 +55,7 @@ hr_status hri_waits_add(hri_waits *waits, hri_watch *watch) {
  * keeps the event from being recorded in a capture meanwhile, which a query would break. */
 static hr_status poll_event(const hri_watch *watch) {
     hr_event *event = watch->event;
+    if (!event) return HR_OK;
     if (pthread_mutex_trylock(&event->lock) != 0) return HR_ERROR_TIMEOUT;
     const bool is_replaced = event->records != watch->event_records;
     const hr_status status = is_replaced && (watch->mark.fence || event->is_captured)
@@ -82,7 +85,7 @@ static void poll_lane(hri_waits *waits, hri_lane *lane) {
         const hr_status status = hri_fence_sync(lane->oldest->mark.fence, 0);
         if (status == HR_ERROR_TIMEOUT) return;
         hri_watch *watch = pop(lane);
-        settle(waits, watch, status == HR_OK && watch->event ? poll_event(watch) : status);
+        settle(waits, watch, status == HR_OK ? poll_event(watch) : status);
     }
 }
 
@@ -102,6 +105,13 @@ bool hri_waits_poll(hri_waits *waits) {
     }
     waits->lanes.count = kept;
     return waits->done.last != last_done;
+}
+
+bool hri_waits_sleep(hri_waits *waits, void (*wake)(void)) {
+    bool is_asleep = !waits->unmarked.first;
+    for (size_t i = 0; i < waits->lanes.count && is_asleep; i++)
+        is_asleep = hri_sleep_on(waits->lanes.items[i].oldest->mark.fence, wake);
+    return is_asleep;
 }
 
 hri_watch *hri_waits_take(hri_waits *waits, size_t most) {

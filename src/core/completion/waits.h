@@ -10,7 +10,7 @@
 
 typedef struct hri_watch {
     uint64_t tag;
-    hri_mark mark; /* may be empty if there is an event */
+    hri_mark mark; /* empty for an event that Headrace has not recorded */
 
     /* Another library or a graph can record an event with no mark, so it is asked as well, unless
      * it has been recorded again. */
@@ -50,6 +50,9 @@ hr_status hri_waits_add(hri_waits *waits, hri_watch *watch);
 
 /* Moves what is done to `done`, and tells whether there was any. */
 bool hri_waits_poll(hri_waits *waits);
+
+/* Whether `wake` will be called when a wait is done, so that there is no need to poll. */
+bool hri_waits_sleep(hri_waits *waits, void (*wake)(void));
 
 /* Removes a chain of up to `most` that are done, of which only the last may have failed. */
 hri_watch *hri_waits_take(hri_waits *waits, size_t most);

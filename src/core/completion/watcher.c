@@ -9,37 +9,58 @@
 #include "base/process.h"
 
 #define SPIN_TIME (50 * HRI_MICROSECOND)
+#define POLLING_TIME (250 * HRI_MICROSECOND)
 #define SHORTEST_NAP (20 * HRI_MICROSECOND)
-#define LONGEST_NAP (150 * HRI_MICROSECOND)
+#define LONGEST_NAP HRI_MILLISECOND
+#define LONGEST_SLEEP (100 * HRI_MILLISECOND) /* in case a device fails and wakes no one */
 
 static struct {
     pthread_mutex_t lock;
     pthread_cond_t wake;
     hri_watched *arrivals;
-    hri_watched *watched; /* the thread's alone */
-    atomic_bool is_started;
-    bool has_news, is_stopping;
+    atomic_bool is_started, is_stopping;
+    bool has_news;
     pthread_t thread;
-} watcher = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-static hri_outlook poll_all(hri_watched **link) {
+    pthread_mutex_t pass_lock; /* for `watched`; taken before any queue's lock */
+    hri_watched *watched;
+} watcher = {.lock = PTHREAD_MUTEX_INITIALIZER, .pass_lock = PTHREAD_MUTEX_INITIALIZER};
+
+/* Gives the liveliest outlook. */
+static hri_outlook make_pass(void (*wake)(void)) {
     hri_outlook best = HRI_OUTLOOK_OVER;
-    while (*link) {
+    pthread_mutex_lock(&watcher.pass_lock);
+    pthread_mutex_lock(&watcher.lock);
+    for (hri_watched *each; (each = watcher.arrivals); watcher.watched = each) {
+        watcher.arrivals = each->next;
+        each->next = watcher.watched;
+    }
+    pthread_mutex_unlock(&watcher.lock);
+    for (hri_watched **link = &watcher.watched; *link && !watcher.is_stopping;) {
         hri_watched *each = *link, *next = each->next;
-        const hri_outlook outlook = each->poll(each->data);
+        const hri_outlook outlook = each->poll(each->data, wake);
         if (outlook == HRI_OUTLOOK_OVER)
             *link = next;
         else
             link = &each->next;
         if (outlook > best) best = outlook;
     }
+    pthread_mutex_unlock(&watcher.pass_lock);
     return best;
 }
 
+/* A sleeper makes the pass itself, which saves the time that one more thread takes to wake. */
+static void wake_from_sleeper(void) {
+    make_pass(NULL);
+    hri_watcher_wake(NULL);
+}
+
 /* Naps grow with the time that nothing has happened, and many streams take a tenth of a core. */
-static uint64_t nap_after(uint64_t quiet, uint64_t cost) {
+static uint64_t nap_after(hri_outlook outlook, uint64_t quiet, uint64_t cost) {
     if (quiet < SPIN_TIME) return 0;
-    uint64_t nap = SHORTEST_NAP + quiet / 16;
+    if (outlook == HRI_OUTLOOK_OVER) return HRI_NEVER;
+    if (outlook == HRI_OUTLOOK_ASLEEP) return LONGEST_SLEEP;
+    uint64_t nap = SHORTEST_NAP + quiet / 32;
     if (nap > LONGEST_NAP) nap = LONGEST_NAP;
     return nap > 10 * cost ? nap : 10 * cost;
 }
@@ -53,23 +74,21 @@ static void *serve(void *unused) {
         const uint64_t start = hri_now();
         if (watcher.has_news) last_news = start;
         watcher.has_news = false;
-        for (hri_watched *each; (each = watcher.arrivals); watcher.watched = each) {
-            watcher.arrivals = each->next;
-            each->next = watcher.watched;
-        }
         pthread_mutex_unlock(&watcher.lock);
 
-        const hri_outlook outlook = poll_all(&watcher.watched);
+        const hri_outlook outlook =
+            make_pass(start - last_news < POLLING_TIME ? NULL : wake_from_sleeper);
         const uint64_t end = hri_now(), cost = end - start;
         if (outlook == HRI_OUTLOOK_MOVING) last_news = end;
         /* One slow pass is more likely a pause of the thread than the price of polling. */
-        const uint64_t nap = nap_after(end - last_news, cost < last_cost ? cost : last_cost);
+        const uint64_t nap =
+            nap_after(outlook, end - last_news, cost < last_cost ? cost : last_cost);
         last_cost = cost;
         if (!nap) sched_yield();
 
         pthread_mutex_lock(&watcher.lock);
         if (nap && !watcher.has_news && !watcher.is_stopping)
-            hri_cond_wait(&watcher.wake, &watcher.lock, watcher.watched ? end + nap : HRI_NEVER);
+            hri_cond_wait(&watcher.wake, &watcher.lock, hri_deadline(nap));
     }
     pthread_mutex_unlock(&watcher.lock);
     return unused;
@@ -85,6 +104,9 @@ static void stop(void) {
     clock_gettime(CLOCK_REALTIME, &limit);
     limit.tv_sec++;
     pthread_timedjoin_np(watcher.thread, NULL, &limit);
+    /* A sleeper's pass is through after this, and later ones poll nothing. */
+    if (pthread_mutex_timedlock(&watcher.pass_lock, &limit) == 0)
+        pthread_mutex_unlock(&watcher.pass_lock);
 }
 
 hr_status hri_watcher_start(void) {

@@ -5,14 +5,15 @@
 #include "base/status.h"
 
 typedef enum hri_outlook {
-    HRI_OUTLOOK_OVER, /* the watcher must not touch it again */
+    HRI_OUTLOOK_OVER,   /* the watcher must not touch it again */
+    HRI_OUTLOOK_ASLEEP, /* it will call `wake` */
     HRI_OUTLOOK_WAITING,
     HRI_OUTLOOK_MOVING
 } hri_outlook;
 
 /* Lives inside what is watched. */
 typedef struct hri_watched {
-    hri_outlook (*poll)(void *data);
+    hri_outlook (*poll)(void *data, void (*wake)(void)); /* `wake` is NULL while work is short */
     void *data;
     struct hri_watched *next;
 } hri_watched;

@@ -32,7 +32,7 @@ struct hr_device {
     struct hri_staging *_Atomic staging;
 
     pthread_mutex_t fence_lock;
-    struct hri_fence *spare_fences;
+    struct hri_fence *spare_fences[2]; /* plain, and sleepable */
 };
 
 /* Calls a slot that gives an hr_status: HRI_CALL(device, stream->sync, native, timeout). */

@@ -8,28 +8,32 @@ static void keep_as_spare(void *self) {
     hri_fence *fence = self;
     hr_device *device = fence->device;
     pthread_mutex_lock(&device->fence_lock);
-    fence->next_spare = device->spare_fences;
-    device->spare_fences = fence;
+    fence->next_spare = device->spare_fences[fence->is_sleepable];
+    device->spare_fences[fence->is_sleepable] = fence;
     pthread_mutex_unlock(&device->fence_lock);
 }
 
-static hr_status take_fence(hr_device *device, hri_fence **taken) {
+static hr_status take_fence(hr_device *device, bool is_sleepable, hri_fence **taken) {
     HRI_TRY(hri_check_process());
     pthread_mutex_lock(&device->fence_lock);
-    hri_fence *fence = device->spare_fences;
-    if (fence) device->spare_fences = fence->next_spare;
+    hri_fence *fence = device->spare_fences[is_sleepable];
+    if (fence) device->spare_fences[is_sleepable] = fence->next_spare;
     pthread_mutex_unlock(&device->fence_lock);
     if (!fence) {
         fence = HRI_NEW(hri_fence);
         if (!fence) return HR_ERROR_OUT_OF_MEMORY;
         fence->device = device;
-        const hr_status status = HRI_CALL(device, event->create, false, &fence->event);
+        fence->is_sleepable = is_sleepable;
+        const hr_status status = is_sleepable
+                                     ? HRI_CALL(device, event->create_sleepable, &fence->event)
+                                     : HRI_CALL(device, event->create, false, &fence->event);
         if (status != HR_OK) {
             free(fence);
             return status;
         }
     }
     hri_object_init(fence, keep_as_spare);
+    fence->sleep = is_sleepable ? HRI_SLEEP_POSSIBLE : HRI_SLEEP_NEVER;
     *taken = fence;
     return HR_OK;
 }
@@ -39,15 +43,24 @@ static hr_status record(hri_fence *fence, void *native) {
     return HRI_CALL(fence->device, stream->submit, native, &command);
 }
 
-hr_status hri_fence_record(hr_device *device, void *native, hri_fence **recorded) {
+static hr_status record_new(hr_device *device, void *native, bool is_sleepable,
+                            hri_fence **recorded) {
     hri_fence *fence;
-    HRI_TRY(take_fence(device, &fence));
+    HRI_TRY(take_fence(device, is_sleepable, &fence));
     const hr_status status = record(fence, native);
     if (status == HR_OK)
         *recorded = fence;
     else
         hri_release(fence);
     return status;
+}
+
+hr_status hri_fence_record(hr_device *device, void *native, hri_fence **fence) {
+    return record_new(device, native, false, fence);
+}
+
+hr_status hri_fence_record_sleepable(hr_device *device, void *native, hri_fence **fence) {
+    return record_new(device, native, true, fence);
 }
 
 hr_status hri_fence_sync(hri_fence *fence, uint64_t timeout) {

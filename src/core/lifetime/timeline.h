@@ -10,12 +10,20 @@
 #include "base/os.h"
 #include "core/device/device.h"
 
+typedef enum hri_sleep_state {
+    HRI_SLEEP_NEVER,
+    HRI_SLEEP_POSSIBLE,
+    HRI_SLEEP_BEGUN
+} hri_sleep_state;
+
 /* A recorded event. Counted; its last release returns it to the device's spares. */
 typedef struct hri_fence {
     hri_object object;
     hr_device *device;
     void *event;
     uint64_t serial; /* it follows all work of its timeline up to here */
+    bool is_sleepable;
+    hri_sleep_state sleep; /* of this record; under the sleepers' lock */
     struct hri_fence *next_spare;
 } hri_fence;
 
@@ -31,10 +39,13 @@ typedef struct hri_timeline {
     pthread_mutex_t lock;
     void *native; /* the stream, if it is ours and alive; the timeline destroys it */
     hri_fence *latest;
+    uint64_t last_mark;  /* its serial */
+    unsigned idle_marks; /* in a row, with no work between them, and none known to be done */
 } hri_timeline;
 
 /* Records a fence that belongs to no timeline. */
 hr_status hri_fence_record(hr_device *device, void *native, hri_fence **fence);
+hr_status hri_fence_record_sleepable(hr_device *device, void *native, hri_fence **fence);
 
 /* Makes a stream wait for a fence. Between kinds of device, the calling thread waits. */
 hr_status hri_fence_hold_up(hri_fence *fence, hr_device *device, void *native);

@@ -60,7 +60,9 @@ uint32_t hr_event_flags(const hr_event *event) {
 static hr_status record_locked(hr_event *event, hr_stream *stream, uint64_t capture, bool submits,
                                hri_mark *mark) {
     const hri_command command = {HRI_COMMAND_RECORD, .event = event->native};
-    if (!capture) HRI_TRY(hri_mark_record(stream, mark));
+    /* An interrupt from the GPU would count in the time. */
+    const bool may_sleep = event->flags != HR_EVENT_TIMING;
+    if (!capture) HRI_TRY(hri_mark_record(stream, may_sleep, mark));
     if (submits) HRI_TRY(HRI_CALL(stream->device, stream->submit, stream->native, &command));
     const hri_mark previous = event->mark;
     event->mark = *mark;

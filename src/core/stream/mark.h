@@ -11,8 +11,9 @@ typedef struct hri_mark {
     hri_moment moment; /* for the race check */
 } hri_mark;
 
-/* Marks all that the stream holds, others' work too. The stream must not be capturing. */
-hr_status hri_mark_record(hr_stream *stream, hri_mark *mark);
+/* Marks all that the stream holds, others' work too. The stream must not be capturing. With
+ * `may_sleep` the fence is a sleepable one, unless marks are coming very fast. */
+hr_status hri_mark_record(hr_stream *stream, bool may_sleep, hri_mark *mark);
 
 static inline hri_mark hri_mark_retain(hri_mark mark) {
     hri_retain(mark.moment.before);

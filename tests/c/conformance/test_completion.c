@@ -145,7 +145,9 @@ static void releasing_a_queue_with_waits_closes_its_descriptor(void **state) {
     OK(hr_completion_queue_add_stream(queue, stream, 2));
     hr_event_release(event);
     hr_completion_queue_release(hr_completion_queue_retain(queue));
-    assert_true(is_readable(10000));
+    assert_true(is_readable(5000));
+    assert_next(0, HR_OK);
+    OK(hr_completion_queue_add_stream(queue, other, 3));
     usleep(10000);
     hr_completion_queue_release(queue);
     queue = NULL;
