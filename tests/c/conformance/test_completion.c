@@ -197,6 +197,30 @@ static void a_sync_of_any_gives_the_first_stream_to_finish(void **state) {
     REFUSED(HR_ERROR_TIMEOUT, "not done", hr_stream_sync_any(both, 2, MILLISECOND, &index));
 }
 
+static void a_capture_is_refused_and_survives_the_waits_from_before_it(void **state) {
+    (void)state;
+    const hr_capture_options options = {.size = sizeof options, .mode = HR_CAPTURE_GLOBAL};
+    hr_graph *graph;
+    hr_event *event;
+    size_t index;
+    OK(hr_graph_create(device, &graph));
+    OK(hr_event_create(device, NULL, &event));
+    delay(stream);
+    OK(hr_event_record(event, stream));
+    OK(hr_completion_queue_add_event(queue, event, 1));
+    OK(hr_completion_queue_add_stream(queue, stream, 2));
+    OK(hr_graph_begin_capture(graph, stream, &options));
+    OK(hr_event_record(event, stream));
+    REFUSED(HR_ERROR_STATE, "captur", hr_completion_queue_add_stream(queue, stream, 3));
+    REFUSED(HR_ERROR_STATE, "captur", hr_completion_queue_add_event(queue, event, 3));
+    REFUSED(HR_ERROR_STATE, "captur", hr_stream_sync_any(&stream, 1, PATIENCE, &index));
+    assert_next(1, HR_OK);
+    assert_next(2, HR_OK);
+    OK(hr_graph_end_capture(graph));
+    hr_graph_release(graph);
+    hr_event_release(event);
+}
+
 static bool always(void) {
     return true;
 }
@@ -284,6 +308,7 @@ int main(void) {
         QUEUE_TEST(releasing_a_queue_with_waits_closes_its_descriptor),
         QUEUE_TEST(a_fault_reaches_each_wait_with_its_message),
         QUEUE_TEST(a_sync_of_any_gives_the_first_stream_to_finish),
+        QUEUE_TEST(a_capture_is_refused_and_survives_the_waits_from_before_it),
         QUEUE_TEST(an_interrupt_ends_a_take_and_loses_nothing),
         QUEUE_TEST(bad_arguments_are_refused),
         QUEUE_TEST(threads_that_share_a_queue_take_each_completion_once),

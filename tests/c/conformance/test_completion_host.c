@@ -52,6 +52,29 @@ static void the_owner_is_released_after_the_function(void **state) {
     assert_int_equal(self.runs, 1);
 }
 
+static void a_captured_function_lives_as_long_as_its_graph(void **state) {
+    (void)state;
+    static witness self;
+    self = (witness){0};
+    const hr_owner owner = {count_release, &self.releases};
+    hr_graph *graph;
+    hr_executable *executable;
+    OK(hr_graph_create(device, &graph));
+    OK(hr_graph_begin_capture(graph, stream, NULL));
+    OK(hr_launch_host(stream, count_release, &self.runs, &owner));
+    OK(hr_graph_end_capture(graph));
+    OK(hr_graph_instantiate(graph, NULL, &executable));
+    hr_graph_release(graph);
+    for (int launches = 1; launches <= 2; launches++) {
+        OK(hr_executable_launch(executable, stream));
+        OK(hr_stream_sync(stream, HR_FOREVER));
+        assert_int_equal(self.runs, launches);
+        assert_int_equal(self.releases, 0);
+    }
+    hr_executable_release(executable);
+    assert_true(eventually(&self.releases, 1));
+}
+
 static void a_refused_function_leaves_its_owner_alone(void **state) {
     (void)state;
     atomic_int releases = 0;
@@ -88,6 +111,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(a_host_function_runs_between_its_neighbours),
         TEST(the_owner_is_released_after_the_function),
+        TEST(a_captured_function_lives_as_long_as_its_graph),
         TEST(a_refused_function_leaves_its_owner_alone),
         TEST(inside_one_calls_are_refused_and_releases_wait),
     };
