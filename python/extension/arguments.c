@@ -1,6 +1,7 @@
 /* Python objects, as the arguments of a launch or a copy. Only their own types matter here: it is
  * the library that holds them against the kernel's signature. */
 #include "arrays.h"
+#include "graph.h"
 
 enum { MOST_ARGUMENTS = 4096 };
 
@@ -79,9 +80,9 @@ static int from_array(hrpy_importer *importer, PyObject *object, const hrpy_type
     if (result < 0) return -1;
     *arg = hr_arg_tensor(tensor);
     slot->is_deferred = result == HRPY_NEEDS_STREAM;
-    if (slot->is_deferred || tensor->memory == HR_MEMORY_PAGEABLE ||
-        (tensor->producer_stream && tensor->memory != HR_MEMORY_PINNED))
-        return 0;
+    const bool is_safe = tensor->memory == HR_MEMORY_PAGEABLE ||
+                         (tensor->producer_stream && tensor->memory != HR_MEMORY_PINNED);
+    if (slot->is_deferred || (is_safe && !hrpy_graphs_under_way)) return 0;
     if (hrpy_adopt(&slot->array, NULL) < 0) return -1;
     slot->held = tensor->buffer;
     return 0;
@@ -152,6 +153,7 @@ int hrpy_arguments_begin(hrpy_arguments *self, const char *callee, PyObject *con
         }
         self->items = (hr_arg *)(self->slots + count);
     }
+    stream = hrpy_given_or_enclosing(stream);
     if ((!stream || hrpy_to_stream(stream, &self->stream) == 0) &&
         convert_all(self, callee, objects, count) == 0)
         return 0;

@@ -1,4 +1,5 @@
 #include "arrays.h"
+#include "graph.h"
 
 typedef struct buffer_object {
     PyObject_HEAD
@@ -65,6 +66,7 @@ static void dealloc(buffer_object *self) {
  * take. */
 static int with_stream(PyObject *object, PyObject *given, hr_buffer **buffer, hr_stream **stream) {
     if (hrpy_to_buffer(object, buffer) < 0) return -1;
+    given = hrpy_given_or_enclosing(given);
     if ((given ? hrpy_to_stream_or_default(given, hr_buffer_device(*buffer), stream)
                : HRPY_CALL(hr_stream_for(HR_ARGS(*buffer), stream))) == 0)
         return 0;
@@ -84,15 +86,25 @@ static PyObject *record_use(PyObject *self, PyObject *given) {
     Py_RETURN_NONE;
 }
 
+/* Graph memory is freed on the stream or, with none given, where it was allocated in a capture. */
+static PyObject *close_on(buffer_object *self, PyObject *given) {
+    hr_buffer *buffer;
+    hr_stream *stream = NULL;
+    if (self->handle && (given || hrpy_graphs_under_way) &&
+        ((given ? with_stream((PyObject *)self, given, &buffer, &stream)
+                : hrpy_to_buffer((PyObject *)self, &buffer)) < 0 ||
+         CALL_WITH(buffer, stream, hr_buffer_deallocate(buffer, stream)) < 0))
+        return NULL;
+    clear(self);
+    Py_RETURN_NONE;
+}
+
 static PyObject *close_buffer(buffer_object *self, PyObject *const *args, Py_ssize_t count,
                               PyObject *keywords) {
     static const hrpy_parameters parameters = {"close", 0, 1, {"stream"}};
     PyObject *stream;
     if (hrpy_parse(&parameters, args, count, keywords, &stream) < 0) return NULL;
-    PyObject *result =
-        stream && self->handle ? record_use((PyObject *)self, stream) : Py_NewRef(Py_None);
-    if (result) clear(self);
-    return result;
+    return close_on(self, stream);
 }
 
 static PyObject *enter(PyObject *self, PyObject *unused) {
@@ -102,8 +114,7 @@ static PyObject *enter(PyObject *self, PyObject *unused) {
 
 static PyObject *leave(buffer_object *self, PyObject *unused) {
     (void)unused;
-    clear(self);
-    Py_RETURN_NONE;
+    return close_on(self, NULL);
 }
 
 static int copy(PyObject *target, PyObject *source, PyObject *given) {

@@ -228,6 +228,7 @@ int hrpy_add_default_streams(PyObject *module);
 
 /* event.c */
 
+PyObject *hrpy_event_object(hr_event *event); /* takes the reference, whatever happens */
 PyObject *hrpy_event_create(hr_device *device, PyObject *options);
 int hrpy_to_event(PyObject *object, hr_event **event); /* a reference */
 

@@ -1,4 +1,5 @@
 #include "completion.h"
+#include "graph.h"
 
 typedef struct device_object {
     PyObject_HEAD
@@ -241,6 +242,7 @@ static PyMethodDef methods[] = {
     {"sync", HRPY_METHOD(sync_device), METH_NOARGS, "Wait for all work on the device."},
     {"create_stream", HRPY_METHOD(create_stream), HRPY_FAST,
      "Make a stream, or borrow one that has __cuda_stream__."},
+    HRPY_BUILDER_METHOD,
     {"create_event", HRPY_METHOD(create_event), HRPY_FAST, "Make an event."},
     {"allocate", HRPY_METHOD(allocate), HRPY_FAST, "Allocate a Buffer from memory_resource."},
     {"can_access_peer", HRPY_METHOD(can_access_peer), METH_O,

@@ -7,6 +7,15 @@ typedef struct event_object {
     PyObject *weak;
 } event_object;
 
+PyObject *hrpy_event_object(hr_event *event) {
+    event_object *self = (event_object *)PyType_GenericAlloc(hrpy.event, 0);
+    if (self)
+        self->handle = event;
+    else
+        HRPY_UNLOCKED(hr_event_release(event));
+    return (PyObject *)self;
+}
+
 PyObject *hrpy_event_create(hr_device *device, PyObject *given) {
     hr_event_options options = {.size = sizeof options};
     if (given) {

@@ -1,6 +1,7 @@
 /* headrace._core: making the module. */
 #include "arrays.h"
 #include "completion.h"
+#include "graph.h"
 
 hrpy_state hrpy;
 
@@ -43,9 +44,9 @@ static int fill(PyObject *module) {
         HRPY_NAMES(X)
 #undef X
     };
-    PyMethodDef *const tables[] = {hrpy_launch_functions, hrpy_code_functions,
-                                   hrpy_memory_functions, hrpy_array_functions,
-                                   hrpy_host_functions,   hrpy_race_functions};
+    PyMethodDef *const tables[] = {
+        hrpy_launch_functions, hrpy_code_functions, hrpy_memory_functions, hrpy_array_functions,
+        hrpy_host_functions,   hrpy_race_functions, hrpy_graph_functions};
     for (size_t i = 0; i < HRPY_COUNT(names); i++) {
         *names[i].name = PyUnicode_InternFromString(names[i].text);
         if (!*names[i].name) return -1;

@@ -1,4 +1,5 @@
 #include "completion.h"
+#include "graph.h"
 
 typedef struct stream_object {
     PyObject_HEAD
@@ -89,8 +90,9 @@ static int from_protocol(PyObject *object, hr_device *device, hr_stream **stream
 }
 
 static int convert(PyObject *object, hr_device *device, hr_stream **stream) {
-    if (!Py_IS_TYPE(object, hrpy.stream)) return from_protocol(object, device, stream);
-    const stream_object *self = (stream_object *)object;
+    const stream_object *self =
+        (stream_object *)(Py_IS_TYPE(object, hrpy.stream) ? object : hrpy_builder_stream(object));
+    if (!self) return from_protocol(object, device, stream);
     *stream = hr_stream_retain(self->handle);
     if (*stream) return 0;
     if (!self->why_closed) return wrap(device, self->native, NULL, stream);
@@ -103,6 +105,7 @@ int hrpy_to_stream(PyObject *object, hr_stream **stream) {
 }
 
 int hrpy_to_stream_or_default(PyObject *object, hr_device *device, hr_stream **stream) {
+    object = hrpy_given_or_enclosing(object);
     if (object) return convert(object, device, stream);
     if (!device && hrpy_to_device(NULL, &device) < 0) return -1;
     *stream = hr_stream_retain(hr_device_default_stream(device));
@@ -284,6 +287,7 @@ static PyMethodDef methods[] = {
      "Make later work wait for an event, or for what another stream holds now."},
     {"record", HRPY_METHOD(record), HRPY_FAST,
      "Record an event, a new one by default, and return it."},
+    HRPY_BUILDER_METHOD,
     {"__cuda_stream__", HRPY_METHOD(cuda_stream), METH_NOARGS, NULL},
     {0},
 };

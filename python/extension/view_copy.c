@@ -1,5 +1,6 @@
 /* Copies, and the functions that make arrays: view, empty and to_device. */
 #include "arrays.h"
+#include "graph.h"
 
 static hr_status copy_tensors(hr_stream **stream, hr_args args, int blocking) {
     const hr_tensor *target = args.items[0].as.tensor, *source = args.items[1].as.tensor;
@@ -154,6 +155,7 @@ static PyObject *to_device(PyObject *module, PyObject *const *args, Py_ssize_t c
     static const hrpy_parameters parameters = {"to_device", 1, 1, {"obj", "stream", "blocking"}};
     PyObject *values[3];
     if (hrpy_parse(&parameters, args, count, keywords, values) < 0) return NULL;
+    values[1] = hrpy_given_or_enclosing(values[1]);
     hrpy_view *source =
         (hrpy_view *)(Py_IS_TYPE(values[0], hrpy.view) ? Py_NewRef(values[0])
                                                        : hrpy_view_of(values[0], NULL, HRPY_ANY));

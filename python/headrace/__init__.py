@@ -33,7 +33,8 @@ from ._core import (
 # first use.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from . import utils
+    from . import graph, utils
+    from .graph._memory import GraphMemoryResource
     from ._managed import Host, ManagedBuffer, ManagedMemoryResource
     from ._memory import (
         DeviceMemoryResource,
@@ -67,6 +68,8 @@ _LAZY = {
         "StreamOptions",
     ),
     "_program": ("Linker", "LinkerOptions", "Program", "ProgramOptions"),
+    "graph": ("graph",),
+    "graph._memory": ("GraphMemoryResource",),
     "utils": ("utils",),
 }
 
@@ -81,6 +84,7 @@ __all__ = [
     "DeviceMemoryResourceOptions",
     "Event",
     "EventOptions",
+    "GraphMemoryResource",
     "Host",
     "Kernel",
     "LaunchConfig",
@@ -104,6 +108,7 @@ __all__ = [
     "allow_races",
     "compile",
     "empty",
+    "graph",
     "host_launch",
     "launch",
     "register",

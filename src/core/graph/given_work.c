@@ -50,7 +50,8 @@ static hr_status make_fill(hr_device *device, const hr_work *given, hri_work **w
     if (!hri_can_reach(device, place))
         return hri_fail(HR_ERROR_INVALID, "a graph of %s cannot fill %s", device->label,
                         hri_name_place(place).text);
-    const size_t rows = extent.is_contiguous ? 1 : (size_t)target->shape[0];
+    const bool has_rows = target->rank == 2 && target->strides[0] >= target->shape[1];
+    const size_t rows = has_rows ? (size_t)target->shape[0] : 1;
     const hri_operand operand = hri_tensor_operand(target, &extent, true);
     const hri_command command = {HRI_COMMAND_FILL,
                                  .fill = {target->data, (size_t)extent.count / rows,

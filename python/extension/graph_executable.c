@@ -1,0 +1,132 @@
+/* An executable graph's handle. */
+#include "graph.h"
+
+typedef struct executable_object {
+    PyObject_HEAD
+    hr_executable *handle; /* NULL once closed */
+} executable_object;
+
+static hr_executable *handle_of(PyObject *object) {
+    hr_executable *handle = ((executable_object *)object)->handle;
+    if (!handle) PyErr_SetString(PyExc_ValueError, "the graph has been closed");
+    return handle;
+}
+
+int hrpy_to_executable(PyObject *object, hr_executable **executable) {
+    *executable = hr_executable_retain(handle_of(object));
+    return *executable ? 0 : -1;
+}
+
+static PyObject *instantiate(PyTypeObject *type, PyObject *args) {
+    hr_executable_options options = {.size = sizeof options};
+    hr_graph *graph;
+    if (!PyArg_ParseTuple(args, "O&I", hrpy_read_graph, &graph, &options.flags)) return NULL;
+    executable_object *self = (executable_object *)type->tp_alloc(type, 0);
+    if (self && HRPY_CALL(hr_graph_instantiate(graph, &options, &self->handle)) < 0) Py_CLEAR(self);
+    return (PyObject *)self;
+}
+
+static PyObject *close_executable(executable_object *self, PyObject *unused) {
+    (void)unused;
+    hr_executable *handle = self->handle;
+    self->handle = NULL;
+    if (handle) HRPY_UNLOCKED(hr_executable_release(handle));
+    Py_RETURN_NONE;
+}
+
+static void dealloc(executable_object *self) {
+    Py_DECREF(close_executable(self, NULL));
+    hrpy_free((PyObject *)self);
+}
+
+static PyObject *queue(hr_status (*call)(hr_executable *, hr_stream *), PyObject *self,
+                       PyObject *given) {
+    hr_executable *executable;
+    hr_stream *stream;
+    if (hrpy_to_executable(self, &executable) < 0) return NULL;
+    if (hrpy_to_stream_or_default(given, hr_executable_device(executable), &stream) < 0) {
+        HRPY_UNLOCKED(hr_executable_release(executable));
+        return NULL;
+    }
+    if (HRPY_CALL_THEN(call(executable, stream), hr_stream_release(stream);
+                       hr_executable_release(executable)) < 0)
+        return NULL;
+    Py_RETURN_NONE;
+}
+
+static PyObject *launch(PyObject *self, PyObject *const *args, Py_ssize_t count,
+                        PyObject *keywords) {
+    static const hrpy_parameters parameters = {"launch", 0, 1, {"stream"}};
+    PyObject *stream;
+    if (hrpy_parse(&parameters, args, count, keywords, &stream) < 0) return NULL;
+    return queue(hr_executable_launch, self, stream);
+}
+
+static PyObject *upload(PyObject *self, PyObject *const *args, Py_ssize_t count,
+                        PyObject *keywords) {
+    static const hrpy_parameters parameters = {"upload", 0, 1, {"stream"}};
+    PyObject *stream;
+    if (hrpy_parse(&parameters, args, count, keywords, &stream) < 0) return NULL;
+    return queue(hr_executable_upload, self, stream);
+}
+
+static PyObject *update(PyObject *self, PyObject *given) {
+    hr_executable *executable;
+    hr_graph *graph;
+    if (!hrpy_read_graph(given, (void *)&graph) || hrpy_to_executable(self, &executable) < 0 ||
+        HRPY_CALL_THEN(hr_executable_update(executable, graph), hr_executable_release(executable)) <
+            0)
+        return NULL;
+    Py_RETURN_NONE;
+}
+
+static PyObject *enabled(PyObject *self, PyObject *args) {
+    hr_executable *executable;
+    hr_node *node;
+    int wanted = -1;
+    bool is_enabled = false;
+    if (!PyArg_ParseTuple(args, "O&|p", hrpy_read_handle, &node, &wanted) ||
+        hrpy_to_executable(self, &executable) < 0 ||
+        HRPY_CALL_THEN(wanted < 0 ? hr_executable_get_enabled(executable, node, &is_enabled)
+                                  : hr_executable_set_enabled(executable, node, wanted),
+                       hr_executable_release(executable)) < 0)
+        return NULL;
+    return PyBool_FromLong(wanted < 0 ? is_enabled : wanted);
+}
+
+enum { HANDLE, IS_CLOSED };
+
+static PyObject *get(PyObject *self, void *which) {
+    if ((intptr_t)which == IS_CLOSED) return PyBool_FromLong(!((executable_object *)self)->handle);
+    const hr_executable *executable = handle_of(self);
+    return executable ? PyLong_FromVoidPtr(hr_executable_native(executable)) : NULL;
+}
+
+static PyGetSetDef attributes[] = {
+    HRPY_GET("handle", HANDLE, "The native handle, as an integer."),
+    HRPY_GET("is_closed", IS_CLOSED, "Whether close() has been called."),
+    {0},
+};
+
+static PyMethodDef methods[] = {
+    {"launch", HRPY_METHOD(launch), HRPY_FAST,
+     "launch($self, /, stream=None)\n--\n\nQueue the graph. It is ordered only with that stream."},
+    {"upload", HRPY_METHOD(upload), HRPY_FAST,
+     "upload($self, /, stream=None)\n--\n\nQueue the set-up that the first launch would do."},
+    {"close", HRPY_METHOD(close_executable), METH_NOARGS,
+     "close($self, /)\n--\n\nLet go of the graph. Its queued launches still run."},
+    {"_instantiate", HRPY_METHOD(instantiate), METH_VARARGS | METH_CLASS, NULL},
+    {"_update", update, METH_O, NULL},
+    {"_enabled", enabled, METH_VARARGS, NULL},
+    {0},
+};
+
+static PyType_Slot slots[] = {
+    {Py_tp_dealloc, (void *)dealloc},
+    {Py_tp_getset, attributes},
+    {Py_tp_methods, methods},
+    {0},
+};
+
+PyType_Spec hrpy_executable_spec = {"headrace.graph._native.Executable", sizeof(executable_object),
+                                    0, HRPY_SEALED_TYPE_FLAGS | Py_TPFLAGS_BASETYPE, slots};

@@ -1,0 +1,165 @@
+"""Graphs that kernels launch, other libraries' work in graphs, and the example. What could fault on
+a GPU runs in a process of its own."""
+
+import numpy as np
+import pytest
+import scipy.io
+import scipy.sparse
+from graph_support import SHAPE, N, arithmetic, floats, value_of
+from support import ROOT, run_python
+
+import headrace as hr
+from headrace.graph import GraphDefinition
+
+
+def test_a_kernel_launches_graphs(device):
+    script = '''
+    import numpy as np, headrace as hr
+    from graph_support import ONE, SHAPE, arithmetic, floats, integer, value_of
+    from headrace.graph import GraphDefinition
+
+    code = hr.compile("""
+    __global__ void start(cudaGraphExec_t now, cudaGraphExec_t last, int *result) {
+        *result = cudaGraphLaunch(last, cudaStreamGraphTailLaunch);
+        *result += cudaGraphLaunch(now, cudaStreamGraphFireAndForget);
+    }
+    __global__ void again(int *left) {
+        if (--*left > 0) cudaGraphLaunch(cudaGetCurrentGraphExec(), cudaStreamGraphTailLaunch);
+    }""")
+    k, y, result, left = arithmetic(), floats(1), integer(-1), integer(4)
+    stream = hr.Device().create_stream()
+    options = {"device_launch": True, "upload_stream": stream}
+    now = GraphDefinition().launch(SHAPE, k.add, y, 2).graph.instantiate(options)
+    last = GraphDefinition().launch(SHAPE, k.scale, y, 10).graph.instantiate(options)
+    node = GraphDefinition().launch(ONE, code.get_kernel("start"), now, last, result)
+    del now, last
+    node.graph.instantiate().launch(stream)
+    print(value_of(y), value_of(result))
+
+    node = GraphDefinition().launch(SHAPE, k.add, y, 1).launch(ONE, code.get_kernel("again"), left)
+    node.graph.instantiate(options).launch(stream)
+    print(value_of(y))
+    '''
+    assert run_python(script, device).split() == ["30.0", "0", "34.0"]
+
+
+def test_a_graph_for_device_launch_refuses_a_callback(device):
+    definition = (
+        GraphDefinition().launch(SHAPE, arithmetic().add, floats(), 1).callback(print).graph
+    )
+    with pytest.raises(ValueError, match=r"node 1 \(callback\): a graph for device launch"):
+        definition.instantiate({"device_launch": True})
+
+
+@pytest.mark.parametrize("is_captured", [False, True])
+def test_a_cooperative_kernel_syncs_its_grid(device, is_captured):
+    script = f'''
+    import numpy as np, headrace as hr
+    kernel = hr.compile("""
+    #include <cooperative_groups.h>
+    __global__ void count(int *y) {{
+        atomicAdd(y, 1);
+        cooperative_groups::this_grid().sync();
+        if (!threadIdx.x) y[1 + blockIdx.x] = *(volatile int *)y;
+    }}""").get_kernel("count")
+    y, config = hr.to_device(np.zeros(3, np.int32)), hr.LaunchConfig(grid=2, block=32, is_cooperative=True)
+    with hr.Device().create_graph_builder() as builder:
+        if {is_captured}:
+            hr.launch(builder, config, kernel, y)
+    if not {is_captured}:
+        builder.graph_definition.launch(config, kernel, y)
+    builder.complete().launch()
+    print(*y.numpy())
+    '''
+    assert run_python(script, device) == "64 64 64\n"
+
+
+@pytest.mark.gpu
+def test_a_kernel_node_keeps_its_cluster_through_a_rebind(device, stream):
+    if int(device.arch) < 90:
+        pytest.skip("clusters need sm_90")
+    source = "__global__ void size(int *y) { *y = __clusterSizeInBlocks(); }"
+    old, new = (hr.to_device(np.zeros(1, np.int32)) for _ in range(2))
+    config = hr.LaunchConfig(grid=3, cluster=2, block=1)
+    node = GraphDefinition().launch(config, hr.compile(source).get_kernel("size"), old)
+    node.update(config=node.config)
+    graph = node.graph.instantiate()
+    graph.launch(stream)
+    graph.rebind(old, new)
+    graph.launch(stream)
+    assert (node.grid, value_of(old), value_of(new)) == ((6, 1, 1), 2, 2)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("infers", [False, True])
+def test_pytorch_and_cublas_are_captured_beside_our_kernels(device, stream, infers):
+    import torch
+
+    add, theirs = arithmetic().add, torch.cuda.ExternalStream(stream.handle)
+    with torch.cuda.stream(theirs):
+        a, b, c = (torch.zeros(8, 8, device="cuda") for _ in range(3))
+        torch.mm(a, b, out=c)  # so that cuBLAS has its workspace
+        with stream.create_graph_builder(infer_dependencies=infers) as builder:
+            add(a, 2, grid=1, block=N)
+            add(b, 3, grid=1, block=N)
+            torch.mm(a, b, out=c)
+            c.mul_(2)
+            add(c, 1, grid=1, block=N)
+        graph = builder.complete()
+        graph.launch(stream)
+        assert c.unique().tolist() == [97]
+    assert str(builder).count("foreign") >= 2
+    with pytest.raises(ValueError, match="another library"):
+        graph.rebind(a, torch.zeros_like(a))
+
+
+@pytest.mark.gpu
+def test_our_launches_are_captured_in_a_pytorch_graph(device):
+    import torch
+
+    y, graph = torch.zeros(N, device="cuda"), torch.cuda.CUDAGraph()
+    x = floats(2)
+    with torch.cuda.graph(graph):
+        y.add_(1)
+        hr.compile(
+            "__global__ void times(float *y, const float *x) { y[threadIdx.x] *= *x; }"
+        ).get_kernel("times")(y, x, grid=1, block=N)
+    del x
+    floats(50)
+    graph.replay()
+    graph.replay()
+    assert y.unique().tolist() == [6]
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("where", ["builder", "body"])
+def test_a_capture_that_another_library_breaks_is_reported(device, where):
+    script = f"""
+    import ctypes, headrace as hr
+    from graph_support import SHAPE, arithmetic, floats, value_of
+    add, y, stream = arithmetic().add, floats(), hr.Device().create_stream()
+    try:
+        with stream.create_graph_builder() as builder:
+            with builder.if_then(builder.create_condition(1)) as body:
+                hr.launch(body, SHAPE, add, y, 5)
+                ctypes.CDLL("libcuda.so.1").cuStreamSynchronize(ctypes.c_void_p({where}.stream.handle))
+    except RuntimeError as error:
+        print("lost" in str(error), builder.graph_definition.is_valid)
+    hr.launch(stream, SHAPE, add, y, 1)
+    print(value_of(y))
+    """
+    assert run_python(script, device).split() == ["True", "False", "1.0"]
+
+
+def test_conjugate_gradient_solves_a_matrix_market_file(device, tmp_path):
+    factor = scipy.sparse.random(300, 300, 0.02, random_state=1)
+    path, example = tmp_path / "system.mtx", ROOT / "examples" / "conjugate_gradient.py"
+    scipy.io.mmwrite(path, factor @ factor.T + 0.1 * scipy.sparse.identity(300))
+    script = f"""
+    import runpy, sys
+    sys.argv[1:] = [{str(path)!r}]
+    runpy.run_path({str(example)!r}, run_name="__main__")
+    """
+    output = run_python(script, device)
+    assert "while condition 0" in output
+    assert float(output.split()[-1]) < 1e-8
