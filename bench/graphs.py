@@ -1,4 +1,4 @@
-"""Graphs: launching, building, inferred edges, and a whole solver, beside the driver and cuda.core."""
+"""Graphs: launching, building, inferred edges and a solver, beside the driver and cuda.core."""
 
 import ctypes
 import functools

@@ -1,6 +1,6 @@
 """Conjugate gradient as one graph, whose while node tests for convergence on the device.
 
-Give a Matrix Market file of a symmetric, positive definite matrix, or nothing for a Poisson problem.
+Give a Matrix Market file of a symmetric, positive definite matrix, or none for a Poisson problem.
 """
 
 import sys

@@ -183,8 +183,8 @@ HR_API hr_status hr_capture_add(hr_stream *stream, const hr_work *work, hr_node 
 
 /* Graph memory exists from its allocation node, in a launch, until it is freed: by a free node, by
  * this call, or with the buffer's last reference. In a capture this call adds a free node. For any
- * other buffer it is hr_buffer_record_use. A NULL stream is the buffer's own while that is
- * capturing, and else does nothing. The caller still releases the buffer. */
+ * other buffer it is hr_buffer_record_use. A NULL stream is the buffer's own until the capture
+ * that allocated it ends, and then does nothing. The caller still releases the buffer. */
 HR_API hr_status hr_buffer_deallocate(hr_buffer *buffer, hr_stream *stream);
 
 HR_API hr_status hr_graph_memory_get_counts(hr_device *device, hr_memory_counts *counts);

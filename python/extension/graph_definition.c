@@ -77,7 +77,7 @@ static PyObject *list_nodes(hrpy_definition *self, PyObject *args) {
         if (!nodes) return PyErr_NoMemory();
     }
     PyObject *found = result < 0 ? NULL : PyList_New((Py_ssize_t)count);
-    for (size_t i = 0; found && i < count; i++)
+    for (size_t i = 0; found && i < count && i < capacity; i++)
         if (PyList_SetItem(found, (Py_ssize_t)i, PyLong_FromVoidPtr(nodes[i])) < 0 ||
             PyErr_Occurred())
             Py_CLEAR(found);

@@ -34,7 +34,6 @@ from ._core import (
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from . import graph, utils
-    from .graph._memory import GraphMemoryResource
     from ._managed import Host, ManagedBuffer, ManagedMemoryResource
     from ._memory import (
         DeviceMemoryResource,
@@ -50,6 +49,7 @@ if TYPE_CHECKING:
         StreamOptions,
     )
     from ._program import Linker, LinkerOptions, Program, ProgramOptions
+    from .graph._memory import GraphMemoryResource
 del TYPE_CHECKING
 
 _LAZY = {

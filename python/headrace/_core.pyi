@@ -8,11 +8,11 @@ from typing_extensions import Buffer as _Bytes
 from typing_extensions import Self, disjoint_base
 
 from ._kernel import KernelAttributes, KernelOccupancy, ParamInfo
-from .graph import GraphBuilder
 from ._memory import MemoryResource
 from ._options import EventOptions, StreamOptions
 from ._properties import ComputeCapability, DeviceProperties
 from ._protocols import CallingThread
+from .graph import GraphBuilder
 
 class _HasStream(Protocol):
     def __cuda_stream__(self) -> tuple[int, int]: ...

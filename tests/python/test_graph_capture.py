@@ -7,11 +7,11 @@ import weakref
 
 import numpy as np
 import pytest
-from graph_support import ONE, SHAPE, N, arithmetic, conditions, floats, integer, value_of
-from support import delay, eventually, kernels, stalled
 
 import headrace as hr
+from graph_support import ONE, SHAPE, N, arithmetic, conditions, floats, integer, value_of
 from headrace.graph import GraphBuilder
+from support import delay, eventually, kernels, stalled
 
 
 @pytest.mark.parametrize("mode", ["relaxed", "thread_local", "global"])
@@ -69,7 +69,7 @@ def test_split_branches_run_between_what_is_before_and_after(device, stream):
 
 def test_an_exception_with_an_unjoined_fork_ends_the_capture(device, stream):
     add, y, side = arithmetic().add, floats(), device.create_stream()
-    with pytest.raises(KeyError), stream.create_graph_builder() as builder:  # noqa: PT012
+    with pytest.raises(KeyError), stream.create_graph_builder() as builder:
         side.wait(stream)
         hr.launch(side, SHAPE, add, y, 100)
         hr.launch(builder.split(2)[1], SHAPE, add, y, 100)
@@ -247,6 +247,14 @@ def test_graph_memory_is_freed_by_a_node_or_before_the_next_launch(device, strea
     assert value_of(y) == 6
     with pytest.raises(RuntimeError, match="not building"):
         memory.allocate(4, stream=stream)
+
+
+def test_closing_with_no_stream_frees_only_in_the_graph_that_allocates(device, stream):
+    with stream.create_graph_builder() as first, device.allocate(64):
+        kept = device.allocate(64)
+    with stream.create_graph_builder() as second:
+        kept.close()
+    assert [str(builder).count("free") for builder in (first, second)] == [1, 0]
 
 
 def test_auto_free_lets_a_graph_that_allocates_run_again(device, stream):

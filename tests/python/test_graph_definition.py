@@ -6,11 +6,11 @@ import weakref
 
 import numpy as np
 import pytest
-from graph_support import ONE, SHAPE, N, Owner, arithmetic, conditions, floats, integer, value_of
-from support import eventually, kernels, stalled
 
 import headrace as hr
+from graph_support import ONE, SHAPE, N, Owner, arithmetic, conditions, floats, integer, value_of
 from headrace import graph as g
+from support import eventually, kernels, stalled
 
 
 def test_nodes_and_edges_can_be_read_and_edited(stream):

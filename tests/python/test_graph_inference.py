@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from graph_support import SHAPE, N, arithmetic, floats, value_of
 from hypothesis import given
 from hypothesis import strategies as st
 
 import headrace as hr
+from graph_support import SHAPE, N, arithmetic, floats, value_of
 from headrace.graph import GraphDefinition
 
 SIZE = 96

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 import scipy.io
 import scipy.sparse
-from graph_support import SHAPE, N, arithmetic, floats, value_of
-from support import ROOT, run_python
 
 import headrace as hr
+from graph_support import SHAPE, N, arithmetic, floats, value_of
 from headrace.graph import GraphDefinition
+from support import ROOT, run_python
 
 
 def test_a_kernel_launches_graphs(device):
@@ -62,7 +62,8 @@ def test_a_cooperative_kernel_syncs_its_grid(device, is_captured):
         cooperative_groups::this_grid().sync();
         if (!threadIdx.x) y[1 + blockIdx.x] = *(volatile int *)y;
     }}""").get_kernel("count")
-    y, config = hr.to_device(np.zeros(3, np.int32)), hr.LaunchConfig(grid=2, block=32, is_cooperative=True)
+    y = hr.to_device(np.zeros(3, np.int32))
+    config = hr.LaunchConfig(grid=2, block=32, is_cooperative=True)
     with hr.Device().create_graph_builder() as builder:
         if {is_captured}:
             hr.launch(builder, config, kernel, y)

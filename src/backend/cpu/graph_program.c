@@ -73,14 +73,14 @@ static hr_status fill_from_program(hri_cpu_program *program, const hri_cpu_progr
     return COPY(&program->items, &model->items);
 }
 
-/* From `graph` or, if that is NULL, from `model`. */
+/* From `model` or, if that is NULL, from `graph`. */
 static hr_status make(const hri_cpu_graph *graph, const hri_cpu_program *model,
                       hri_cpu_program **made) {
     hri_cpu_program *program = HRI_NEW(hri_cpu_program);
     if (!program) return HR_ERROR_OUT_OF_MEMORY;
     hri_object_init(program, free_program);
     const hr_status status =
-        graph ? fill_from_graph(program, graph) : fill_from_program(program, model);
+        model ? fill_from_program(program, model) : fill_from_graph(program, graph);
     if (status == HR_OK)
         *made = program;
     else

@@ -152,7 +152,7 @@ static hr_status describe_here(CUgraphNode node, hri_step *step) {
     hri_command *command = &step->command;
     CUgraphNodeType type;
     CUDA_KERNEL_NODE_PARAMS_v2 kernel = {0};
-    CUDA_MEMCPY3D copy = {0};
+    CUDA_MEMCPY3D copy = {.srcMemoryType = CU_MEMORYTYPE_HOST, .dstMemoryType = CU_MEMORYTYPE_HOST};
     CUDA_MEMSET_NODE_PARAMS fill = {0};
     HRI_TRY(CU(GraphNodeGetType, node, &type));
     step->kind = HR_NODE_OTHER;

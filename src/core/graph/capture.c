@@ -40,9 +40,18 @@ static hr_status find_own(hr_stream *stream, capture **found) {
                         : "the stream is not building a graph of Headrace's; begin that first");
 }
 
-bool hri_is_building(hr_stream *stream) {
-    capture *found;
-    return hri_open_captures && HRI_GRAPH_LOCKED(find_own(stream, &found)) == HR_OK;
+static hr_status read_serial(hr_stream *stream, uint64_t *serial) {
+    uint64_t id = 0;
+    HRI_TRY(hri_stream_capture(stream, &id));
+    const capture *found = find(stream, id);
+    if (found) *serial = found->graph->family->serial;
+    return HR_OK;
+}
+
+uint64_t hri_family_under_way(hr_stream *stream) {
+    uint64_t serial = 0;
+    if (hri_open_captures) (void)HRI_GRAPH_LOCKED(read_serial(stream, &serial));
+    return serial;
 }
 
 static hr_status refuse_open(const hr_device *device) {

@@ -6,8 +6,12 @@
 
 extern atomic_size_t hri_open_captures;
 
-/* Whether a stream is in a capture of ours. */
-bool hri_is_building(hr_stream *stream);
+/* If a stream is in a capture of ours, the serial number of its graph's family; else 0. */
+uint64_t hri_family_under_way(hr_stream *stream);
+
+static inline bool hri_is_building(hr_stream *stream) {
+    return hri_family_under_way(stream) != 0;
+}
 
 /* Adds a command to the graph, if the back end's capture `id` is one of ours. */
 hr_status hri_capture_command(hr_stream *stream, uint64_t id, const hri_command *command,

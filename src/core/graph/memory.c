@@ -109,10 +109,12 @@ static hr_status free_now(hr_buffer *buffer, hr_stream *stream) {
 
 hr_status hr_buffer_deallocate(hr_buffer *buffer, hr_stream *given) {
     HRI_REQUIRE(buffer);
-    if (!lineage_of(buffer) || buffer != &buffer->allocation->whole)
+    const lineage *known = lineage_of(buffer);
+    if (!known || buffer != &buffer->allocation->whole)
         return given ? hr_buffer_record_use(buffer, given) : HR_OK;
     hr_stream *stream = given ? given : buffer->allocation->stream;
-    if (stream && hri_is_building(stream))
+    const uint64_t family = stream ? hri_family_under_way(stream) : 0;
+    if (family && (given || (family == known->allocator && !known->freer)))
         return hr_capture_add(stream, HR_WORK(HR_NODE_FREE, .buffer = buffer), NULL);
     return given ? free_now(buffer, given) : HR_OK;
 }
