@@ -19,6 +19,9 @@ typedef struct hri_step {
     size_t body_count;
 } hri_step;
 
+/* How many nodes an inferred graph has side by side. Setting a frontier of so many never fails. */
+enum { HRI_WIDEST_INFERENCE = 16 };
+
 typedef HRI_VECTOR(void *) hri_handles;
 
 /* Nodes that belong to someone else. */

@@ -44,10 +44,11 @@ void hri_cpu_capture_forget(const void *handle) {
 static hr_status enter(const void *handle, bool is_blocking, uint64_t capture,
                        hri_handle_span frontier) {
     member *added = HRI_NEW(member);
-    if (!added || hri_handles_assign(&added->frontier, frontier) != HR_OK) {
+    if (!added || HRI_RESERVE(&added->frontier, frontier.count + HRI_WIDEST_INFERENCE) != HR_OK) {
         free(added);
         return HR_ERROR_OUT_OF_MEMORY;
     }
+    hri_handles_assign(&added->frontier, frontier);
     hri_cpu_capture_forget(handle);
     *added = (member){handle, capture, is_blocking, added->frontier, members};
     members = added;

@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* A read of more stretches than this makes one of them, so that no command costs much. */
-enum { LANES = 16, MOST_STRETCHES = 64 };
+enum { LANES = HRI_WIDEST_INFERENCE, MOST_STRETCHES = 64 };
 
 typedef struct lane_clock {
     uint32_t at[LANES]; /* from 1 */

@@ -31,10 +31,17 @@ static hr_status list_copy(hr_node *parent, const hri_outline *model, size_t fir
     return status;
 }
 
-/* A copy that cannot be listed would run work that nothing keeps alive. */
-static hr_status list_child(hr_node *node, const hri_outline *child) {
+/* A copy that cannot be listed would run work that nothing keeps alive, so its node must go. */
+static hr_status list_child(hr_node *node, const hri_outline *child, bool is_new) {
+    hri_family *family = node->graph->family;
     const hr_status status = list_copy(node, child, 0, child->entries.count);
-    if (status != HR_OK) node->graph->family->native->is_lost = true;
+    if (status == HR_OK) return HR_OK;
+    if (!is_new || HRI_CALL(family->device, graph->remove, node->native) != HR_OK) {
+        family->native->is_lost = true;
+        return status;
+    }
+    node->is_removed = true;
+    hri_node_drop_work(node);
     return status;
 }
 
@@ -88,7 +95,7 @@ static hr_status add_native(hr_node *node, hri_handle_span after, void **native)
 }
 
 static hr_status add_checked(hr_graph *graph, hri_work *work, hri_handle_span after,
-                             hr_stream *through, hr_node **added) {
+                             hr_stream *through, const hri_outline *child, hr_node **added) {
     hr_device *device = graph->family->device;
     const bool submits =
         through && work->step.kind == HR_NODE_KERNEL && device->backend.graph->captures_kernels;
@@ -102,6 +109,7 @@ static hr_status add_checked(hr_graph *graph, hri_work *work, hri_handle_span af
         return status;
     }
     hri_node_list(node, native);
+    if (work->step.kind == HR_NODE_CHILD) HRI_TRY(list_child(node, child, true));
     if (work->condition) work->condition->is_taken = true;
     hri_note_memory_node(graph->family, work);
     *added = node;
@@ -113,8 +121,7 @@ hr_status hri_graph_add(hr_graph *graph, hri_work *work, hri_handle_span after, 
                         hr_node **node) {
     hri_outline child = {0};
     hr_status status = check_work(graph, work, &child);
-    if (status == HR_OK) status = add_checked(graph, work, after, through, node);
-    if (status == HR_OK && work->step.kind == HR_NODE_CHILD) status = list_child(*node, &child);
+    if (status == HR_OK) status = add_checked(graph, work, after, through, &child, node);
     hri_outline_free(&child);
     return status;
 }
@@ -194,7 +201,7 @@ static hr_status replace(hr_node *node, hri_work *work, hri_outline *child) {
         node->is_removed = false;
     }
     hri_release(previous);
-    return work->step.kind == HR_NODE_CHILD ? list_child(node, child) : HR_OK;
+    return work->step.kind == HR_NODE_CHILD ? list_child(node, child, false) : HR_OK;
 }
 
 static hr_status update(hri_work *work, void *data) {
