@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-import weakref
 from typing import TYPE_CHECKING, Any, cast
 
 from .._core import Buffer, Device, Event, Kernel, LaunchConfig
 from . import _native, _work
-from ._work import GraphCondition, Kind, Work
+from ._work import GraphCondition, Kind, Work, allocations
 
 if TYPE_CHECKING:
     from . import _kinds as kinds
     from ._definition import GraphDefinition
     from ._node import GraphNode
-
-# Graph memory by its address, for deallocate().
-allocations: weakref.WeakValueDictionary[int, Buffer] = weakref.WeakValueDictionary()
 
 
 class AddsNodes:
@@ -89,9 +85,7 @@ class AddsNodes:
 
     def deallocate(self, dptr: int | Buffer) -> kinds.FreeNode:
         """Add a free of what this graph, or another, allocates."""
-        buffer = allocations.get(dptr) if isinstance(dptr, int) else dptr
-        if buffer is None:
-            raise ValueError(f"no graph that is alive allocates memory at {dptr:#x}")
+        buffer = _work.allocation_at(dptr) if isinstance(dptr, int) else dptr
         return cast("kinds.FreeNode", self._add((Kind.FREE, (), buffer)))
 
     def embed(self, child: GraphDefinition) -> kinds.ChildGraphNode:

@@ -5,8 +5,7 @@ from __future__ import annotations
 from .._core import Buffer, Device, Stream
 from .._memory import MemoryCounts, MemoryResource
 from . import _native
-from ._adding import allocations
-from ._work import Facts, Kind
+from ._work import Facts, Kind, allocation_at, allocations
 
 
 class GraphMemoryResource(MemoryResource):
@@ -28,9 +27,7 @@ class GraphMemoryResource(MemoryResource):
         return buffer
 
     def deallocate(self, ptr: int, size: int, *, stream: Stream | None = None) -> None:
-        if ptr not in allocations:
-            raise ValueError(f"no graph that is alive allocates memory at {ptr:#x}")
-        allocations[ptr].close(stream)
+        allocation_at(ptr).close(stream)
 
     def trim(self) -> None:
         """Give the device's unused graph memory back to the system."""

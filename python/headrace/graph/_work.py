@@ -4,14 +4,19 @@ from __future__ import annotations
 
 import operator
 import sys
+import weakref
 from collections.abc import Iterable
 from enum import IntEnum
+from itertools import chain
 from typing import Any, NamedTuple
 
 from .._core import Buffer, Event, Kernel, LaunchConfig, StridedMemoryView
 from . import _native
 
 Work = tuple[int, tuple[object, ...], object]
+
+# Graph memory by its address. The driver may not know an address before its graph is launched.
+allocations: weakref.WeakValueDictionary[int, Buffer] = weakref.WeakValueDictionary()
 
 
 class Kind(IntEnum):
@@ -113,6 +118,23 @@ def conditional(kind: Kind, condition: GraphCondition, count: int = 0) -> Work:
     return kind, (), (condition._address, count_of(count, "count"))
 
 
+def allocation_at(address: int) -> Buffer:
+    buffer = allocations.get(address)
+    if buffer is None or buffer.is_closed:
+        raise ValueError(f"no graph that is alive allocates memory at {address:#x}")
+    return buffer
+
+
+def wrap(address: int, size: int, owner: object) -> Buffer:
+    plain = Buffer.from_handle(address, size, owner=owner)
+    if plain.is_device_accessible and address not in allocations:
+        return plain
+    for start, buffer in chain([(address, allocations.get(address))], allocations.items()):
+        if buffer is not None and not buffer.is_closed and start <= address < start + buffer.size:
+            return buffer[address - start :]
+    return plain
+
+
 def is_raw(memory: object) -> bool:
     return isinstance(memory, Buffer | int)
 
@@ -122,7 +144,7 @@ def region(memory: object, size: int | None, owner: object, name: str) -> Buffer
     if isinstance(memory, int):
         if size is None:
             raise TypeError(f"{name} is an address, so a size is needed")
-        return Buffer.from_handle(memory, size, owner=owner)
+        memory, owner = wrap(memory, size, owner), None
     if not isinstance(memory, Buffer):
         raise TypeError(
             f"{name} must be a Buffer or an address, not {type(memory).__name__}; "

@@ -62,9 +62,7 @@ static hr_status create_condition(void *device, void *graph, const uint32_t *ini
                  context, initial ? *initial : 0, initial ? CU_GRAPH_COND_ASSIGN_DEFAULT : 0);
 }
 
-/* Reading a graph needs no context, and is done for every node, so these two take no scope. */
-static hr_status get_nodes(void *device, void *graph, hri_handles *nodes) {
-    (void)device;
+static hr_status nodes_here(CUgraph graph, hri_handles *nodes) {
     size_t count = nodes->count = 0;
     HRI_TRY(CU(GraphGetNodes, graph, NULL, &count));
     HRI_TRY(HRI_RESERVE(nodes, count));
@@ -73,8 +71,11 @@ static hr_status get_nodes(void *device, void *graph, hri_handles *nodes) {
     return HR_OK;
 }
 
-static hr_status get_neighbours(void *device, void *node, bool are_later, hri_handles *nodes) {
-    (void)device;
+static hr_status get_nodes(void *device, void *graph, hri_handles *nodes) {
+    return HRI_CUDA_SCOPED(device, false, nodes_here(graph, nodes));
+}
+
+static hr_status neighbours_here(CUgraphNode node, bool are_later, hri_handles *nodes) {
     _Static_assert(sizeof(CUgraphEdgeData) == sizeof(void *), "edges fit behind their nodes");
     const PFN_cuGraphNodeGetDependencies_v12030 get =
         are_later ? hri_cuda.GraphNodeGetDependentNodes : hri_cuda.GraphNodeGetDependencies;
@@ -87,6 +88,10 @@ static hr_status get_neighbours(void *device, void *node, bool are_later, hri_ha
         "reading a node's edges"));
     nodes->count = count;
     return HR_OK;
+}
+
+static hr_status get_neighbours(void *device, void *node, bool are_later, hri_handles *nodes) {
+    return HRI_CUDA_SCOPED(device, false, neighbours_here(node, are_later, nodes));
 }
 
 static hr_status print(void *device, void *graph, const char *path, unsigned flags) {

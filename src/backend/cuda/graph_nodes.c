@@ -40,6 +40,9 @@ static void translate_kernel(const hri_kernel_command *kernel, hri_cuda_step *ou
 static CUDA_MEMCPY3D translate_copy(const hri_step *step) {
     const hri_copy_command *copy = &step->command.copy;
     CUDA_MEMCPY3D parameters = hri_cuda_copy_parameters(copy);
+    /* A pitch has a limit, which one long row may pass. */
+    if (copy->rows == 1 && copy->slices == 1)
+        parameters.srcPitch = parameters.dstPitch = parameters.srcHeight = parameters.dstHeight = 0;
     if (step->is_pageable[0]) {
         parameters.dstMemoryType = CU_MEMORYTYPE_HOST;
         parameters.dstHost = copy->target;

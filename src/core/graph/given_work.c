@@ -20,10 +20,12 @@ static hr_status reshape_launch(const hri_work *previous, const hr_launch_config
 
 static hr_status make_copy(hr_stream *noting, const hr_work *given, hri_work **work) {
     HRI_TRY(hr_tensor_copy(noting, given->target, given->source));
+    const hr_tensor *const sides[2] = {given->target, given->source};
     for (size_t i = 0; *work && (*work)->step.kind == HR_NODE_COPY && i < 2; i++) {
-        const hri_operand *operand = &(*work)->operands[i];
+        const hr_extent range = {.begin = (*work)->operands[i].begin,
+                                 .end = (*work)->operands[i].end};
         (*work)->step.is_pageable[i] =
-            hri_locate_range(operand->begin, operand->end).memory == HR_MEMORY_PAGEABLE;
+            hri_tensor_place(sides[i], &range).memory == HR_MEMORY_PAGEABLE;
     }
     return HR_OK;
 }
