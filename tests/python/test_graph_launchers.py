@@ -133,17 +133,22 @@ def test_our_launches_are_captured_in_a_pytorch_graph(device):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("where", ["builder", "body"])
+@pytest.mark.parametrize("where", ["builder", "body", "device"])
 def test_a_capture_that_another_library_breaks_is_reported(device, where):
     script = f"""
     import ctypes, headrace as hr
     from graph_support import SHAPE, arithmetic, floats, value_of
     add, y, stream = arithmetic().add, floats(), hr.Device().create_stream()
+    driver = ctypes.CDLL("libcuda.so.1")
+    hr.Device().set_current()
     try:
         with stream.create_graph_builder() as builder:
             with builder.if_then(builder.create_condition(1)) as body:
                 hr.launch(body, SHAPE, add, y, 5)
-                ctypes.CDLL("libcuda.so.1").cuStreamSynchronize(ctypes.c_void_p({where}.stream.handle))
+                if {where == "device"}:
+                    driver.cuCtxSynchronize()
+                else:
+                    driver.cuStreamSynchronize(ctypes.c_void_p({where}.stream.handle))
     except RuntimeError as error:
         print("lost" in str(error), builder.graph_definition.is_valid)
     hr.launch(stream, SHAPE, add, y, 1)

@@ -16,6 +16,8 @@ typedef struct capture {
     pthread_t thread;
     hr_capture_options options;
     HRI_VECTOR(strand) strands;
+    bool is_put_off; /* it is broken, and ends once those around it have */
+    bool is_orphan;  /* the driver has freed its graph, so it can never end */
     struct capture *next;
 } capture;
 
@@ -138,43 +140,81 @@ hr_status hr_graph_begin_capture(hr_graph *graph, hr_stream *stream,
     return HRI_GRAPH_LOCKED(begin(graph, stream, &options));
 }
 
+/* Ending a broken capture makes the driver free its graph, even a body that a node still owns, and
+ * it then crashes if it meets that graph again. So a broken body ends after the captures around it,
+ * a capture within a freed graph never ends, and nothing touches a lost graph. */
+
+static bool is_within(const hr_graph *graph, const hr_graph *outer) {
+    while (graph->parent && graph->parent->graph != outer)
+        graph = graph->parent->graph;
+    return graph->parent != NULL;
+}
+
+static bool is_enclosed(const capture *self) {
+    for (const capture *each = captures; each; each = each->next)
+        if (is_within(self->graph, each->graph)) return true;
+    return false;
+}
+
+static bool is_sound(const capture *self) {
+    uint64_t id = 0;
+    return !self->is_orphan && hri_stream_capture(self->origin, &id) == HR_OK && id == self->id;
+}
+
 /* The driver fails a capture that has a fork which has not come back, so all are joined here. */
-static hr_status end_native(const capture *self) {
+static void end_native(const capture *self) {
     hr_stream *origin = self->origin;
     hri_handles leaves = {0};
-    uint64_t id = 0;
-    if (hri_stream_capture(origin, &id) == HR_OK && id == self->id &&
-        hr_graph_is_valid(self->graph) && find_leaves(self->graph, &leaves) == HR_OK)
+    if (is_sound(self) && find_leaves(self->graph, &leaves) == HR_OK)
         (void)HRI_CALL(origin->device, graph->set_frontier, origin->native, HRI_SPAN_OF(&leaves));
     free((void *)leaves.items);
-    if (HRI_CALL(origin->device, graph->end_capture, origin->native) == HR_OK)
-        return hri_check_graph(self->graph);
+    if (HRI_CALL(origin->device, graph->end_capture, origin->native) == HR_OK) return;
     self->graph->family->native->is_lost = true;
-    return hri_fail_within(HR_ERROR_STATE, "the capture was broken by a call that a capture does "
-                                           "not allow, such as a sync, and the graph is lost");
+    for (capture *each = captures; each; each = each->next)
+        each->is_orphan |= is_within(each->graph, self->graph);
+}
+
+static void close_capture(capture **link) {
+    capture *self = *link;
+    if (!self->is_orphan) end_native(self);
+    *link = self->next;
+    hri_open_captures--;
+    self->graph->family->captures--;
+    for (size_t i = 0; i < self->strands.count; i++)
+        hri_inference_free(self->strands.items[i].inference);
+    free(self->strands.items);
+    /* Destroying the stream would end its capture too. */
+    if (!self->is_orphan) hr_stream_release(self->origin);
+    hr_graph_release(self->graph);
+    free(self);
 }
 
 static hr_status end(hr_graph *graph) {
     capture **link = &captures;
-    while (*link && (*link)->graph != graph)
+    while (*link && ((*link)->graph != graph || (*link)->is_put_off))
         link = &(*link)->next;
     capture *self = *link;
     if (!self) return hri_fail(HR_ERROR_STATE, "the graph is not being captured");
     if (self->options.mode != HR_CAPTURE_RELAXED && !pthread_equal(self->thread, pthread_self()))
         return hri_fail(HR_ERROR_STATE,
                         "only the thread that began a capture can end it, unless it is relaxed");
-    hri_error error;
-    hri_error_save(&error, end_native(self));
-    *link = self->next;
-    hri_open_captures--;
-    graph->family->captures--;
-    for (size_t i = 0; i < self->strands.count; i++)
-        hri_inference_free(self->strands.items[i].inference);
-    free(self->strands.items);
-    hr_stream_release(self->origin);
-    hr_graph_release(self->graph);
-    free(self);
-    return hri_error_raise(&error);
+    hri_native_graph *native = hri_retain(graph->family->native);
+    self->is_put_off = is_enclosed(self) && !is_sound(self);
+    if (self->is_put_off)
+        native->is_lost = true;
+    else
+        close_capture(link);
+    for (link = &captures; *link;) {
+        const bool is_due = (*link)->is_put_off && !is_enclosed(*link);
+        if (is_due) close_capture(link);
+        link = is_due ? &captures : &(*link)->next;
+    }
+    const bool is_lost = native->is_lost;
+    hri_release(native);
+    if (!is_lost) return HR_OK;
+    return hri_fail(HR_ERROR_STATE,
+                    "the capture was broken by a call that a capture does not allow, "
+                    "such as another library's sync, and the graph is lost");
 }
 
 hr_status hr_graph_end_capture(hr_graph *graph) {
