@@ -117,6 +117,8 @@ def long_work(loop: asyncio.AbstractEventLoop) -> None:
         results[name] = share, statistics.median(late)
         print(f"  {name:<50} {share:7.2f} % {statistics.median(late):8.0f} us {max(late):8.0f} us")
     loop.run_until_complete(after_burst())
+    late = [loop.run_until_complete(await_long_kernel(WAYS[OURS], 0.005))[1] for _ in range(21)]
+    print(f"  {'Headrace, after a kernel of 5 ms':<60} {statistics.median(late):8.0f} us")
     target("CPU used while awaiting a 2-second kernel", results[OURS][0], 2, "%")
     target("Waking after a long kernel's end", results[OURS][1], 200, "us")
 

@@ -33,18 +33,22 @@ class Lane:
 
     def __init__(self) -> None:
         self.stream = device.create_stream()
-        self.staging = hr.empty(LARGE**2, "uint8", resource=hr.PinnedMemoryResource())
+        self.staging = hr.empty(
+            LARGE**2, "uint8", stream=self.stream, resource=hr.PinnedMemoryResource()
+        )
         self.host = np.asarray(self.staging)
         self.source = hr.empty(LARGE**2, "uint8", stream=self.stream)
-        self.target = hr.empty(LARGE**2, "uint8", stream=self.stream)
 
     def submit(self, frame: np.ndarray) -> None:
-        """Queues the upload, the kernel and the download. None of them blocks."""
+        """Queues the upload and the kernel, and does not block.
+
+        The kernel writes straight to the pinned memory. A download that waits for a long kernel
+        could hold up the copies of other streams, which share the GPU's copy engines.
+        """
         self.shape, size, stream = frame.shape, frame.size, self.stream
         self.host[:size] = frame.ravel()
-        self.source[:size].copy_from(self.staging[:size], stream)
-        blur(self.target, self.source, len(frame), RADIUS, grid=1, block=1024, stream=stream)
-        self.target[:size].copy_to(self.staging[:size], stream)
+        self.source[:size].copy_from(self.staging[:size], stream, blocking=False)
+        blur(self.staging, self.source, len(frame), RADIUS, grid=1, block=1024, stream=stream)
 
     def result(self) -> np.ndarray:
         return self.host[: self.shape[0] * self.shape[1]].reshape(self.shape).copy()

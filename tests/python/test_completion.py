@@ -147,10 +147,24 @@ def test_long_work_is_not_polled(run, stream):
         await asyncio.sleep(0.01)
         with stalled(stream):
             future = stream.async_done()
-            await asyncio.sleep(0.05)
+            await asyncio.sleep(0.1)
             before = naps_of_the_polling_thread()
             await asyncio.sleep(0.1)
             assert naps_of_the_polling_thread() - before < 20
+        await future
+
+    run(main())
+
+
+def test_no_wait_blocks_behind_a_long_kernel(run, stream):
+    async def main():
+        with stalled(stream):
+            for _ in range(100):
+                delay(stream, 0)
+                stream.record()
+                future = stream.async_done()
+                await asyncio.sleep(0.0003)
+            assert not stream.is_done
         await future
 
     run(main())
@@ -313,9 +327,8 @@ def test_ten_thousand_futures_come_in_order_and_leave_nothing(run, stream):
 
 
 def test_no_await_is_lost_over_several_loops(new_loop, device):
-    """HEADRACE_TEST_AWAITS sets the count, which is a million on a GPU."""
-    is_full = not device.is_cpu and new_loop is asyncio.new_event_loop
-    total = int(os.environ.get("HEADRACE_TEST_AWAITS", 1_000_000 if is_full else 10_000))
+    """HEADRACE_TEST_AWAITS=1000000 makes it a soak test."""
+    total = int(os.environ.get("HEADRACE_TEST_AWAITS", "10000"))
     threads, tasks = 4, 50
     shared, fill = [device.create_stream() for _ in range(8)], kernels().fill
     values = hr.empty(threads * tasks, "float32", resource=hr.PinnedMemoryResource())

@@ -1,6 +1,6 @@
 #include "core/completion/sleepers.h"
 
-enum { MOST_SLEEPERS = 64 };
+enum { MOST_SLEEPERS = 16 };
 
 typedef struct sleeper {
     pthread_cond_t has_fence;

@@ -9,10 +9,13 @@
 #include "base/process.h"
 
 #define SPIN_TIME (50 * HRI_MICROSECOND)
-#define POLLING_TIME (250 * HRI_MICROSECOND)
 #define SHORTEST_NAP (20 * HRI_MICROSECOND)
+#define PROMPT_NAP (150 * HRI_MICROSECOND)
 #define LONGEST_NAP HRI_MILLISECOND
 #define LONGEST_SLEEP (100 * HRI_MILLISECOND) /* in case a device fails and wakes no one */
+
+/* An interrupt can take 400 microseconds to wake a sleeper, so shorter work than this is polled. */
+#define POLLING_TIME (20 * HRI_MILLISECOND)
 
 static struct {
     pthread_mutex_t lock;
@@ -61,7 +64,8 @@ static uint64_t nap_after(hri_outlook outlook, uint64_t quiet, uint64_t cost) {
     if (outlook == HRI_OUTLOOK_OVER) return HRI_NEVER;
     if (outlook == HRI_OUTLOOK_ASLEEP) return LONGEST_SLEEP;
     uint64_t nap = SHORTEST_NAP + quiet / 32;
-    if (nap > LONGEST_NAP) nap = LONGEST_NAP;
+    const uint64_t longest = quiet < POLLING_TIME ? PROMPT_NAP : LONGEST_NAP;
+    if (nap > longest) nap = longest;
     return nap > 10 * cost ? nap : 10 * cost;
 }
 

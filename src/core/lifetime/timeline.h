@@ -39,8 +39,6 @@ typedef struct hri_timeline {
     pthread_mutex_t lock;
     void *native; /* the stream, if it is ours and alive; the timeline destroys it */
     hri_fence *latest;
-    uint64_t last_mark;  /* its serial */
-    unsigned idle_marks; /* in a row, with no work between them, and none known to be done */
 } hri_timeline;
 
 /* Records a fence that belongs to no timeline. */

@@ -2,39 +2,71 @@
 
 #include "core/stream/stream.h"
 
-/* A sleepable fence has the GPU raise an interrupt, and takes room in the stream's queue. So they
- * are rationed: in the process by time, and behind one piece of work by number. */
+/* A sleepable fence takes five times as long to record as a plain one, and the driver blocks once
+ * some 50 are pending. So they are rationed, by time and by number. */
 #define RATION_TIME (100 * HRI_MICROSECOND)
-enum { LARGEST_BURST = 64, MOST_IDLE_MARKS = 16 };
+enum { MOST_PENDING = 16, MOST_ON_A_STREAM = 4 };
 
-static bool take_ration(void) {
-    static _Atomic uint64_t paid_until;
-    const uint64_t now = hri_now(), paid = atomic_load_explicit(&paid_until, memory_order_relaxed);
-    if (paid > now + LARGEST_BURST * RATION_TIME) return false;
-    atomic_store_explicit(&paid_until, (paid > now ? paid : now) + RATION_TIME,
-                          memory_order_relaxed);
+static struct {
+    _Atomic uint64_t paid_until;
+    pthread_mutex_t lock;
+    struct slot {
+        hri_fence *fence;             /* held until it is seen to be done */
+        const hri_timeline *timeline; /* only compared; NULL in a free slot */
+    } slots[MOST_PENDING];
+} ration = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static bool pay_in_time(void) {
+    const uint64_t now = hri_now(), paid = ration.paid_until;
+    if (paid > now + MOST_PENDING * RATION_TIME) return false;
+    ration.paid_until = (paid > now ? paid : now) + RATION_TIME;
     return true;
 }
 
-static bool is_one_of_few(hri_timeline *timeline, uint64_t serial) {
-    if (serial != timeline->last_mark + 1 || hri_timeline_has_passed(timeline, timeline->last_mark))
-        timeline->idle_marks = 0;
-    timeline->last_mark = serial;
-    return timeline->idle_marks++ < MOST_IDLE_MARKS;
+static void vacate(struct slot *slot) {
+    hri_release(slot->fence);
+    *slot = (struct slot){0};
+}
+
+/* The device is asked about this stream's fences, and about others' until a slot is free. */
+static struct slot *reserve_slot(const hri_timeline *timeline) {
+    struct slot *found = NULL;
+    size_t on_stream = 0;
+    pthread_mutex_lock(&ration.lock);
+    for (struct slot *each = ration.slots; each < ration.slots + MOST_PENDING; each++) {
+        if (each->fence && (!found || each->timeline == timeline) &&
+            hri_fence_sync(each->fence, 0) != HR_ERROR_TIMEOUT)
+            vacate(each);
+        on_stream += each->timeline == timeline;
+        if (!found && !each->timeline) found = each;
+    }
+    if (on_stream >= MOST_ON_A_STREAM) found = NULL;
+    if (found) found->timeline = timeline;
+    pthread_mutex_unlock(&ration.lock);
+    return found;
+}
+
+/* NULL gives the slot up. */
+static void fill_slot(struct slot *slot, hri_fence *fence) {
+    pthread_mutex_lock(&ration.lock);
+    slot->fence = hri_retain(fence);
+    if (!fence) vacate(slot);
+    pthread_mutex_unlock(&ration.lock);
 }
 
 hr_status hri_mark_record(hr_stream *stream, bool may_sleep, hri_mark *mark) {
     hri_timeline *timeline;
-    hri_fence *fence;
+    hri_fence *fence = NULL;
     HRI_TRY(hri_stream_timeline(stream, &timeline));
+    struct slot *slot = may_sleep && pay_in_time() ? reserve_slot(timeline) : NULL;
     pthread_mutex_lock(&timeline->lock);
     const uint64_t serial = hri_timeline_advance(timeline);
-    const bool sleeps = is_one_of_few(timeline, serial) && may_sleep && take_ration();
-    const hr_status status = (sleeps ? hri_fence_record_sleepable
-                                     : hri_fence_record)(stream->device, stream->native, &fence);
+    const hr_status status = (slot ? hri_fence_record_sleepable
+                                   : hri_fence_record)(stream->device, stream->native, &fence);
     pthread_mutex_unlock(&timeline->lock);
+    if (fence) fence->serial = serial;
+    if (slot) fill_slot(slot, fence);
     HRI_TRY(status);
-    fence->serial = serial;
     *mark = (hri_mark){hri_retain(timeline), fence,
                        hri_checks() ? hri_race_now(stream) : (hri_moment){0}};
     return HR_OK;

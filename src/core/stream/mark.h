@@ -12,7 +12,7 @@ typedef struct hri_mark {
 } hri_mark;
 
 /* Marks all that the stream holds, others' work too. The stream must not be capturing. With
- * `may_sleep` the fence is a sleepable one, unless marks are coming very fast. */
+ * `may_sleep` the fence is a sleepable one, unless many are wanted at once. */
 hr_status hri_mark_record(hr_stream *stream, bool may_sleep, hri_mark *mark);
 
 static inline hri_mark hri_mark_retain(hri_mark mark) {
