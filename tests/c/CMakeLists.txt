@@ -26,3 +26,4 @@ target_link_options(conformance_heap PRIVATE
   "LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=posix_memalign")
 headrace_tests(ptx headrace_ptx headrace_base)
 headrace_tests(compile headrace_compile headrace_base)
+include(faults/faults.cmake)

@@ -1,0 +1,17 @@
+headrace_tests(faults conformance_support)
+target_include_directories(faults_support PUBLIC ${PROJECT_SOURCE_DIR}/src)
+target_link_options(faults_support PUBLIC
+  "LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=posix_memalign")
+target_link_options(faults_builds PRIVATE "LINKER:--wrap=write")
+
+if(HEADRACE_FUZZ)
+  foreach(layer headrace_compile headrace_core)
+    target_compile_options(${layer} PRIVATE -fsanitize=fuzzer-no-link)
+  endforeach()
+  foreach(subject cache signature tensor)
+    add_executable(fuzz_${subject} faults/fuzz_${subject}.c)
+    target_include_directories(fuzz_${subject} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+    target_link_libraries(fuzz_${subject} PRIVATE headrace_static)
+    target_link_options(fuzz_${subject} PRIVATE -fsanitize=fuzzer)
+  endforeach()
+endif()
