@@ -8,8 +8,7 @@
 
 enum { STREAMS = 4, JOBS = 64, TIMEOUT_MILLISECONDS = 30000 };
 
-static const char source[] = "__global__ void add_up(long long *sums, int job, int n) {\n"
-                             "    volatile long long *sum = sums + job;\n"
+static const char source[] = "__global__ void add_up(volatile long long *sum, int n) {\n"
                              "    *sum = 0;\n"
                              "    for (int i = 1; i <= n; i++) *sum = *sum + i;\n"
                              "}\n";
@@ -31,9 +30,12 @@ static int size_of(int job) {
 }
 
 static void start(uint64_t lane, int job) {
+    hr_buffer *sum;
     job_on[lane] = job;
+    check(hr_buffer_slice(sums, (size_t)job * sizeof(long long), sizeof(long long), &sum));
     check(hr_launch(streams[lane], add_up, HR_LAUNCH(.grid = HR_DIM(1), .block = HR_DIM(1)),
-                    HR_ARGS(sums, job, size_of(job))));
+                    HR_ARGS(sum, size_of(job))));
+    hr_buffer_release(sum);
     check(hr_completion_queue_add_stream(queue, streams[lane], lane));
 }
 

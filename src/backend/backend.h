@@ -56,7 +56,8 @@ typedef struct hri_stream_slots {
     hr_status (*submit)(void *device, void *stream, const hri_command *command);
     hr_status (*sync)(void *device, void *stream, uint64_t timeout);
 
-    /* Ends the queued work early if it can, and returns when none of it is left. */
+    /* After a failed sync: returns when no queued work is left. An interrupt may have cut it short.
+     */
     void (*abandon)(void *device, void *stream);
 } hri_stream_slots;
 

@@ -126,6 +126,7 @@ def ping_pong(producer, work, arrays, waits_before=True, waits_after=True):
 
 def test_a_view_needs_both_waits(stream, producer, arrays):
     assert (ping_pong(producer, stream, arrays) == 2).all()
+    hr.allow_races(arrays[0])
     assert (ping_pong(producer, stream, arrays, waits_before=False) == 1).all()
     assert (ping_pong(producer, stream, arrays, waits_after=False) == 1).all()
 

@@ -363,9 +363,11 @@ static void recover(hri_cpu_queue *queue) {
 
 hr_status hri_cpu_queue_sync(hri_cpu_queue *queue, uint64_t timeout) {
     hri_cpu_point end;
-    HRI_TRY(hri_cpu_queue_end(queue, &end));
+    hr_status status = hri_cpu_queue_end(queue, &end);
+    if (status == HR_ERROR_INTERRUPTED) interrupt(queue);
+    HRI_TRY(status);
     queue->syncs_waiting++;
-    const hr_status status = hri_cpu_point_sync(end, timeout);
+    status = hri_cpu_point_sync(end, timeout);
     queue->syncs_waiting--;
     if (is_past(end) && fault_before(end) && status != HR_ERROR_INTERRUPTED) recover(queue);
     return status;
@@ -373,10 +375,12 @@ hr_status hri_cpu_queue_sync(hri_cpu_queue *queue, uint64_t timeout) {
 
 void hri_cpu_queue_abandon(hri_cpu_queue *queue) {
     const hri_cpu_point end = {queue, queue->pushed};
-    stop_all(queue);
+    /* Only an interrupt may cost the earlier work, which no one would otherwise hear was lost. */
+    const bool is_interrupted = queue->stop || queue->abandoned > queue->finished;
+    if (is_interrupted) stop_all(queue);
     while (!is_past(end))
         pthread_cond_wait(&progress, &hri_cpu_lock);
-    recover(queue);
+    if (is_interrupted) recover(queue);
 }
 
 static hr_status sync_all(hri_wait *wait) {

@@ -33,16 +33,30 @@ static hr_status capacity(void *device, size_t *available, size_t *total) {
     return CU_ON(device, MemGetInfo, available, total);
 }
 
+static void unpin(void *device, void *address) {
+    (void)CU_ON(device, MemHostUnregister, address);
+}
+
+/* Some systems map registered memory at another address, and kernels are given the host's. */
+static bool keeps_address(void *address) {
+    CUpointer_attribute question = CU_POINTER_ATTRIBUTE_DEVICE_POINTER;
+    CUdeviceptr mapped = 0;
+    hri_cuda.PointerGetAttributes(1, &question, &(void *){&mapped}, (CUdeviceptr)address);
+    return !mapped || mapped == (CUdeviceptr)address;
+}
+
 static hr_status pin(void *device, void *address, size_t size) {
     const hr_status status = CU_ON(device, MemHostRegister, address, size,
                                    CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP);
-    return status && hr_error_native_code() == CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED
-               ? HR_ERROR_STATE
-               : status;
-}
-
-static void unpin(void *device, void *address) {
-    (void)CU_ON(device, MemHostUnregister, address);
+    if (status != HR_OK)
+        return hr_error_native_code() == CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED ? HR_ERROR_STATE
+                                                                                   : status;
+    if (HRI_CUDA_SCOPED(device, true, keeps_address(address) ? HR_OK : HR_ERROR_UNSUPPORTED) ==
+        HR_OK)
+        return HR_OK;
+    unpin(device, address);
+    return hri_fail(HR_ERROR_UNSUPPORTED, "this GPU cannot use registered memory at the host's "
+                                          "address; allocate pinned memory instead");
 }
 
 static hr_status advise(void *device, void *address, size_t size, hr_advice advice,

@@ -52,6 +52,8 @@ static void finish(void *data) {
     hri_map_free(&self->places);
     hri_release_all(&self->attached);
     hri_release_all(&self->fences);
+    hri_release(self->check.last_launch.before);
+    free(self->check.acts);
     free(self->effects.items);
     free((void *)self->records.items);
     pthread_mutex_destroy(&self->lock);
@@ -263,10 +265,12 @@ static hr_status launch(hr_executable *self, hr_stream *stream, hri_timeline *ti
     if (!use) HRI_TRY(hri_usage_add(&self->uses->usage, timeline, &use));
     HRI_TRY(check_effects(self));
     HRI_TRY(wait_for_allocations(self, stream));
+    if (hri_checks()) HRI_TRY(hri_race_admit_graph(self, stream));
     /* Even a launch that fails may have been queued in part. */
     const hr_status status = HRI_CALL(self->device, graph->launch, self->native, stream->native);
     hri_atomic_raise(&use->serial, hri_stream_advance(stream, timeline));
     self->launches++;
+    if (status != HR_OK && hri_checks()) hri_race_give_up(stream);
     HRI_TRY(status);
     for (size_t i = 0; i < self->effects.count; i++)
         self->effects.items[i].allocation->is_absent =

@@ -29,6 +29,7 @@ struct hr_executable {
     uint64_t launches;
     hri_shared_usage *uses; /* shared with each buffer that it has used */
     hri_handles fences;     /* of allocations that may not be done yet */
+    hri_graph_check check;
     hri_retiree retiree;
 };
 

@@ -103,6 +103,7 @@ static hr_status free_now(hr_buffer *buffer, hr_stream *stream) {
     HRI_TRY(check_whole(stream->device, buffer));
     HRI_TRY(hri_stream_refuse_capture(stream, "freeing graph memory in another library's graph"));
     HRI_TRY(hri_buffer_hold_up(buffer, stream, stream));
+    if (hri_checks()) hri_race_hand_over(buffer, stream);
     if (atomic_exchange(&allocation->is_absent, true)) return HR_OK;
     return HRI_CALL(stream->device, graph->free, stream->native, buffer->address);
 }

@@ -88,6 +88,7 @@ hr_status hri_work_from_command(const hri_command *command, hri_work **made) {
     if (!work) return HR_ERROR_OUT_OF_MEMORY;
     hri_object_init(work, destroy);
     work->step = (hri_step){kinds[command->kind], *command, .rows = 1};
+    work->origin = hri_race_origin();
     hri_command *own = &work->step.command;
     hri_retain(own->source);
     own->operands = work->operands;

@@ -14,6 +14,7 @@ typedef struct hri_work {
     hr_graph *child;      /* only during the call that makes the work */
     hri_handles attached; /* a child's owners */
     hri_handles launched; /* executables whose handles a kernel is given */
+    hri_origin origin;    /* where it was added, for the race check */
     char *foreign_name;
     void *address;     /* where an allocation's arrives */
     bool is_foreign;   /* another library's */

@@ -32,7 +32,7 @@ void hri_allocation_retire(hri_allocation *allocation, void (*finish)(void *allo
 static void destroy_allocation(void *self) {
     hri_allocation *allocation = self;
     hri_usage_seal(&allocation->usage);
-    if (allocation->history && allocation->resource) hri_race_forget(allocation);
+    if (allocation->history && allocation->reclaim) hri_race_forget(allocation);
     if (allocation->reclaim)
         allocation->reclaim(allocation);
     else if (allocation->owner.release)

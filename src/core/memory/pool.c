@@ -32,8 +32,11 @@ static hr_status free_behind_users(hri_allocation *allocation) {
 }
 
 static void free_when_done(void *data) {
-    (void)free_behind_users(data);
-    hri_allocation_free(data);
+    hri_allocation *allocation = data;
+    if (free_behind_users(allocation) == HR_ERROR_OUT_OF_MEMORY)
+        hri_retire_later(&allocation->retiree);
+    else
+        hri_allocation_free(allocation);
 }
 
 static void reclaim(hri_allocation *allocation) {
@@ -47,11 +50,12 @@ static void reclaim(hri_allocation *allocation) {
         hri_allocation_outlast_home(allocation);
         status = free_behind_users(allocation);
     }
-    /* It fails while a user is capturing, and then is tried again when all users are done. */
+    /* It fails while a user is capturing, and then is tried again when all users are done. After
+     * any other failure it is the service thread that tries, a little later. */
     if (status == HR_OK)
         hri_allocation_free(allocation);
     else
-        hri_allocation_retire(allocation, free_when_done, false);
+        hri_allocation_retire(allocation, free_when_done, status != HR_ERROR_STATE);
 }
 
 static hr_status sync_fence(hri_fence *fence, void *unused) {

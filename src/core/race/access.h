@@ -15,22 +15,38 @@ typedef struct hri_footprint {
 
 hri_footprint hri_footprint_of(const hri_operand *operand);
 
-typedef struct hri_origin {
-    const char *file; /* NULL if it is unknown */
-    int line;
-} hri_origin;
+/* A command, or a node of a graph. */
+typedef struct hri_act {
+    hri_command_kind kind;
+    const char *kernel;
+    const hri_operand *operands;
+    size_t operand_count;
+    hri_origin origin;
+    size_t node; /* its number plus 1, or 0 */
+} hri_act;
 
-/* Who touches the bytes, for messages. */
+static inline hri_act hri_act_of(const hri_command *command, hri_origin origin) {
+    return (hri_act){command->kind,
+                     command->kind == HRI_COMMAND_KERNEL ? command->kernel.name : "",
+                     command->operands,
+                     command->operand_count,
+                     origin,
+                     0};
+}
+
+/* Who touches the bytes, for messages. It may outlast all that it names. */
 typedef struct hri_deed {
     hri_origin origin;
     const void *stream; /* the native handle; NULL within a graph */
+    size_t node;
     hri_command_kind kind;
     uint32_t parameter;
     bool is_written;
     char kernel[63];
 } hri_deed;
 
-void hri_describe_deed(hri_deed *deed, const hri_command *command, const hri_operand *operand);
+void hri_describe_deed(hri_deed *deed, const void *stream, const hri_act *act,
+                       const hri_operand *operand);
 
 typedef struct hri_link {
     struct hri_link *previous, *next;
@@ -66,8 +82,15 @@ typedef struct hri_search {
 
 const hri_access *hri_access_find(const hri_access *tree, const hri_search *search);
 
-/* Sets the message for a race between an access and a command's operand, and gives its status. */
-hr_status hri_report_race(const hri_access *earlier, const hri_deed *later,
-                          const hri_operand *operand);
+/* Searches what has been read and what has been written for a rival of an operand, and reports it.
+ */
+hr_status hri_check_trees(hri_access *const trees[2], const hri_search *search, const void *stream,
+                          const hri_act *act, const hri_operand *operand);
+
+/* Whether the two meet outside the bytes that are marked as shared. Needs the lanes' lock. */
+bool hri_is_unintended(const hri_access *earlier, const hri_search *search);
+
+/* Checks and notes acts as one command. It follows `last`, which then moves to it. */
+hr_status hri_admit_acts(hr_stream *stream, const hri_act *acts, size_t count, hri_moment *last);
 
 #endif

@@ -87,8 +87,7 @@ static bool holds_start(const hri_access *mark, const hri_search *search) {
     return mark->footprint.begin <= search->footprint->begin;
 }
 
-/* Whether the two meet outside the bytes that are marked as shared. */
-static bool is_unintended(const hri_access *earlier, const hri_search *search) {
+bool hri_is_unintended(const hri_access *earlier, const hri_search *search) {
     hri_footprint rest = {.begin = earlier->footprint.begin, .end = earlier->footprint.end};
     if (rest.begin < search->footprint->begin) rest.begin = search->footprint->begin;
     if (rest.end > search->footprint->end) rest.end = search->footprint->end;
@@ -100,31 +99,28 @@ static bool is_unintended(const hri_access *earlier, const hri_search *search) {
     return false;
 }
 
-static bool touches(const hri_command *command, const hri_operand *operand) {
-    return operand->begin != operand->end && command->kind != HRI_COMMAND_PREFETCH;
+static bool touches(const hri_act *act, const hri_operand *operand) {
+    return operand->begin != operand->end && act->kind != HRI_COMMAND_PREFETCH;
 }
 
-static hr_status check(const hri_lane_state *lane, const hr_stream *stream,
-                       const hri_command *command) {
-    for (uint32_t index = 1; index < hri_lanes.count; index++) {
-        const hri_lane_state *other = &hri_lanes.items[index];
-        if (other->end.tick <= other->done) continue;
-        const uint64_t tick = hri_ordered_tick(lane->end, index);
-        for (size_t i = 0; i < command->operand_count && tick < other->end.tick; i++) {
-            const hri_operand *operand = &command->operands[i];
-            if (!touches(command, operand)) continue;
-            const hri_footprint footprint = hri_footprint_of(operand);
-            const hri_search search = {&footprint, tick, is_unintended};
-            const hri_access *rival = hri_access_find(other->trees[true], &search);
-            if (!rival && operand->is_written)
-                rival = hri_access_find(other->trees[false], &search);
-            if (!rival) continue;
-            hri_deed deed = {.stream = stream->native};
-            hri_describe_deed(&deed, command, operand);
-            return hri_report_race(rival, &deed, operand);
-        }
+static hr_status check(const hri_lane_state *other, uint64_t tick, const hr_stream *stream,
+                       const hri_act *act) {
+    for (size_t i = 0; i < act->operand_count; i++) {
+        const hri_operand *operand = &act->operands[i];
+        if (!touches(act, operand)) continue;
+        const hri_footprint footprint = hri_footprint_of(operand);
+        HRI_TRY(hri_check_trees(other->trees, &(hri_search){&footprint, tick, hri_is_unintended},
+                                stream->native, act, operand));
     }
     return HR_OK;
+}
+
+static void move_to(hri_moment *moment, hri_moment now) {
+    if (moment->before != now.before) {
+        hri_retain(now.before);
+        hri_release(moment->before);
+    }
+    *moment = now;
 }
 
 static hr_status note_use(history *past, hri_moment now) {
@@ -132,28 +128,22 @@ static hr_status note_use(history *past, hri_moment now) {
     while (at < past->last_uses.count && past->last_uses.items[at].lane != now.lane)
         at++;
     if (at == past->last_uses.count) HRI_TRY(HRI_PUSH(&past->last_uses, (hri_moment){0}));
-    hri_moment *last = &past->last_uses.items[at];
-    if (last->before != now.before) {
-        hri_retain(now.before);
-        hri_release(last->before);
-    }
-    *last = now;
+    move_to(&past->last_uses.items[at], now);
     return HR_OK;
 }
 
-static hr_status note(hri_lane_state *lane, const hr_stream *stream, const hri_command *command) {
-    for (size_t i = 0; i < command->operand_count; i++) {
-        const hri_operand *operand = &command->operands[i];
+static hr_status note(hri_lane_state *lane, const hr_stream *stream, const hri_act *act) {
+    for (size_t i = 0; i < act->operand_count; i++) {
+        const hri_operand *operand = &act->operands[i];
         if (!operand->buffer) continue;
         history *past = history_of(operand->buffer->allocation);
         if (!past) return HR_ERROR_OUT_OF_MEMORY;
         HRI_TRY(note_use(past, lane->end));
-        if (!touches(command, operand)) continue;
+        if (!touches(act, operand)) continue;
         hri_access *access =
             note_access(&lane->trees[operand->is_written], operand, past, lane->end.tick);
         if (!access) return HR_ERROR_OUT_OF_MEMORY;
-        hri_describe_deed(&access->deed, command, operand);
-        access->deed.stream = stream->native;
+        hri_describe_deed(&access->deed, stream->native, act, operand);
         if (access->by_age.next)
             unlink_from(&access->by_age);
         else
@@ -169,20 +159,42 @@ static bool has_foreign_producer(const hr_tensor *tensor) {
            !(tensor->buffer && tensor->buffer->allocation->resource);
 }
 
+static hr_status admit(hri_lane_state *lane, const hr_stream *stream, const hri_act *acts,
+                       size_t count, bool is_kept) {
+    for (uint32_t index = 1; index < hri_lanes.count; index++) {
+        const hri_lane_state *other = &hri_lanes.items[index];
+        const uint64_t tick = hri_ordered_tick(lane->end, index);
+        for (size_t i = 0; i < count && tick < other->end.tick; i++)
+            HRI_TRY(check(other, tick, stream, &acts[i]));
+    }
+    if (lane == HRI_OUTSIDE) return HR_OK;
+    lane->end.tick = ++hri_lanes.tick;
+    hr_status status = HR_OK;
+    for (size_t i = 0; i < count && is_kept && status == HR_OK; i++)
+        status = note(lane, stream, &acts[i]);
+    if (!is_kept || status != HR_OK) hri_lanes_reach(lane->end);
+    return status;
+}
+
 hr_status hri_race_admit(hr_stream *stream, const hri_command *command) {
-    hri_lane_state *lane = hri_lanes_enter(stream);
+    const hri_act act = hri_act_of(command, hri_race_origin());
     bool shakes_hands = false;
     for (size_t i = 0; i < command->operand_count; i++) {
         const hr_tensor *tensor = command->operands[i].tensor;
         shakes_hands |= has_foreign_producer(tensor) && !(tensor->flags & HR_TENSOR_ORDERED);
     }
+    hri_lane_state *lane = hri_lanes_enter(stream);
     if (shakes_hands) hri_lane_follow_outside(lane);
-    hr_status status = check(lane, stream, command);
-    if (status == HR_OK && lane != HRI_OUTSIDE) {
-        lane->end.tick = ++hri_lanes.tick;
-        if (!shakes_hands) status = note(lane, stream, command);
-        if (shakes_hands || status != HR_OK) hri_lanes_reach(lane->end);
-    }
+    const hr_status status = admit(lane, stream, &act, 1, !shakes_hands);
+    hri_lanes_leave();
+    return status;
+}
+
+hr_status hri_admit_acts(hr_stream *stream, const hri_act *acts, size_t count, hri_moment *last) {
+    hri_lane_state *lane = hri_lanes_enter(stream);
+    hri_lane_follow(lane, *last);
+    const hr_status status = admit(lane, stream, acts, count, true);
+    if (status == HR_OK) move_to(last, lane->end);
     hri_lanes_leave();
     return status;
 }

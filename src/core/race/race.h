@@ -31,6 +31,22 @@ typedef struct hri_moment {
     uint32_t lane;
 } hri_moment;
 
+typedef struct hri_origin {
+    const char *file; /* NULL if it is unknown */
+    int line;
+} hri_origin;
+
+/* The place that this thread last named. Also with the check off. */
+hri_origin hri_race_origin(void);
+
+/* The check's part of an executable, which frees `acts` and releases `last_launch.before`. */
+typedef struct hri_graph_check {
+    struct hri_act *acts; /* one for each entry */
+    hri_moment last_launch;
+    bool is_sound; /* its nodes did not race at launch number `sound_at` */
+    uint64_t sound_at;
+} hri_graph_check;
+
 /* The end of a stream that is not capturing, or of one that may be, and an event's last record.
  * The caller releases `before`. */
 hri_moment hri_race_now(hr_stream *stream);
@@ -61,6 +77,10 @@ void hri_race_give_up(hr_stream *stream);
 
 /* Checks a command for a stream that is not capturing, and notes it. */
 hr_status hri_race_admit(hr_stream *stream, const hri_command *command);
+
+/* The same for a launch of an executable, whose lock is held. */
+struct hr_executable;
+hr_status hri_race_admit_graph(struct hr_executable *executable, hr_stream *stream);
 
 /* A stream, or the host if that is NULL, waits for all work on a buffer. */
 void hri_race_hand_over(hr_buffer *buffer, hr_stream *stream);

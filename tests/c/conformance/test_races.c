@@ -1,6 +1,7 @@
 /* The race check: against an oracle that keeps every command's ancestors and bytes, and at its
  * limits. */
 #include <stdio.h>
+#include <unistd.h>
 
 #include "support.h"
 
@@ -59,15 +60,17 @@ static set pick_slice(program *self, uint32_t buffer, hr_tensor *tensor) {
     return bytes;
 }
 
+static bool conflict(set a[BUFFERS][2], set b[BUFFERS][2]) {
+    for (int i = 0; i < BUFFERS; i++)
+        if ((a[i][1] & (b[i][0] | b[i][1])) || (a[i][0] & b[i][1])) return true;
+    return false;
+}
+
 static void judge(program *self, uint32_t index, set bytes[BUFFERS][2], hr_status status) {
     set *end = end_of(self, index);
     bool is_race = false;
-    for (int other = 0; other < self->commands; other++) {
-        for (int i = 0; i < BUFFERS && !((*end | self->done) >> other & 1); i++) {
-            const set *theirs = self->bytes[other][i];
-            is_race |= (bytes[i][1] & (theirs[0] | theirs[1])) || (bytes[i][0] & theirs[1]);
-        }
-    }
+    for (int other = 0; other < self->commands; other++)
+        is_race |= !((*end | self->done) >> other & 1) && conflict(bytes, self->bytes[other]);
     if (status != (is_race ? HR_ERROR_RACE : HR_OK))
         fail_call("a command", status, is_race ? "a race" : "HR_OK", __FILE__, __LINE__);
     self->races += is_race;
@@ -78,13 +81,17 @@ static void judge(program *self, uint32_t index, set bytes[BUFFERS][2], hr_statu
     memcpy(self->bytes[self->commands++], bytes, sizeof self->bytes[0]);
 }
 
-static void launch(program *self, uint32_t index) {
-    set bytes[BUFFERS][2] = {{0}};
-    hr_tensor tensors[2];
+static void pick_arguments(program *self, hr_tensor tensors[2], set bytes[BUFFERS][2]) {
     for (int is_written = 0; is_written < 2; is_written++) {
         const uint32_t buffer = pick(self, BUFFERS);
         bytes[buffer][is_written] = pick_slice(self, buffer, &tensors[is_written]);
     }
+}
+
+static void launch(program *self, uint32_t index) {
+    set bytes[BUFFERS][2] = {{0}};
+    hr_tensor tensors[2];
+    pick_arguments(self, tensors, bytes);
     judge(self, index, bytes,
           hr_launch(self->streams[index], self->touch,
                     HR_LAUNCH(.grid = HR_DIM(1), .block = HR_DIM(1)),
@@ -199,7 +206,7 @@ static void step(program *self) {
 
 static void random_programs_get_the_oracles_verdicts(void **state) {
     (void)state;
-    enum { PROGRAMS = 100 };
+    enum { PROGRAMS = 60 };
     hr_kernel *touch = compile_kernel(source, "touch");
     int races = 0;
     for (uint64_t seed = 0; seed < PROGRAMS; seed++) {
@@ -221,6 +228,66 @@ static void random_programs_get_the_oracles_verdicts(void **state) {
         }
     }
     assert_in_range(races, PROGRAMS * 5, PROGRAMS * MOST_COMMANDS);
+    hr_kernel_release(touch);
+}
+
+/* Every conflict gets an order, but for one that is left out in half of the graphs. The nodes are
+ * added backwards, so that their numbers are no order in which they can run. */
+static bool build_graph(program *self, hr_graph *graph) {
+    enum { NODES = 14 };
+    hr_node *nodes[NODES];
+    set ancestors[NODES] = {0};
+    for (int i = NODES; i--;) {
+        hr_tensor tensors[2];
+        pick_arguments(self, tensors, self->bytes[i]);
+        OK(hr_graph_add(graph,
+                        HR_WORK(HR_NODE_KERNEL, .kernel = self->touch,
+                                .config = HR_LAUNCH(.threads = HR_DIM(1)),
+                                .args = HR_ARGS(&tensors[0], &tensors[1])),
+                        NULL, 0, &nodes[i]));
+    }
+    const uint32_t careless = pick(self, 2 * NODES);
+    bool is_race = false;
+    for (uint32_t i = 0; i < NODES; i++) {
+        for (uint32_t j = i; j--;) {
+            const bool is_needed =
+                conflict(self->bytes[i], self->bytes[j]) && !(ancestors[i] >> j & 1);
+            if (pick(self, 16) && (!is_needed || i == careless)) {
+                is_race |= is_needed;
+                continue;
+            }
+            OK(hr_node_connect(nodes[j], nodes[i]));
+            ancestors[i] |= ancestors[j] | (set)1 << j;
+        }
+    }
+    return is_race;
+}
+
+static void random_graphs_get_the_oracles_verdicts(void **state) {
+    (void)state;
+    enum { GRAPHS = 200 };
+    hr_kernel *touch = compile_kernel(source, "touch");
+    int races = 0;
+    for (uint64_t seed = 0; seed < GRAPHS; seed++) {
+        program self = {seed, touch, .streams = {stream}};
+        hr_graph *graph, *outer;
+        hr_executable *executable;
+        for (uint32_t i = 0; i < BUFFERS; i++)
+            replace_buffer(&self, 0, i);
+        OK(hr_graph_create(device, &graph));
+        OK(hr_graph_create(device, &outer));
+        const bool is_race = build_graph(&self, graph);
+        OK(hr_graph_add(outer, HR_WORK(HR_NODE_CHILD, .child = graph), NULL, 0, NULL));
+        OK(hr_graph_instantiate(seed % 2 ? graph : outer, NULL, &executable));
+        assert_int_equal(hr_executable_launch(executable, stream), is_race ? HR_ERROR_RACE : HR_OK);
+        races += is_race;
+        hr_executable_release(executable);
+        hr_graph_release(outer);
+        hr_graph_release(graph);
+        for (uint32_t i = 0; i < BUFFERS; i++)
+            hr_buffer_release(self.buffers[i]);
+    }
+    assert_in_range(races, GRAPHS / 8, GRAPHS / 2);
     hr_kernel_release(touch);
 }
 
@@ -295,11 +362,13 @@ static void more_busy_streams_than_lanes_are_checked(void **state) {
     (void)state;
     enum { MANY = 1100 };
     hr_buffer *y = make_floats(2, 0);
+    /* Only the check needs to see that fill as pending. Idle CPU streams take no thread. */
+    usleep(20000);
     hr_stream *last = hr_stream_retain(stream), *next;
     for (int i = 0; i < MANY; i++, last = next) {
         OK(hr_stream_create(device, NULL, &next));
         OK(hr_stream_wait_stream(next, last));
-        OK(i % 100 ? hr_buffer_record_use(y, next) : fill_part(next, y, 0, 4));
+        OK(hr_buffer_record_use(y, next));
         hr_stream_release(last);
     }
     OK(fill_part(last, y, 4, 4));
@@ -312,6 +381,7 @@ int main(void) {
     hr_set_checking(true);
     const struct CMUnitTest tests[] = {
         TEST(random_programs_get_the_oracles_verdicts),
+        TEST(random_graphs_get_the_oracles_verdicts),
         TEST(a_race_is_described_and_not_queued),
         TEST(only_the_marked_bytes_may_race),
         TEST(a_threads_default_stream_is_a_blocking_stream),

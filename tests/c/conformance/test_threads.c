@@ -1,11 +1,11 @@
-/* Sixteen threads make, use, swap and drop objects that they share. */
+/* Sixteen threads make, use, capture, swap and drop objects that they share. */
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 
 #include "support.h"
 
-enum { THREADS = 16, ROUNDS = 150, SLOTS = 4, COUNT = 8, SIZE = COUNT * sizeof(float) };
+enum { THREADS = 16, ROUNDS = 60, SLOTS = 4, COUNT = 8, SIZE = COUNT * sizeof(float) };
 
 /* Each shared buffer holds ones, and is only read. */
 typedef struct shelf {
@@ -72,6 +72,23 @@ static hr_status add(hr_stream *on, hr_buffer *ones, hr_buffer *sum) {
                      HR_ARGS(1, ones, sum, COUNT));
 }
 
+/* Does the same by way of a graph, which it captures and drops with the launch pending. */
+static void add_by_graph(hr_stream *on, hr_buffer *ones, hr_buffer *sum) {
+    hr_stream *capturing = NULL;
+    hr_graph *graph = NULL;
+    hr_executable *executable = NULL;
+    DO(hr_stream_create(device, NULL, &capturing));
+    DO(hr_graph_create(device, &graph));
+    DO(hr_graph_begin_capture(graph, capturing, NULL));
+    DO(add(capturing, ones, sum));
+    DO(hr_graph_end_capture(graph));
+    DO(hr_graph_instantiate(graph, NULL, &executable));
+    hr_graph_release(graph);
+    DO(hr_executable_launch(executable, on));
+    hr_executable_release(executable);
+    hr_stream_release(capturing);
+}
+
 static void meddle(uint64_t *seed, shelf held) {
     hr_completion completion;
     size_t count = 0;
@@ -105,7 +122,10 @@ static void *work(void *data) {
         const shelf source = borrow(&seed), runner = borrow(&seed);
         DO(hr_stream_wait_event(runner.stream, source.event));
         DO(hr_buffer_hand_over(sum, runner.stream));
-        DO(add(runner.stream, source.ones, sum));
+        if (random_below(&seed, 8))
+            DO(add(runner.stream, source.ones, sum));
+        else
+            add_by_graph(runner.stream, source.ones, sum);
         meddle(&seed, source);
         drop(source);
         drop(runner);

@@ -56,30 +56,43 @@ WRAP(void *, realloc, (void *old, size_t size), (old, size), NULL)
 WRAP(int, posix_memalign, (void **out, size_t alignment, size_t size), (out, alignment, size), 1)
 
 /* X(table, slot, how many objects it makes, parameters, arguments) */
-#define FALLIBLE_SLOTS(X)                                                                       \
-    X(device, property, 0, (void *d, int a, int *b), (d, a, b))                                 \
-    X(device, sync, 0, (void *d, uint64_t a), (d, a))                                           \
-    X(stream, create, 1, (void *d, int a, bool b, void **c), (d, a, b, c))                      \
-    X(stream, priority_range, 0, (void *d, int *a), (d, a))                                     \
-    X(stream, identify, 0, (void *d, void *a, uint64_t *b), (d, a, b))                          \
-    X(stream, capture, 0, (void *d, void *a, uint64_t *b), (d, a, b))                           \
-    X(stream, submit, (b->kind == HRI_COMMAND_ALLOCATE) - (b->kind == HRI_COMMAND_FREE),        \
-      (void *d, void *a, const hri_command *b), (d, a, b))                                      \
-    X(stream, sync, 0, (void *d, void *a, uint64_t b), (d, a, b))                               \
-    X(event, create, 0, (void *d, bool a, void **b), (d, a, b))                                 \
-    X(event, elapsed, 0, (void *d, void *a, void *b, double *c), (d, a, b, c))                  \
-    X(memory, allocate, 1, (void *d, hr_memory_kind a, size_t b, void **c), (d, a, b, c))       \
-    X(memory, capacity, 0, (void *d, size_t *a, size_t *b), (d, a, b))                          \
-    X(memory, pin, 1, (void *d, void *a, size_t b), (d, a, b))                                  \
-    X(memory, advise, 0, (void *d, void *a, size_t b, hr_advice c, hr_location e),              \
-      (d, a, b, c, e))                                                                          \
-    X(memory, pool_create, 1, (void *d, size_t a, void **b), (d, a, b))                         \
-    X(memory, pool_count, 0, (void *d, void *a, hr_memory_counts *b), (d, a, b))                \
-    X(memory, pool_trim, 0, (void *d, void *a, size_t b), (d, a, b))                            \
-    X(code, load, 1, (void *d, const char *a, size_t b, void **c), (d, a, b, c))                \
-    X(code, global, 0, (void *d, void *a, const char *b, void **c, size_t *e), (d, a, b, c, e)) \
-    X(code, function, 0, (void *d, void *a, const char *b, void **c), (d, a, b, c))             \
-    X(code, get_attribute, 0, (void *d, void *a, int b, int *c), (d, a, b, c))                  \
+#define FALLIBLE_SLOTS(X)                                                                          \
+    X(device, property, 0, (void *d, int a, int *b), (d, a, b))                                    \
+    X(device, sync, 0, (void *d, uint64_t a), (d, a))                                              \
+    X(stream, create, 1, (void *d, int a, bool b, void **c), (d, a, b, c))                         \
+    X(stream, priority_range, 0, (void *d, int *a), (d, a))                                        \
+    X(stream, identify, 0, (void *d, void *a, uint64_t *b), (d, a, b))                             \
+    X(stream, capture, 0, (void *d, void *a, uint64_t *b), (d, a, b))                              \
+    X(stream, submit, (b->kind == HRI_COMMAND_ALLOCATE) - (b->kind == HRI_COMMAND_FREE),           \
+      (void *d, void *a, const hri_command *b), (d, a, b))                                         \
+    X(stream, sync, 0, (void *d, void *a, uint64_t b), (d, a, b))                                  \
+    X(event, create, 0, (void *d, bool a, void **b), (d, a, b))                                    \
+    X(event, elapsed, 0, (void *d, void *a, void *b, double *c), (d, a, b, c))                     \
+    X(memory, allocate, 1, (void *d, hr_memory_kind a, size_t b, void **c), (d, a, b, c))          \
+    X(memory, capacity, 0, (void *d, size_t *a, size_t *b), (d, a, b))                             \
+    X(memory, pin, 1, (void *d, void *a, size_t b), (d, a, b))                                     \
+    X(memory, advise, 0, (void *d, void *a, size_t b, hr_advice c, hr_location e),                 \
+      (d, a, b, c, e))                                                                             \
+    X(memory, pool_create, 1, (void *d, size_t a, void **b), (d, a, b))                            \
+    X(memory, pool_count, 0, (void *d, void *a, hr_memory_counts *b), (d, a, b))                   \
+    X(memory, pool_trim, 0, (void *d, void *a, size_t b), (d, a, b))                               \
+    X(graph, create, 1, (void *d, void **a), (d, a))                                               \
+    X(graph, add, 0, (void *d, void *a, hri_handle_span b, const hri_step *c, void **e, void **f), \
+      (d, a, b, c, e, f))                                                                          \
+    X(graph, nodes, 0, (void *d, void *a, hri_handles *b), (d, a, b))                              \
+    X(graph, neighbours, 0, (void *d, void *a, bool b, hri_handles *c), (d, a, b, c))              \
+    X(graph, begin_capture, 0, (void *d, void *a, void *b, hri_handle_span c, hr_capture_mode e),  \
+      (d, a, b, c, e))                                                                             \
+    X(graph, frontier, 0, (void *d, void *a, hri_handle_span *b), (d, a, b))                       \
+    X(graph, instantiate, 1, (void *d, void *a, unsigned b, void **c, void **e), (d, a, b, c, e))  \
+    X(graph, update, 0, (void *d, void *a, void *b, void **c), (d, a, b, c))                       \
+    X(graph, update_node, 0, (void *d, void *a, hri_node_place b, const hri_step *c),              \
+      (d, a, b, c))                                                                                \
+    X(graph, launch, 0, (void *d, void *a, void *b), (d, a, b))                                    \
+    X(code, load, 1, (void *d, const char *a, size_t b, void **c), (d, a, b, c))                   \
+    X(code, global, 0, (void *d, void *a, const char *b, void **c, size_t *e), (d, a, b, c, e))    \
+    X(code, function, 0, (void *d, void *a, const char *b, void **c), (d, a, b, c))                \
+    X(code, get_attribute, 0, (void *d, void *a, int b, int *c), (d, a, b, c))                     \
     X(code, set_attribute, 0, (void *d, void *a, int b, int c), (d, a, b, c))
 
 #define ENDING_SLOTS(X)                                              \
@@ -87,6 +100,8 @@ WRAP(int, posix_memalign, (void **out, size_t alignment, size_t size), (out, ali
     X(memory, free, (void *d, hr_memory_kind a, void *b), (d, a, b)) \
     X(memory, unpin, (void *d, void *a), (d, a))                     \
     X(memory, pool_destroy, (void *d, void *a), (d, a))              \
+    X(graph, destroy, (void *d, void *a), (d, a))                    \
+    X(graph, destroy_executable, (void *d, void *a), (d, a))         \
     X(code, unload, (void *d, void *a), (d, a))
 
 static atomic_int live_objects;
@@ -116,9 +131,10 @@ static void swap_tables(hri_backend *backend) {
         hri_event_slots event;
         hri_memory_slots memory;
         hri_code_slots code;
+        hri_graph_slots graph;
     } tables;
     tables = (__typeof__(tables)){*backend->device, *backend->stream, *backend->event,
-                                  *backend->memory, *backend->code};
+                                  *backend->memory, *backend->code,   *backend->graph};
 #define X(table, slot, ...)             \
     tables.table.slot = table##_##slot; \
     backend->table = &tables.table;
@@ -130,7 +146,7 @@ static void swap_tables(hri_backend *backend) {
 /* Gives the library's thread time for what it has yet to release. */
 static int settled_count(void) {
     OK(hr_device_sync(device, HR_FOREVER));
-    usleep(100000);
+    usleep(50000);
     return live_objects;
 }
 

@@ -144,6 +144,40 @@ static void await_work(void) {
     assert_true(eventually(&releases, 1));
 }
 
+static void replay_a_graph(void) {
+    const hr_capture_options options = {sizeof options, .infers_dependencies = true};
+    hr_graph *graph, *outer;
+    hr_executable *executable;
+    hr_buffer *x, *y;
+    hr_tensor before, after;
+    char *text;
+    STEP(hr_buffer_allocate(stream, SIZE, NULL, &x));
+    STEP(hr_buffer_allocate(stream, SIZE, NULL, &y));
+    STEP(hr_graph_create(device, &graph));
+    STEP(hr_graph_create(device, &outer));
+    STEP(hr_graph_begin_capture(graph, stream, &options));
+    STEP(launch_fill(stream, HR_ARG(x), 1));
+    STEP(hr_launch(stream, saxpy, HR_LAUNCH(.threads = HR_DIM(COUNT)), HR_ARGS(2, x, x, COUNT)));
+    STEP(hr_graph_end_capture(graph));
+    STEP(hr_graph_add(outer, HR_WORK(HR_NODE_CHILD, .child = graph), NULL, 0, NULL));
+    STEP(hr_graph_print(outer, HR_GRAPH_DOT, &text));
+    free(text);
+    STEP(hr_graph_instantiate(outer, NULL, &executable));
+    STEP(hr_executable_update(executable, outer));
+    hr_graph_release(graph);
+    hr_graph_release(outer);
+    STEP(hr_executable_launch(executable, stream));
+    OK(hr_tensor_from_buffer(&before, x, HR_DTYPE(HR_FLOAT, 32), 1, (int64_t[]){COUNT}, NULL));
+    OK(hr_tensor_from_buffer(&after, y, before.dtype, 1, before.shape, NULL));
+    STEP(hr_executable_rebind(executable, &before, &after));
+    STEP(hr_executable_launch(executable, stream));
+    hr_executable_release(executable);
+    expect(stream, x, 3);
+    expect(stream, y, 3);
+    hr_buffer_release(x);
+    hr_buffer_release(y);
+}
+
 static void sweep_both_kinds(void (*job)(void), long least) {
     const bool was_checking = hr_is_checking();
     for (int is_checking = 0; is_checking < 2; is_checking++) {
@@ -170,8 +204,13 @@ static void awaits_survive(void **state) {
     sweep_both_kinds(await_work, 8);
 }
 
+static void graphs_survive(void **state) {
+    (void)state;
+    sweep_both_kinds(replay_a_graph, 20);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {TEST(launches_survive), TEST(copies_survive),
-                                       TEST(awaits_survive)};
+                                       TEST(awaits_survive), TEST(graphs_survive)};
     return RUN_WITH_FAULTS(tests);
 }

@@ -1,0 +1,192 @@
+/* Launches of graphs. Towards other work a launch is one command, and within it the nodes of each
+ * body are checked against each other, a node counting as all that its own bodies do. */
+#include "core/graph/executable.h"
+#include "core/race/access.h"
+#include "core/race/lanes.h"
+
+/* What is known of an entry within its body. */
+typedef struct place {
+    size_t rank;    /* in an order in which the nodes can run, from 1; 0 until it has one */
+    size_t covered; /* all ranks up to this one come before it, or are its own */
+    size_t chain;   /* the first entry of a path that it is on */
+    size_t next_edge, visit;
+    bool is_continued; /* its chain goes on past it */
+} place;
+
+typedef struct walk {
+    const hri_outline *outline;
+    const hri_act *acts;
+    place *places;
+    size_t *stack, *by_rank;
+    size_t visits, ranks;
+    hri_access *trees[2];
+} walk;
+
+typedef struct node_search {
+    hri_search search;
+    walk *walk;
+    size_t index;
+} node_search;
+
+static const size_t *edges_of(const walk *self, size_t index, size_t *count) {
+    const hri_entry *entry = &self->outline->entries.items[index];
+    *count = entry->edge_count;
+    return *count ? self->outline->edges.items + entry->first_edge : NULL;
+}
+
+static void give_rank(walk *self, size_t index) {
+    place *here = &self->places[index];
+    size_t count;
+    const size_t *edges = edges_of(self, index, &count), visit = here->visit = ++self->visits;
+    here->rank = ++self->ranks;
+    here->chain = self->by_rank[here->rank] = index;
+    for (size_t i = 0; i < count; i++) {
+        place *earlier = &self->places[edges[i]];
+        earlier->visit = visit;
+        if (earlier->covered > here->covered) here->covered = earlier->covered;
+        if (here->chain != index || earlier->is_continued) continue;
+        here->chain = earlier->chain;
+        earlier->is_continued = true;
+    }
+    while (here->covered < here->rank &&
+           self->places[self->by_rank[here->covered + 1]].visit == visit)
+        here->covered++;
+}
+
+static void rank_with_ancestors(walk *self, size_t index) {
+    size_t depth = 0, count;
+    if (!self->places[index].rank) self->stack[depth++] = index;
+    while (depth) {
+        place *top = &self->places[self->stack[depth - 1]];
+        const size_t *edges = edges_of(self, self->stack[depth - 1], &count);
+        if (top->next_edge == count)
+            give_rank(self, self->stack[--depth]);
+        else if (!self->places[edges[top->next_edge++]].rank)
+            self->stack[depth++] = edges[top->next_edge - 1];
+    }
+}
+
+static bool follows(walk *self, size_t index, const place *earlier) {
+    const size_t visit = ++self->visits;
+    size_t depth = 0, count;
+    for (self->stack[depth++] = index; depth;) {
+        const place *here = &self->places[self->stack[--depth]];
+        if (here->chain == earlier->chain || here->covered >= earlier->rank) return true;
+        const size_t *edges = edges_of(self, self->stack[depth], &count);
+        for (size_t i = 0; i < count; i++) {
+            place *next = &self->places[edges[i]];
+            if (next->rank < earlier->rank || next->visit == visit) continue;
+            next->visit = visit;
+            self->stack[depth++] = edges[i];
+        }
+    }
+    return false;
+}
+
+static bool is_unordered(const hri_access *access, const hri_search *search) {
+    const node_search *own = (const node_search *)search;
+    walk *self = own->walk;
+    return !follows(self, own->index, &self->places[self->by_rank[access->tick]]) &&
+           hri_is_unintended(access, search);
+}
+
+static hr_status check_operand(walk *self, size_t index, const hri_act *act,
+                               const hri_operand *operand) {
+    const hri_footprint footprint = hri_footprint_of(operand);
+    const node_search wanted = {
+        {&footprint, self->places[index].covered, is_unordered}, self, index};
+    return hri_check_trees(self->trees, &wanted.search, NULL, act, operand);
+}
+
+/* Along a chain, a later access stands for an earlier one of the same bytes. */
+static hr_status note_operand(walk *self, size_t index, const hri_act *act,
+                              const hri_operand *operand) {
+    const hri_footprint footprint = hri_footprint_of(operand);
+    const place *here = &self->places[index];
+    hri_access *access = hri_access_note(&self->trees[operand->is_written], &footprint,
+                                         &self->places[here->chain], here->rank);
+    if (!access) return HR_ERROR_OUT_OF_MEMORY;
+    hri_describe_deed(&access->deed, NULL, act, operand);
+    return HR_OK;
+}
+
+static hr_status each_operand(walk *self, size_t index,
+                              hr_status (*visit)(walk *, size_t, const hri_act *,
+                                                 const hri_operand *)) {
+    for (size_t i = index; i < self->outline->entries.items[index].end; i++) {
+        const hri_act *act = &self->acts[i];
+        for (size_t j = 0; j < act->operand_count; j++)
+            if (act->operands[j].begin != act->operands[j].end)
+                HRI_TRY(visit(self, index, act, &act->operands[j]));
+    }
+    return HR_OK;
+}
+
+/* The entries from `first` up to `end` are bodies of one node, or the outermost graph. */
+static hr_status check_bodies(walk *self, size_t first, size_t end) {
+    const hri_entry *entries = self->outline->entries.items;
+    hr_status status = HR_OK;
+    for (size_t at = first; at < end && status == HR_OK;) {
+        self->ranks = 0;
+        for (const size_t branch = entries[at].branch; at < end && entries[at].branch == branch;
+             at = entries[at].end)
+            rank_with_ancestors(self, at);
+        for (size_t rank = 1; rank <= self->ranks && status == HR_OK; rank++) {
+            status = each_operand(self, self->by_rank[rank], check_operand);
+            if (status == HR_OK) status = each_operand(self, self->by_rank[rank], note_operand);
+        }
+        for (int i = 0; i < 2; i++)
+            while (self->trees[i])
+                hri_access_remove(self->trees[i]);
+    }
+    for (size_t at = first; at < end && status == HR_OK; at = entries[at].end)
+        status = check_bodies(self, at + 1, entries[at].end);
+    return status;
+}
+
+static hr_status check_nodes(const hri_outline *outline, const hri_act *acts) {
+    const size_t count = outline->entries.count;
+    walk self = {outline, acts, .places = hri_alloc(count, sizeof(place)),
+                 .stack = hri_alloc(2 * count + 1, sizeof(size_t))};
+    hr_status status = HR_ERROR_OUT_OF_MEMORY;
+    if (self.places && self.stack) {
+        self.by_rank = self.stack + count;
+        hri_lanes_lock();
+        status = check_bodies(&self, 0, count);
+        hri_lanes_leave();
+    }
+    free(self.places);
+    free(self.stack);
+    return status;
+}
+
+static hri_act act_of(const hri_entry *entry) {
+    const hri_step *step = &entry->work->step;
+    hri_act act = hri_act_of(&step->command, entry->work->origin);
+    act.node = entry->node->number + 1;
+    if (step->kind == HR_NODE_ALLOCATE) act.kind = HRI_COMMAND_ALLOCATE;
+    if (step->kind == HR_NODE_FREE) act.kind = HRI_COMMAND_FREE;
+    if (entry->is_disabled) act.operand_count = 0;
+    return act;
+}
+
+hr_status hri_race_admit_graph(hr_executable *executable, hr_stream *stream) {
+    hri_graph_check *kept = &executable->check;
+    const hri_outline *outline = &executable->outline;
+    if (!kept->acts) kept->acts = hri_alloc(outline->entries.count, sizeof *kept->acts);
+    if (!kept->acts) return HR_ERROR_OUT_OF_MEMORY;
+    for (size_t i = 0; i < outline->entries.count; i++) {
+        const hri_entry *entry = &outline->entries.items[i];
+        const hri_act act = act_of(entry);
+        if (entry->since > kept->sound_at || act.operands != kept->acts[i].operands ||
+            act.operand_count != kept->acts[i].operand_count)
+            kept->is_sound = false;
+        kept->acts[i] = act;
+        if (entry->work->step.kind == HR_NODE_WAIT && entry->work->event)
+            hri_race_wait_event(stream, entry->work->event);
+    }
+    if (!kept->is_sound) HRI_TRY(check_nodes(outline, kept->acts));
+    kept->is_sound = true;
+    kept->sound_at = executable->launches;
+    return hri_admit_acts(stream, kept->acts, outline->entries.count, &kept->last_launch);
+}
