@@ -112,7 +112,7 @@ def with_context(error: Exception, context: str) -> Exception:
 
 def lasting_file_name(name: str) -> bytes | None:
     """A caller's file, as bytes that are never freed; None for one of this package."""
-    if os.path.dirname(name) == os.path.dirname(__file__):
+    if name.startswith(os.path.dirname(__file__) + os.sep):
         return None
     return _FILE_NAMES.setdefault(name, name.encode(errors="replace"))
 

@@ -210,6 +210,7 @@ def test_what_an_update_replaces_lives_until_its_launch_is_done_and_no_longer(st
         assert launched() is not None
         assert not any(alive() for alive in never_launched)
     graph.launch(stream)
+    stream.sync()
     assert value_of(y) == 3
     assert eventually(lambda: launched() is None)
 

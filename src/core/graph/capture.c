@@ -114,11 +114,17 @@ static hr_status begin(hr_graph *graph, hr_stream *stream, const hr_capture_opti
         status = HRI_CALL(stream->device, graph->begin_capture, stream->native, graph->native,
                           HRI_SPAN_OF(&leaves), options->mode);
     free((void *)leaves.items);
+    uint64_t id = 0;
+    if (status == HR_OK) {
+        status = hri_stream_capture(stream, &id);
+        if (status != HR_OK) (void)HRI_CALL(stream->device, graph->end_capture, stream->native);
+    }
     if (status != HR_OK) {
         free(self);
         return status;
     }
-    *self = (capture){.graph = hr_graph_retain(graph),
+    *self = (capture){.id = id,
+                      .graph = hr_graph_retain(graph),
                       .origin = hr_stream_retain(stream),
                       .thread = pthread_self(),
                       .options = *options,
@@ -126,7 +132,7 @@ static hr_status begin(hr_graph *graph, hr_stream *stream, const hr_capture_opti
     captures = self;
     hri_open_captures++;
     graph->family->captures++;
-    return hri_stream_capture(stream, &self->id);
+    return HR_OK;
 }
 
 hr_status hr_graph_begin_capture(hr_graph *graph, hr_stream *stream,
@@ -169,7 +175,7 @@ static void end_native(const capture *self) {
         (void)HRI_CALL(origin->device, graph->set_frontier, origin->native, HRI_SPAN_OF(&leaves));
     free((void *)leaves.items);
     if (HRI_CALL(origin->device, graph->end_capture, origin->native) == HR_OK) return;
-    self->graph->family->native->is_lost = true;
+    self->graph->family->native->is_lost = self->graph->family->native->is_gone = true;
     for (capture *each = captures; each; each = each->next)
         each->is_orphan |= is_within(each->graph, self->graph);
 }
@@ -201,7 +207,7 @@ static hr_status end(hr_graph *graph) {
     hri_native_graph *native = hri_retain(graph->family->native);
     self->is_put_off = is_enclosed(self) && !is_sound(self);
     if (self->is_put_off)
-        native->is_lost = true;
+        native->is_lost = native->is_gone = true;
     else
         close_capture(link);
     for (link = &captures; *link;) {

@@ -8,7 +8,7 @@ pthread_mutex_t hri_graph_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 
 static void destroy_native(void *self) {
     hri_native_graph *native = self;
-    if (native->handle && !native->is_lost)
+    if (native->handle && !native->is_gone)
         native->device->backend.graph->destroy(native->device->handle, native->handle);
     free(native);
 }

@@ -26,7 +26,8 @@ typedef struct hri_native_graph {
     hri_object object;
     hr_device *device;
     void *handle;
-    atomic_bool is_lost; /* the driver may have destroyed it */
+    atomic_bool is_lost; /* it cannot be used any more */
+    bool is_gone;        /* and the driver may have destroyed it */
     atomic_size_t executables;
 } hri_native_graph;
 

@@ -114,7 +114,11 @@ static hr_status add_checked(hr_graph *graph, hri_work *work, hri_handle_span af
     hri_note_memory_node(graph->family, work);
     *added = node;
     if (!through || submits) return HR_OK;
-    return HRI_CALL(device, graph->set_frontier, through->native, (hri_handle_span){&native, 1});
+    const hr_status moved =
+        HRI_CALL(device, graph->set_frontier, through->native, (hri_handle_span){&native, 1});
+    /* The node would run although its call failed, and nothing would follow it. */
+    if (moved != HR_OK) graph->family->native->is_lost = true;
+    return moved;
 }
 
 hr_status hri_graph_add(hr_graph *graph, hri_work *work, hri_handle_span after, hr_stream *through,

@@ -1,4 +1,5 @@
 #include <limits.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "core/stream/stream.h"
@@ -27,6 +28,15 @@ static bool strikes(fault_kind kind) {
     return here.has_struck = true;
 }
 
+static char last_failure[400];
+
+void assert_value(float value, float expected) {
+    if (value == expected) return;
+    disarm();
+    fail_msg("%g is not %g, with fault %ld; the last failure was %s", value, expected,
+             here.chosen.number, last_failure);
+}
+
 bool must_repeat(hr_status status, const char *call, const char *file, int line) {
     if (status == HR_OK) return false;
     const bool is_heap = here.chosen.kind == FAULT_ALLOCATION;
@@ -34,6 +44,7 @@ bool must_repeat(hr_status status, const char *call, const char *file, int line)
         status == (is_heap ? HR_ERROR_OUT_OF_MEMORY : HR_ERROR_DEVICE) &&
         strstr(hr_error_message(), is_heap ? "memory" : "injected")) {
         here.is_armed &= here.repeats < 2;
+        snprintf(last_failure, sizeof last_failure, "%s: %s", call, hr_error_message());
         return true;
     }
     disarm();

@@ -21,6 +21,9 @@ bool disarm(void);
 /* Whether a step must be made again. Fails the test unless the fault explains the status. */
 bool must_repeat(hr_status status, const char *call, const char *file, int line);
 
+/* A failure names the fault. */
+void assert_value(float value, float expected);
+
 /* A call that succeeds, or else fails cleanly and succeeds once the fault is gone. */
 #define STEP(call) \
     do {           \

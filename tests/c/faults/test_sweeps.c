@@ -15,7 +15,7 @@ static void expect(hr_stream *on, hr_buffer *buffer, float value) {
     float values[COUNT];
     STEP(hr_buffer_read(on, values, buffer, SIZE));
     for (int i = 0; i < COUNT; i++)
-        assert_true(values[i] == value);
+        assert_value(values[i], value);
 }
 
 static void launch_across_streams(void) {
@@ -144,6 +144,15 @@ static void await_work(void) {
     assert_true(eventually(&releases, 1));
 }
 
+/* A graph is lost if its copy of a child cannot be listed, so each attempt makes a new one. */
+static hr_status embed(hr_graph *child, hr_graph **outer) {
+    hr_status status = hr_graph_create(device, outer);
+    if (status != HR_OK) return status;
+    status = hr_graph_add(*outer, HR_WORK(HR_NODE_CHILD, .child = child), NULL, 0, NULL);
+    if (status != HR_OK) hr_graph_release(*outer);
+    return status;
+}
+
 static void replay_a_graph(void) {
     const hr_capture_options options = {sizeof options, .infers_dependencies = true};
     hr_graph *graph, *outer;
@@ -154,12 +163,11 @@ static void replay_a_graph(void) {
     STEP(hr_buffer_allocate(stream, SIZE, NULL, &x));
     STEP(hr_buffer_allocate(stream, SIZE, NULL, &y));
     STEP(hr_graph_create(device, &graph));
-    STEP(hr_graph_create(device, &outer));
     STEP(hr_graph_begin_capture(graph, stream, &options));
     STEP(launch_fill(stream, HR_ARG(x), 1));
     STEP(hr_launch(stream, saxpy, HR_LAUNCH(.threads = HR_DIM(COUNT)), HR_ARGS(2, x, x, COUNT)));
     STEP(hr_graph_end_capture(graph));
-    STEP(hr_graph_add(outer, HR_WORK(HR_NODE_CHILD, .child = graph), NULL, 0, NULL));
+    STEP(embed(graph, &outer));
     STEP(hr_graph_print(outer, HR_GRAPH_DOT, &text));
     free(text);
     STEP(hr_graph_instantiate(outer, NULL, &executable));
