@@ -55,7 +55,7 @@ def timed(function: Callable[[], object]) -> harness.Case:
 def launching() -> None:
     raw = harness.native().raw_graph_launches
     raw.argtypes, raw.restype = [ctypes.c_void_p, ctypes.c_void_p, ctypes.c_long], ctypes.c_double
-    for nodes, calls, rounds in (1, 100, 201), (1000, 4, 201):
+    for nodes, calls, rounds in (1, 100, 201), (1000, 25, 41):
         graph = build([out] * nodes).complete()
         cases = {
             f"cuGraphLaunch from C, {nodes} nodes": functools.partial(
@@ -124,14 +124,14 @@ def solving() -> None:
     solver = cg.Solver(matrix, matrix @ np.random.default_rng(1).standard_normal(n), stream)
     code = peer_code("#define cudaGraphSetConditional(handle, value) (void)(value)\n" + cg.SOURCE)
     multiply, advance = code.get_kernel("multiply"), code.get_kernel("advance")
-    shape = peer.LaunchConfig(grid=-(-n // 256), block=256)
+    shape = peer.LaunchConfig(grid=min(-(-n // 256), 256), block=256)
     r, p, q, solution, state = (
         a.ptr for a in (solver.r, solver.p, solver.q, solver.x, solver.state)
     )
-    first = (np.int32(n), *(part.ptr for part in solver.matrix), r, p, q, state)
-    second = (np.int32(n), q, p, r, solution, state, np.uint64(0))
-    on_device = peer.Buffer.from_handle(state, 8 * cg.STATE_SIZE)
-    on_host = peer.LegacyPinnedMemoryResource().allocate(8 * cg.STATE_SIZE)
+    first = (np.int32(n), *(part.ptr for part in solver.matrix), r, p, q, state, np.uint64(0))
+    second = (np.int32(n), q, p, r, solution, state)
+    on_device = peer.Buffer.from_handle(state, 8 * cg.RR_PARTS)
+    on_host = peer.LegacyPinnedMemoryResource().allocate(8 * cg.RR_PARTS)
     seen = memoryview(np.from_dlpack(on_host).view(np.float64))
 
     def host_loop() -> None:
@@ -142,7 +142,7 @@ def solving() -> None:
             peer.launch(peer_stream, shape, advance, *second)
             on_host.copy_from(on_device, stream=peer_stream)
             peer_stream.sync()
-            if not seen[cg.RR] > seen[cg.GOAL] or seen[cg.TURNS] >= seen[cg.MOST_TURNS]:
+            if not seen[cg.GOES_ON]:
                 return
 
     cases = {

@@ -20,7 +20,7 @@ static const char source[] =
     ;
 
 enum { SIDE = 32, N = SIDE * SIDE };
-enum { RR = 0, TURNS = 4, MOST_TURNS = 5, GOAL = 6, STATE_SIZE = 8 };
+enum { TURNS, MOST_TURNS, GOAL, RR_PARTS = 8, STATE_SIZE = 520 };
 enum { STARTS, COLUMNS, VALUES, X, P, Q, R, STATE, ARRAYS };
 
 static int starts[N + 1], columns[5 * N];
@@ -38,10 +38,10 @@ static void make_problem(void) {
             values[count] = k ? -1 : 4;
             b[i] += values[count++] * solution[row[k]];
         }
-        state[RR] += b[i] * b[i];
+        state[RR_PARTS] += b[i] * b[i];
     }
     state[MOST_TURNS] = N;
-    state[GOAL] = 1e-20 * state[RR];
+    state[GOAL] = 1e-20 * state[RR_PARTS];
 }
 
 static hr_buffer *upload(hr_stream *stream, const void *data, size_t size) {
@@ -68,11 +68,10 @@ static hr_graph *build(hr_device *device, hr_stream *stream, hr_buffer *const *a
 
     hr_graph *body = hr_node_body(loop, 0);
     CHECK(hr_graph_begin_capture(body, stream, NULL));
-    CHECK(
-        hr_launch(stream, multiply, shape,
-                  HR_ARGS(N, at[STARTS], at[COLUMNS], at[VALUES], at[R], at[P], at[Q], at[STATE])));
-    CHECK(hr_launch(stream, advance, shape,
-                    HR_ARGS(N, at[Q], at[P], at[R], at[X], at[STATE], hr_condition_native(more))));
+    CHECK(hr_launch(stream, multiply, shape,
+                    HR_ARGS(N, at[STARTS], at[COLUMNS], at[VALUES], at[R], at[P], at[Q], at[STATE],
+                            hr_condition_native(more))));
+    CHECK(hr_launch(stream, advance, shape, HR_ARGS(N, at[Q], at[P], at[R], at[X], at[STATE])));
     CHECK(hr_graph_end_capture(body));
 
     hr_kernel_release(multiply);

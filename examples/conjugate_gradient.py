@@ -15,7 +15,7 @@ import scipy.sparse.linalg
 import headrace as hr
 
 SOURCE = "#define KERNELS(...) __VA_ARGS__\n" + Path(__file__).with_suffix(".cuh").read_text()
-RR, TURNS, MOST_TURNS, GOAL, STATE_SIZE = 0, 4, 5, 6, 8
+TURNS, MOST_TURNS, GOAL, GOES_ON, RR_PARTS, STATE_SIZE = 0, 1, 2, 3, 8, 520
 TOLERANCE = 1e-10
 
 
@@ -30,21 +30,23 @@ class Solver:
     def __init__(self, matrix: Any, b: Any, stream: hr.Stream) -> None:
         n = len(b)
         start = np.zeros(STATE_SIZE)
-        start[[RR, MOST_TURNS, GOAL]] = b @ b, 20 * n, TOLERANCE**2 * (b @ b)
+        start[[RR_PARTS, MOST_TURNS, GOAL]] = b @ b, 20 * n, TOLERANCE**2 * (b @ b)
         parts = matrix.indptr.astype(np.int32), matrix.indices.astype(np.int32), matrix.data
         self.matrix = [hr.to_device(part, stream=stream) for part in parts]
         self.firsts = [hr.to_device(part, stream=stream) for part in (np.zeros(n), b, start)]
-        self.x, self.p, self.q, self.r = (hr.empty(n, "float64", stream=stream) for _ in range(4))
+        x, p, q, r = (hr.empty(n, "float64", stream=stream) for _ in range(4))
+        self.x, self.p, self.q, self.r = x, p, q, r
         self.state = hr.empty(STATE_SIZE, "float64", stream=stream)
+        shape = hr.LaunchConfig(grid=min(-(-n // 256), 256), block=256)
         code = hr.compile(SOURCE)
         multiply, advance = code.get_kernel("multiply"), code.get_kernel("advance")
 
         with stream.create_graph_builder(infer_dependencies=True) as self.builder:
             self.reset()
             more = self.builder.create_condition(default_value=1)
-            with self.builder.while_loop(more):
-                multiply(n, *self.matrix, self.r, self.p, self.q, self.state, threads=n, block=256)
-                advance(n, self.q, self.p, self.r, self.x, self.state, more, threads=n, block=256)
+            with self.builder.while_loop(more) as body:
+                hr.launch(body, shape, multiply, n, *self.matrix, r, p, q, self.state, more)
+                hr.launch(body, shape, advance, n, q, p, r, x, self.state)
         self.graph = self.builder.complete()
 
     def reset(self) -> None:

@@ -3,13 +3,16 @@
 
 typedef struct executable_object {
     PyObject_HEAD
-    hr_executable *handle; /* NULL once closed */
+    hr_executable *handle;
+    bool is_closed;
+    Py_ssize_t calls; /* that are using the handle with no reference of their own */
 } executable_object;
 
 static hr_executable *handle_of(PyObject *object) {
-    hr_executable *handle = ((executable_object *)object)->handle;
-    if (!handle) PyErr_SetString(PyExc_ValueError, "the graph has been closed");
-    return handle;
+    const executable_object *self = (executable_object *)object;
+    if (!self->is_closed) return self->handle;
+    PyErr_SetString(PyExc_ValueError, "the graph has been closed");
+    return NULL;
 }
 
 int hrpy_to_executable(PyObject *object, hr_executable **executable) {
@@ -28,8 +31,9 @@ static PyObject *instantiate(PyTypeObject *type, PyObject *args) {
 
 static PyObject *close_executable(executable_object *self, PyObject *unused) {
     (void)unused;
-    hr_executable *handle = self->handle;
-    self->handle = NULL;
+    hr_executable *handle = self->calls ? NULL : self->handle;
+    self->is_closed = true;
+    if (handle) self->handle = NULL;
     if (handle) HRPY_UNLOCKED(hr_executable_release(handle));
     Py_RETURN_NONE;
 }
@@ -39,26 +43,28 @@ static void dealloc(executable_object *self) {
     hrpy_free((PyObject *)self);
 }
 
-static PyObject *queue(hr_status (*call)(hr_executable *, hr_stream *), PyObject *self,
-                       PyObject *given) {
-    hr_executable *executable;
+static inline PyObject *queue(hr_status (*call)(hr_executable *, hr_stream *), PyObject *object,
+                              PyObject *given) {
+    executable_object *self = (executable_object *)object;
+    hr_executable *executable = handle_of(object);
     hr_stream *stream;
-    if (hrpy_to_executable(self, &executable) < 0) return NULL;
-    if (hrpy_to_stream_or_default(given, hr_executable_device(executable), &stream) < 0) {
-        HRPY_UNLOCKED(hr_executable_release(executable));
-        return NULL;
-    }
-    if (HRPY_CALL_THEN(call(executable, stream), hr_stream_release(stream);
-                       hr_executable_release(executable)) < 0)
-        return NULL;
-    Py_RETURN_NONE;
+    if (!executable) return NULL;
+    self->calls++;
+    const bool is_queued =
+        hrpy_to_stream_or_default(given, hr_executable_device(executable), &stream) == 0 &&
+        HRPY_CALL_THEN(call(executable, stream), hr_stream_release(stream)) == 0;
+    if (--self->calls == 0 && self->is_closed) Py_DECREF(close_executable(self, NULL));
+    return is_queued ? Py_NewRef(Py_None) : NULL;
 }
 
 static PyObject *launch(PyObject *self, PyObject *const *args, Py_ssize_t count,
                         PyObject *keywords) {
     static const hrpy_parameters parameters = {"launch", 0, 1, {"stream"}};
     PyObject *stream;
-    if (hrpy_parse(&parameters, args, count, keywords, &stream) < 0) return NULL;
+    if (count == 1 && !keywords && args[0] != Py_None)
+        stream = args[0];
+    else if (hrpy_parse(&parameters, args, count, keywords, &stream) < 0)
+        return NULL;
     return queue(hr_executable_launch, self, stream);
 }
 
@@ -97,7 +103,8 @@ static PyObject *enabled(PyObject *self, PyObject *args) {
 enum { HANDLE, IS_CLOSED };
 
 static PyObject *get(PyObject *self, void *which) {
-    if ((intptr_t)which == IS_CLOSED) return PyBool_FromLong(!((executable_object *)self)->handle);
+    if ((intptr_t)which == IS_CLOSED)
+        return PyBool_FromLong(((executable_object *)self)->is_closed);
     const hr_executable *executable = handle_of(self);
     return executable ? PyLong_FromVoidPtr(hr_executable_native(executable)) : NULL;
 }
@@ -108,6 +115,8 @@ static PyGetSetDef attributes[] = {
     {0},
 };
 
+static PyObject *adopt_subclass(PyObject *type, PyObject *unused);
+
 static PyMethodDef methods[] = {
     {"launch", HRPY_METHOD(launch), HRPY_FAST,
      "launch($self, /, stream=None)\n--\n\nQueue the graph. It is ordered only with that stream."},
@@ -116,10 +125,20 @@ static PyMethodDef methods[] = {
     {"close", HRPY_METHOD(close_executable), METH_NOARGS,
      "close($self, /)\n--\n\nLet go of the graph. Its queued launches still run."},
     {"_instantiate", HRPY_METHOD(instantiate), METH_VARARGS | METH_CLASS, NULL},
+    {"__init_subclass__", adopt_subclass, METH_NOARGS | METH_CLASS, NULL},
     {"_update", update, METH_O, NULL},
     {"_enabled", enabled, METH_VARARGS, NULL},
     {0},
 };
+
+/* The interpreter's quick way of calling a C method is only for the method's own exact type. */
+static PyObject *adopt_subclass(PyObject *type, PyObject *unused) {
+    (void)unused;
+    PyObject *method = PyDescr_NewMethod((PyTypeObject *)type, &methods[0]);
+    const int result = method ? PyObject_SetAttrString(type, methods[0].ml_name, method) : -1;
+    Py_XDECREF(method);
+    return result < 0 ? NULL : Py_NewRef(Py_None);
+}
 
 static PyType_Slot slots[] = {
     {Py_tp_dealloc, (void *)dealloc},

@@ -106,6 +106,9 @@ def test_a_condition_needs_exactly_one_conditional_of_its_graph(device):
     assert (node.condition, node.branches) == (condition, (node.then, node.else_))
     with pytest.raises(ValueError, match="only one"):
         definition.while_loop(condition)
+    node.destroy()
+    with pytest.raises(ValueError, match="no conditional node"):
+        definition.instantiate()
 
 
 def test_updating_a_definition_changes_only_later_graphs(device, stream):

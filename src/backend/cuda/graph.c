@@ -79,15 +79,17 @@ static hr_status neighbours_here(CUgraphNode node, bool are_later, hri_handles *
     _Static_assert(sizeof(CUgraphEdgeData) == sizeof(void *), "edges fit behind their nodes");
     const PFN_cuGraphNodeGetDependencies_v12030 get =
         are_later ? hri_cuda.GraphNodeGetDependentNodes : hri_cuda.GraphNodeGetDependencies;
-    size_t count = nodes->count = 0;
-    HRI_TRY(hri_cuda_check(get(node, NULL, NULL, &count), "reading a node's edges"));
-    if (!count) return HR_OK;
-    HRI_TRY(HRI_RESERVE(nodes, 2 * count));
-    HRI_TRY(hri_cuda_check(
-        get(node, (CUgraphNode *)nodes->items, (CUgraphEdgeData *)(nodes->items + count), &count),
-        "reading a node's edges"));
-    nodes->count = count;
-    return HR_OK;
+    /* Most nodes have few, which then takes one call. */
+    for (size_t room = 4;; room *= 8) {
+        size_t count = room;
+        nodes->count = 0;
+        HRI_TRY(HRI_RESERVE(nodes, 2 * room));
+        HRI_TRY(hri_cuda_check(get(node, (CUgraphNode *)nodes->items,
+                                   (CUgraphEdgeData *)(nodes->items + room), &count),
+                               "reading a node's edges"));
+        nodes->count = count;
+        if (count < room) return HR_OK;
+    }
 }
 
 static hr_status get_neighbours(void *device, void *node, bool are_later, hri_handles *nodes) {

@@ -271,15 +271,16 @@ static hr_status add_inferred(capture *self, hr_stream *stream, hri_work *work,
 
 static hr_status add(capture *self, hr_stream *stream, hri_work *work, hr_node **node) {
     hri_family *family = self->graph->family;
-    hri_handle_span frontier;
+    hri_handle_span frontier = {0};
+    const bool infers = self->options.infers_dependencies && is_plain(family, work);
     if (stream->device != family->device)
         return hri_fail(HR_ERROR_UNSUPPORTED, "a graph of %s cannot hold work for %s",
                         family->device->label, stream->device->label);
     HRI_TRY(hri_check_not_freed(family, work));
-    HRI_TRY(HRI_CALL(stream->device, graph->frontier, stream->native, &frontier));
-    HRI_TRY(self->options.infers_dependencies && is_plain(family, work)
-                ? add_inferred(self, stream, work, frontier, node)
-                : hri_graph_add(self->graph, work, frontier, stream, node));
+    if (infers || !hri_is_submitted(stream->device, work))
+        HRI_TRY(HRI_CALL(stream->device, graph->frontier, stream->native, &frontier));
+    HRI_TRY(infers ? add_inferred(self, stream, work, frontier, node)
+                   : hri_graph_add(self->graph, work, frontier, stream, node));
     if (work->step.kind == HR_NODE_ALLOCATE)
         work->operands[0].buffer->allocation->stream = hr_stream_retain(stream);
     return HR_OK;

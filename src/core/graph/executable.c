@@ -97,7 +97,8 @@ hr_status hri_executable_adopt(hr_executable *self, const hri_work *work) {
 hr_status hri_executable_admit(const hr_executable *self, const hri_work *work) {
     const hri_step *step = &work->step;
     if (!(self->flags & HR_EXECUTABLE_DEVICE_LAUNCH) || step->kind == HR_NODE_CHILD ||
-        (step->kind <= HR_NODE_FILL && !step->is_pageable[0] && !step->is_pageable[1]))
+        (step->kind >= HR_NODE_KERNEL && step->kind <= HR_NODE_FILL && !step->is_pageable[0] &&
+         !step->is_pageable[1]))
         return HR_OK;
     return hri_fail(HR_ERROR_INVALID, "a graph for device launch can hold only kernels, children, "
                                       "and copies and fills of device or pinned memory");
@@ -146,7 +147,7 @@ static hr_status take_entries(hr_executable *self) {
         HRI_TRY(hri_executable_adopt(self, entry->work));
         if (is_memory && !entry->work->is_foreign) HRI_TRY(note_effect(self, entry));
         if (kind == HR_NODE_RECORD && entry->work->event) HRI_TRY(HRI_PUSH(&self->records, entry));
-        has_effect |= kind != HR_NODE_EMPTY && kind != HR_NODE_CHILD;
+        has_effect |= kind != HR_NODE_CHILD;
     }
     for (size_t i = 0; i < self->effects.count; i++)
         if (self->effects.items[i].entry->work->frees_itself)
@@ -159,10 +160,12 @@ static hr_status instantiate(hr_executable *self, hr_graph *graph) {
     const hri_family *family = graph->family;
     void *culprit = NULL, *native = NULL;
     HRI_TRY(hri_check_finished(graph));
-    for (size_t i = 0; i < family->conditions.count; i++)
-        if (!((hr_condition *)family->conditions.items[i])->is_taken)
+    for (size_t i = 0; i < family->conditions.count; i++) {
+        const hr_condition *condition = family->conditions.items[i];
+        if (!condition->is_taken && !condition->graph->is_removed)
             return hri_fail(HR_ERROR_INVALID,
                             "condition %zu has no conditional node, which CUDA requires", i);
+    }
     HRI_TRY(hri_outline_take(graph, &self->outline));
     HRI_TRY(take_entries(self));
     HRI_TRY(hri_retain_all(&self->attached, HRI_SPAN_OF(&family->attached)));
@@ -268,7 +271,7 @@ static hr_status launch(hr_executable *self, hr_stream *stream, hri_timeline *ti
     if (hri_checks()) HRI_TRY(hri_race_admit_graph(self, stream));
     /* Even a launch that fails may have been queued in part. */
     const hr_status status = HRI_CALL(self->device, graph->launch, self->native, stream->native);
-    hri_atomic_raise(&use->serial, hri_stream_advance(stream, timeline));
+    atomic_store_explicit(&use->serial, hri_stream_advance(stream, timeline), memory_order_release);
     self->launches++;
     if (status != HR_OK && hri_checks()) hri_race_give_up(stream);
     HRI_TRY(status);

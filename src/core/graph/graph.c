@@ -225,6 +225,7 @@ void hri_node_drop_bodies(hr_node *node) {
 void hri_node_drop_work(hr_node *node) {
     hri_work *work = node->work;
     hri_node_drop_bodies(node);
+    if (work && work->condition) work->condition->is_taken = false;
     node->work = NULL;
     hri_release(work);
 }

@@ -102,6 +102,11 @@ hr_status hri_find_nodes(hr_graph *graph, hri_handles *handles);
 hr_status hri_graph_nodes(hr_graph *graph, hri_handles *nodes);
 hr_status hri_node_neighbours(hr_node *node, bool are_later, hri_handles *nodes);
 
+/* Whether a capture adds the work by submitting it, so that the driver finds what it follows. */
+static inline bool hri_is_submitted(const hr_device *device, const hri_work *work) {
+    return work->step.kind == HR_NODE_KERNEL && device->backend.graph->captures_kernels;
+}
+
 /* Checks work against the place where it is to go, and adds it. A capturing stream whose frontier
  * is `after` may be given, to submit it to; it is then left at the node. */
 hr_status hri_graph_add(hr_graph *graph, hri_work *work, hri_handle_span after, hr_stream *through,

@@ -97,8 +97,7 @@ static hr_status add_native(hr_node *node, hri_handle_span after, void **native)
 static hr_status add_checked(hr_graph *graph, hri_work *work, hri_handle_span after,
                              hr_stream *through, const hri_outline *child, hr_node **added) {
     hr_device *device = graph->family->device;
-    const bool submits =
-        through && work->step.kind == HR_NODE_KERNEL && device->backend.graph->captures_kernels;
+    const bool submits = through && hri_is_submitted(device, work);
     hr_node *node;
     void *native = NULL;
     HRI_TRY(hri_node_create(graph, work, &node));

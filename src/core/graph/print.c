@@ -41,8 +41,10 @@ static void add_value(printer *self, const hri_family *family, const hri_paramet
         return;
     }
     memcpy(&value, bytes, size);
-    const uintptr_t *condition =
-        size == sizeof value ? hri_map_find(&family->by_condition, &value, size) : NULL;
+    /* A handle is a small number on a GPU, so only its type tells it from a size. */
+    const uintptr_t *condition = strcmp(parameter->type_name, "unsigned long long") == 0
+                                     ? hri_map_find(&family->by_condition, &value, size)
+                                     : NULL;
     if (condition)
         hri_text_format(&self->label, "condition %zu", (size_t)*condition);
     else if (is_scalar && parameter->dtype.code == HR_FLOAT && size > 2)
