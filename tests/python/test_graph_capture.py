@@ -212,7 +212,7 @@ def test_a_callback_runs_in_order_and_its_exception_reaches_the_next_sync(device
     assert seen == [1, 2]
 
 
-def test_strided_copies_are_captured(device, stream):
+def test_strided_copies_are_captured_and_can_be_rebound(device, stream):
     values = np.arange(48 * 256, dtype=np.float32).reshape(48, 256)
     source, flipped, rows = (
         hr.to_device(values),
@@ -222,9 +222,11 @@ def test_strided_copies_are_captured(device, stream):
     with device.create_graph_builder() as builder:
         flipped.copy_from(source.transpose())
         rows.copy_from(source[:, :200])
-    builder.complete().launch(stream)
-    np.testing.assert_array_equal(flipped.numpy(), values.T)
-    np.testing.assert_array_equal(rows.numpy(), values[:, :200])
+    graph = builder.complete()
+    graph.rebind(source, hr.to_device(-values))
+    graph.launch(stream)
+    np.testing.assert_array_equal(flipped.numpy(), -values.T)
+    np.testing.assert_array_equal(rows.numpy(), -values[:, :200])
 
 
 def test_graph_memory_is_freed_by_a_node_or_before_the_next_launch(device, stream):

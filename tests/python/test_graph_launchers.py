@@ -79,7 +79,7 @@ def test_a_cooperative_kernel_syncs_its_grid(device, is_captured):
 def test_a_kernel_node_keeps_its_cluster_through_a_rebind(device, stream):
     if int(device.arch) < 90:
         pytest.skip("clusters need sm_90")
-    source = "__global__ void size(int *y) { *y = __clusterSizeInBlocks(); }"
+    source = '__global__ void size(int *y) { asm("mov.u32 %0, %%cluster_nctarank;" : "=r"(*y)); }'
     old, new = (hr.to_device(np.zeros(1, np.int32)) for _ in range(2))
     config = hr.LaunchConfig(grid=3, cluster=2, block=1)
     node = GraphDefinition().launch(config, hr.compile(source).get_kernel("size"), old)

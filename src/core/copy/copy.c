@@ -6,6 +6,7 @@
 
 #include "base/dtype.h"
 #include "core/copy/plan.h"
+#include "core/graph/capture.h"
 
 /* Below this width, the driver's copy of rows is slower than a kernel. */
 enum { NARROWEST_ROW = 512 };
@@ -107,8 +108,10 @@ static hr_status copy_on_device(const hri_copy *copy) {
     const bool reaches =
         hri_can_reach(device, copy->places[0]) && hri_can_reach(device, copy->places[1]);
     hri_copy_command command;
+    /* In an executable graph, the driver's copy of rows could never be moved to another array. */
     if (to_command(&copy->plan, &command) &&
-        (!copy->plan.rank || copy->plan.run >= NARROWEST_ROW || !reaches))
+        (!copy->plan.rank || !reaches ||
+         (copy->plan.run >= NARROWEST_ROW && !hri_is_building(copy->stream))))
         return submit(copy, &command, false);
     if (reaches) return hri_copy_by_kernel(copy);
     return hri_fail(HR_ERROR_UNSUPPORTED,
