@@ -61,6 +61,8 @@ static const example integers[] = {
     {"div.s64" D2, TOP, TOP, ONES, 0},
     {"rem.s64" D2, 0, TOP, ONES, 0},
     {"div.s64" D2, ONES, NEGATIVE(7), 0, 0},
+    {"div.s64" D2, ONES, 7, 0, 0},
+    {"rem.u64" D2, ONES, 7, 0, 0},
     {"div.s16" H2, 0xfffe, 0x1fff9, 0x10003, 0},
     {"min.s16" H2, 0x8000, 0x8000, 1, 0},
     {"max.u16" H2, 5, 0x10001, 5, 0},

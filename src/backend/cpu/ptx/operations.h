@@ -105,10 +105,10 @@ typedef enum ptx_origin_rule {
 #define PTX_SCALAR_OPERATIONS(X) \
     X(MULTIPLY_HIGH_U64,     u64, u64, u64, u32, LOST, (u64)(((unsigned __int128)a * b) >> 64)) \
     X(MULTIPLY_HIGH_S64,     s64, s64, s64, u32, LOST, (s64)(((__int128)a * b) >> 64)) \
-    X(DIVIDE_U64,            u64, u64, u64, u32, LOST, b ? a / b : by_zero(a)) \
-    X(DIVIDE_S64,            u64, s64, s64, u32, LOST, !b ? by_zero((u64)a) : b == -1 ? -(u64)a : (u64)(a / b)) \
-    X(REMAINDER_U64,         u64, u64, u64, u32, LOST, b ? a % b : by_zero(a)) \
-    X(REMAINDER_S64,         u64, s64, s64, u32, LOST, !b ? by_zero((u64)a) : b == -1 ? 0 : (u64)(a % b)) \
+    X(DIVIDE_U64,            u64, u64, u64, u32, LOST, b ? a / b : UINT64_MAX) \
+    X(DIVIDE_S64,            u64, s64, s64, u32, LOST, !b ? UINT64_MAX : b == -1 ? -(u64)a : (u64)(a / b)) \
+    X(REMAINDER_U64,         u64, u64, u64, u32, LOST, b ? a % b : UINT64_MAX) \
+    X(REMAINDER_S64,         u64, s64, s64, u32, LOST, !b ? UINT64_MAX : b == -1 ? 0 : (u64)(a % b)) \
     X(COUNT_ONES,            s32, u64, u32, u32, NONE, __builtin_popcountll(a)) \
     X(HIGHEST_ONE,           s32, u64, u32, u32, NONE, a ? 63 - __builtin_clzll(a) : -1) \
     X(REVERSE,               u64, u64, u32, u32, LOST, reverse(a)) \

@@ -9,11 +9,6 @@
 const ptx_operation_info hri_ptx_operations[OP_COUNT] = {PTX_VECTOR_OPERATIONS(DESCRIBE)
                                                              PTX_SCALAR_OPERATIONS(DESCRIBE)};
 
-/* PTX leaves this open. A GPU gives all ones, and divides in 32 bits where the operands fit. */
-static u64 by_zero(u64 dividend) {
-    return dividend >> 32 ? UINT64_MAX : UINT32_MAX;
-}
-
 static u64 reverse(u64 a) {
     a = (a & 0x5555555555555555) << 1 | (a >> 1 & 0x5555555555555555);
     a = (a & 0x3333333333333333) << 2 | (a >> 2 & 0x3333333333333333);
