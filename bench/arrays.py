@@ -18,8 +18,9 @@ arrays = {
 }
 cases = {}
 for name, (array, _) in arrays.items():
+    handle = -1 if name == "NumPy" else stream.handle  # cuda.core refuses a stream for NumPy
     for who, kind in (("Headrace", hr.StridedMemoryView), ("cuda.core", StridedMemoryView)):
-        names = {"view": kind.from_any_interface, "array": array, "handle": stream.handle}
+        names = {"view": kind.from_any_interface, "array": array, "handle": handle}
         cases[f"{who}, {name}"] = statement("view(array, handle)", names)
 times = measure(cases, torch.cuda.synchronize)
 for name, (_, limit) in arrays.items():

@@ -113,7 +113,7 @@ static int convert(hrpy_importer *importer, PyObject *object, hrpy_slot *slot, h
 /* A plain DLPack producer must be told the stream, which the other arguments may decide. */
 static int convert_all(hrpy_arguments *self, const char *callee, PyObject *const *objects,
                        size_t count) {
-    hrpy_importer importer = {.stream = self->stream};
+    hrpy_importer importer = {.stream = self->stream, .is_for_launch = !hrpy_graphs_under_way};
     bool has_deferred = false;
     for (size_t i = 0; i < count; i++) {
         hrpy_slot *slot = &self->slots[self->count++];

@@ -21,7 +21,8 @@ typedef enum hrpy_sort {
 enum {
     HRPY_MAY_HAVE_INTERFACE = 1, /* __cuda_array_interface__ is worth asking an instance for */
     HRPY_HAS_DLPACK = 2,
-    HRPY_IS_LAZY = 4,     /* it has PyTorch's is_neg() and is_conj() */
+    HRPY_IS_LAZY = 4, /* it has PyTorch's is_neg() and is_conj() */
+    HRPY_IS_CUPY = 16,
     HRPY_IS_IMMUTABLE = 8 /* JAX's, whose capsules do not say so */
 };
 
@@ -30,6 +31,12 @@ typedef struct hrpy_type_facts {
     unsigned flags;
     hr_dtype dtype;
     const DLPackExchangeAPI *exchange;
+
+    /* Of a lazy type, where known: the offsets of a pointer in the object and of a word behind
+     * that, and the bits of the word that are clear unless it is negated or conjugated. See
+     * _torch.py. */
+    unsigned marks_offsets[2];
+    unsigned long long marks;
 } hrpy_type_facts;
 
 int hrpy_facts_of(PyTypeObject *type, hrpy_type_facts *facts);
@@ -76,8 +83,10 @@ typedef struct hrpy_importer {
     bool is_unordered; /* the caller has asked for no waits */
     hr_stream *stream; /* the consumer's, or NULL while that is not known */
 
-    /* The last answer of an exchange API, which costs more than a tensor does. */
-    const DLPackExchangeAPI *asked;
+    bool is_for_launch; /* so the kind of memory may be left unknown */
+
+    /* The last library that was asked for its stream, which costs more than a tensor does. */
+    const void *asked;
     hr_device *asked_device;
     void *current_stream;
 } hrpy_importer;
@@ -103,6 +112,7 @@ int hrpy_import_dlpack(hrpy_importer *importer, PyObject *object, const hrpy_typ
 int hrpy_import_capsule(PyObject *capsule, hrpy_array *array);
 int hrpy_import_cuda_interface(hrpy_importer *importer, PyObject *object,
                                const hrpy_type_facts *facts, hrpy_array *array);
+int hrpy_import_cupy(hrpy_importer *importer, PyObject *object, hrpy_array *array);
 int hrpy_import_host(PyObject *object, hrpy_array *array);
 
 /* arguments.c: the arguments of one launch or copy. */

@@ -44,6 +44,8 @@
     X(shape) \
     X(strides) \
     X(typestr) \
+    X(ptr) \
+    X(device_id) \
     X(data) \
     X(stream) \
     X(mask) \

@@ -11,6 +11,10 @@ static int try_protocols(hrpy_importer *importer, PyObject *object, const hrpy_t
     if (may_dlpack && PyCapsule_CheckExact(object)) return hrpy_import_capsule(object, array);
     if (has_dlpack && (facts->flags & HRPY_IS_IMMUTABLE))
         return hrpy_import_dlpack(importer, object, facts, array);
+    if (importer->is_for_launch && (facts->flags & HRPY_IS_CUPY)) {
+        const int result = hrpy_import_cupy(importer, object, array);
+        if (result != HRPY_NOT_THIS) return result;
+    }
     if (only == HRPY_ONLY_CUDA_INTERFACE ||
         (only == HRPY_ANY && (facts->flags & HRPY_MAY_HAVE_INTERFACE))) {
         const int result = hrpy_import_cuda_interface(importer, object, facts, array);

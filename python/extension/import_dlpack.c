@@ -71,6 +71,10 @@ static int refuse_lazy(PyObject *object, PyObject *question, const char *what, c
 
 static int check_lazy(PyObject *object, const hrpy_type_facts *facts, const hr_tensor *tensor) {
     if (!(facts->flags & HRPY_IS_LAZY)) return 0;
+    if (facts->marks) {
+        const char *inside = *(const char *const *)((const char *)object + facts->marks_offsets[0]);
+        if (!(*(const uint64_t *)(inside + facts->marks_offsets[1]) & facts->marks)) return 0;
+    }
     if (tensor->dtype.code == HR_COMPLEX &&
         refuse_lazy(object, hrpy.names.is_conj, "conjugated", "resolve_conj") < 0)
         return -1;

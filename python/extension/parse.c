@@ -72,14 +72,14 @@ int hrpy_parse_tuple(const hrpy_parameters *parameters, PyObject *args, PyObject
 }
 
 static int need_integer(PyObject *object, const char *what) {
-    if (PyLong_CheckExact(object) || (PyIndex_Check(object) && !PyBool_Check(object))) return 0;
+    if (PyIndex_Check(object) && !PyBool_Check(object)) return 0;
     PyErr_Format(PyExc_TypeError, "%s must be an integer, not %s", what, Py_TYPE(object)->tp_name);
     return -1;
 }
 
 int hrpy_to_int64(PyObject *object, const char *what, int64_t *value) {
     int overflow;
-    if (need_integer(object, what) < 0) return -1;
+    if (!PyLong_CheckExact(object) && need_integer(object, what) < 0) return -1;
     *value = PyLong_AsLongLongAndOverflow(object, &overflow);
     if (overflow) PyErr_Format(PyExc_OverflowError, "%s does not fit in 64 bits", what);
     return *value == -1 && PyErr_Occurred() ? -1 : 0;

@@ -28,8 +28,9 @@ int hrpy_facts_of(PyTypeObject *type, hrpy_type_facts *facts) {
     PyObject *answer = hrpy_helper("_protocols", "classify", "O", type), *capsule;
     if (!answer) return -1;
     const bool is_read =
-        PyArg_ParseTuple(answer, "iI(bbH)O", &facts->sort, &facts->flags, &facts->dtype.code,
-                         &facts->dtype.bits, &facts->dtype.lanes, &capsule);
+        PyArg_ParseTuple(answer, "iI(bbH)O(IIK)", &facts->sort, &facts->flags, &facts->dtype.code,
+                         &facts->dtype.bits, &facts->dtype.lanes, &capsule,
+                         &facts->marks_offsets[0], &facts->marks_offsets[1], &facts->marks);
     if (is_read) facts->exchange = usable_exchange(capsule);
     Py_DECREF(answer);
     if (!is_read) return -1;

@@ -13,7 +13,7 @@ from . import _core, _dtypes
 
 # From hrpy_sort and its flags.
 _ARRAY, _SCALAR, _POINTER, _RECORD, _NUMBER, _BUFFER = range(6)
-_MAY_HAVE_INTERFACE, _HAS_DLPACK, _IS_LAZY, _IS_IMMUTABLE = 1, 2, 4, 8
+_MAY_HAVE_INTERFACE, _HAS_DLPACK, _IS_LAZY, _IS_IMMUTABLE, _IS_CUPY = 1, 2, 4, 8, 16
 _NO_DTYPE = (0, 0, 0)
 _ARRAY_PROTOCOLS = ("__dlpack__", "__cuda_array_interface__", "__array_interface__")
 _C_LETTERS = {"bhilq": _dtypes.INT, "BHILQ": _dtypes.UINT, "fd": _dtypes.FLOAT, "?": _dtypes.BOOL}
@@ -51,20 +51,29 @@ def _value_sort(kind: type) -> tuple[int, tuple[int, int, int]] | None:
     return None
 
 
-def classify(kind: type) -> tuple[int, int, tuple[int, int, int], object]:
-    """A type's sort, its flags, its dtype and its DLPack exchange API."""
+def classify(kind: type) -> tuple[int, int, tuple[int, int, int], object, tuple[int, int, int]]:
+    """A type's sort, its flags, its dtype, its DLPack exchange API and where its marks are."""
     sort, dtype = _value_sort(kind) or (_ARRAY, _NO_DTYPE)
-    flags = 0
+    flags, marks = 0, (0, 0, 0)
     is_open = kind.__dictoffset__ or hasattr(kind, "__getattr__")
     if is_open or hasattr(kind, "__cuda_array_interface__"):
         flags |= _MAY_HAVE_INTERFACE
     if hasattr(kind, "__dlpack__"):
         flags |= _HAS_DLPACK
     if hasattr(kind, "is_neg") and hasattr(kind, "is_conj"):
+        from ._torch import find_marks
+
         flags |= _IS_LAZY
+        marks = find_marks(kind)
+    if kind is getattr(sys.modules.get("cupy"), "ndarray", None):
+        flags |= _IS_CUPY
     if kind.__module__.partition(".")[0] in ("jax", "jaxlib"):
         flags |= _IS_IMMUTABLE
-    return sort, flags, dtype, getattr(kind, "__dlpack_c_exchange_api__", None)
+    return sort, flags, dtype, getattr(kind, "__dlpack_c_exchange_api__", None), marks
+
+
+def cupy_stream_getter() -> object:
+    return sys.modules["cupy"].cuda.get_current_stream
 
 
 def plain_number(value: Any) -> int | float | complex:

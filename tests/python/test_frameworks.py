@@ -10,6 +10,7 @@ import torch
 from producers import floats
 
 import headrace as hr
+from headrace._torch import find_marks
 from headrace.utils import args_viewable_as_strided_memory
 from support import delay, eventually, kernels, settle, stalled
 
@@ -50,6 +51,18 @@ def test_a_tensor_that_requires_grad_passes_and_a_lazy_one_does_not(place):
         hr.view(numbers.conj())
     with pytest.raises(ValueError, match=r"saxpy argument 2: .*resolve_neg"):
         kernels().saxpy(1, numbers.conj().imag, y, 1, threads=1)
+
+
+def test_a_lazy_tensor_is_told_in_place_or_for_a_subclass_by_asking(place):
+    class Special(torch.Tensor):
+        pass
+
+    assert find_marks(torch.Tensor)[2].bit_count() == 2
+    assert find_marks(Special) == (0, 0, 0)
+    for tensor in (torch.ones(2, device=place), torch.ones(2, device=place).as_subclass(Special)):
+        assert hr.view(tensor).shape == (2,)
+        with pytest.raises(ValueError, match="resolve_neg"):
+            hr.view(tensor._neg_view())
 
 
 @pytest.mark.parametrize(
@@ -200,6 +213,13 @@ def test_a_borrowed_stream_may_be_destroyed_with_our_work_pending(device):
 def test_cupy_arrays_go_in_and_out(device, stream, cupy):
     x = cupy.arange(12, dtype="float32").reshape(3, 4)[::-1, 1:]
     assert (hr.view(x).numpy() == x.get()).all()
+    ours = hr.empty(x.shape, "float32")
+    ours.copy_from(x)
+    assert (ours.numpy() == x.get()).all()
+    with pytest.raises(ValueError, match="not C-contiguous"):
+        kernels().fill(x, 0, 1, threads=1)
+    with pytest.raises(TypeError, match="got a float64 array"):
+        kernels().fill(cupy.zeros(1), 0, 1, threads=1)
     assert hr.view(cupy.zeros(4, ml_dtypes.bfloat16)).dtype == ml_dtypes.bfloat16
     for consume in (cupy.asarray, cupy.from_dlpack):
         y = floats([0] * N)
