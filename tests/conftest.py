@@ -1,6 +1,6 @@
 """Runs each test that takes `device` on every device present.
 
-With HEADRACE_TEST_GPU=1, a GPU must be there, and a skipped test is a failure.
+HEADRACE_DEVICE picks one. With HEADRACE_TEST_GPU=1, a GPU must be there, and a skipped test is a failure.
 """
 
 import os
@@ -40,6 +40,8 @@ def find_devices():
     found = {} if first.is_cpu else {"gpu": first}
     if NEEDS_GPU and not found:
         raise pytest.UsageError("HEADRACE_TEST_GPU=1, but there is no GPU")
+    if os.environ.get("HEADRACE_DEVICE") == "cuda":
+        return first, found
     try:
         hr.Device("cpu").set_current()
         hr.compile("__global__ void probe() {}")

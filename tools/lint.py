@@ -5,6 +5,7 @@ With --format it rewrites files instead. clang-tidy needs the release build to b
 
 import json
 import os
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -24,10 +25,12 @@ def run(*command: str) -> bool:
 
 def tidy_commands(files: list[str]) -> list[tuple[str, ...]]:
     """One for each file that the build compiles; headers are checked through those."""
-    build = ROOT / "build" / "release"
-    compiled = {
-        entry["file"] for entry in json.loads((build / "compile_commands.json").read_text())
-    }
+    commands = (ROOT / "build" / "release" / "compile_commands.json").read_text()
+    compiled = {entry["file"] for entry in json.loads(commands)}
+    build = ROOT / "build" / "lint"
+    build.mkdir(exist_ok=True)
+    # This flag is gcc's alone.
+    (build / "compile_commands.json").write_text(re.sub(r" -mmemset-strategy=\S+", "", commands))
     chosen = sorted(compiled.intersection(files), key=os.path.getsize, reverse=True)
     return [("clang-tidy", "-p", str(build), "--quiet", file) for file in chosen]
 

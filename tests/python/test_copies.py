@@ -100,6 +100,13 @@ def test_a_large_pageable_copy_is_staged_whole(device, cut):
     assert np.array_equal(back, source)
 
 
+def test_a_long_run_copies_at_any_alignment(device):
+    source = random_array((3 << 20,), "uint8")
+    target = np.zeros(source.size + 64, np.uint8)
+    hr.view(target[7:-57]).copy_from(source)
+    assert target.tobytes() == bytes(7) + source.tobytes() + bytes(57)
+
+
 @pytest.mark.parametrize("size", [8, 2 << 20])
 def test_a_pageable_copy_is_in_stream_order_and_over_on_return(device, stream, size):
     host, x, seen = np.ones(size, np.float32), hr.empty(size, "float32"), hr.empty(8, "float32")

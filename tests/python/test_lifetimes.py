@@ -3,6 +3,7 @@
 import gc
 import random
 import threading
+import time
 import weakref
 
 import numpy as np
@@ -168,3 +169,36 @@ def test_threads_share_and_drop_buffers_across_streams(device):
         thread.join()
     settle(device)
     assert (failures, pool.attributes.used_mem_current) == ([], 0)
+
+
+def test_a_loop_that_drops_and_allocates_stays_in_stream_order(device, stream):
+    other, seen = device.create_stream(), hr.empty((2, N), "float32")
+    kernels()
+    before = device.memory_resource.attributes.used_mem_current
+    for value, writer in enumerate((stream, other)):
+        x = hr.empty(N, "float32", stream=stream)
+        kernels().fill(x, value, N, threads=N, stream=writer)
+        delay(writer, 0.03 - 0.03 * value)
+        kernels().copy(seen[value], x, N, threads=N, stream=writer)
+        del x
+    assert (seen.numpy() == [[0], [1]]).all()
+    device.sync()
+    device.memory_resource.trim()
+    assert device.memory_resource.attributes.used_mem_current <= before
+
+
+@pytest.mark.parametrize("kind", ["managed", "pinned", "registered"])
+def test_a_free_that_the_driver_would_block_on_holds_up_no_launch(device, stream, kind):
+    y, other = floats([0]), device.create_stream()
+    if kind == "registered":
+        buffer = hr.register(np.zeros(N))
+    else:
+        buffer = (hr.ManagedMemoryResource if kind == "managed" else hr.PinnedMemoryResource)(
+            {}
+        ).allocate(64)
+    with stalled(stream):
+        del buffer
+        time.sleep(0.02)
+        kernels().fill(y, 1, 1, threads=1, stream=other)
+        other.sync()
+        assert not stream.is_done

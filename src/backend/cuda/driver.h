@@ -82,6 +82,7 @@
     X(EventQuery, 2000)                                \
     X(EventSynchronize, 2000)                          \
     X(EventElapsedTime, 2000)                          \
+    X(LaunchKernel, 4000)                              \
     X(LaunchKernelEx, 11060)                           \
     X(MemcpyAsync, 4000)                               \
     X(MemsetD8Async, 3020)                             \

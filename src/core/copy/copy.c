@@ -223,6 +223,24 @@ hr_status hr_buffer_copy(hr_stream *stream, hr_buffer *target, hr_buffer *source
         return hri_fail(HR_ERROR_INVALID,
                         "cannot copy a buffer of %zu bytes to one of %zu; slice the larger",
                         source->size, target->size);
+    HRI_REQUIRE(stream);
+    /* Two ranges that the device reaches need no plan. Anything doubtful takes the long way. */
+    const uintptr_t ends[2] = {(uintptr_t)target->address, (uintptr_t)source->address};
+    const size_t size = target->size;
+    if (size && target->allocation->place.device == stream->device &&
+        source->allocation->place.device == stream->device &&
+        hr_buffer_memory(target) != HR_MEMORY_PAGEABLE &&
+        hr_buffer_memory(source) != HR_MEMORY_PAGEABLE &&
+        (ends[0] + size <= ends[1] || ends[1] + size <= ends[0])) {
+        const hri_operand operands[2] = {
+            {ends[0], ends[0] + size, .buffer = target, .is_written = true},
+            {ends[1], ends[1] + size, .buffer = source}};
+        const hri_command command = {
+            HRI_COMMAND_COPY,
+            .copy = {target->address, source->address, size, .rows = 1, .slices = 1},
+            .operands = operands, .operand_count = 2};
+        return hri_submit(stream, &command);
+    }
     hr_tensor to, from;
     HRI_TRY(bytes_of(target, target->size, &to));
     HRI_TRY(bytes_of(source, source->size, &from));

@@ -1,6 +1,11 @@
 #include "core/copy/plan.h"
 
 #include <string.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+enum { CACHE_LINE = 64, LONG_RUN = 1 << 20 };
 
 static void join_axes(hri_copy_plan *plan) {
     int kept = 0;
@@ -65,7 +70,26 @@ static inline void copy_each(char *target, int64_t target_step, const char *sour
         memcpy(target + i * target_step, source + i * source_step, size);
 }
 
+/* A plain store first reads its line of the target, which for a long run is a third of the traffic.
+ * memcpy avoids that only for runs as large as the cache. */
+static void copy_past_cache(char *target, const char *source, size_t size) {
+#ifdef __SSE2__
+    const size_t head = -(uintptr_t)target % CACHE_LINE;
+    memcpy(target, source, head);
+    for (target += head, source += head, size -= head; size >= CACHE_LINE; size -= CACHE_LINE)
+        for (int i = 0; i < CACHE_LINE / 16; i++, target += 16, source += 16)
+            _mm_stream_si128((__m128i *)target, _mm_loadu_si128((const __m128i *)source));
+    _mm_sfence();
+#endif
+    memcpy(target, source, size);
+}
+
 static void copy_runs(char *const at[2], const int64_t steps[2], int64_t count, size_t size) {
+    if (size >= LONG_RUN) {
+        for (int64_t i = 0; i < count; i++)
+            copy_past_cache(at[0] + i * steps[0], at[1] + i * steps[1], size);
+        return;
+    }
     switch (size) {
     case 1: copy_each(at[0], steps[0], at[1], steps[1], count, 1); break;
     case 2: copy_each(at[0], steps[0], at[1], steps[1], count, 2); break;

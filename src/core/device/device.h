@@ -31,6 +31,9 @@ struct hr_device {
     struct hri_copy_kernels *_Atomic copy_kernels;
     struct hri_staging *_Atomic staging;
 
+    pthread_mutex_t timeline_lock; /* taken before a timeline's own */
+    struct hri_timeline *timelines;
+
     pthread_mutex_t fence_lock;
     struct hri_fence *spare_fences[2]; /* plain, and sleepable */
 };

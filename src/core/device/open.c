@@ -93,6 +93,7 @@ static hr_status set_up(hr_device *self) {
     for (int i = 0; i < 16; i++)
         digits += snprintf(digits, 4, i >= 4 && i <= 10 && i % 2 == 0 ? "-%02x" : "%02x",
                            self->facts.uuid[i]);
+    pthread_mutex_init(&self->timeline_lock, NULL);
     pthread_mutex_init(&self->fence_lock, NULL);
     return hri_stream_create_default(self, &self->default_stream);
 }

@@ -148,8 +148,8 @@ hr_status hri_change_end(hri_change *change, hr_status status) {
     if (status != HR_OK) hri_error_save(&error, status);
     const bool must_wait = status == HR_OK && take(change);
     pthread_mutex_unlock(&change->executable->lock);
-    change->retiree =
-        (hri_retiree){must_wait ? &change->launches : NULL, free_change, change, false, NULL};
+    change->retiree = (hri_retiree){must_wait ? &change->launches : NULL, free_change, change,
+                                    false, .stalls = NULL};
     hri_retire(&change->retiree);
     return status == HR_OK ? HR_OK : hri_error_raise(&error);
 }

@@ -67,7 +67,7 @@ static void destroy(void *data) {
         self->device->backend.graph->destroy_executable(self->device->handle, self->native);
         self->origin->executables--;
     }
-    self->retiree = (hri_retiree){&self->uses->usage, finish, self, false, NULL};
+    self->retiree = (hri_retiree){&self->uses->usage, finish, self, false, .stalls = NULL};
     hri_retire(&self->retiree);
 }
 

@@ -153,7 +153,8 @@ static void unload(void *self) {
 
 static void retire(void *self) {
     hri_loaded_module *loaded = self;
-    loaded->retiree = (hri_retiree){&loaded->usage, unload, loaded, !loaded->device->is_cpu, NULL};
+    loaded->retiree =
+        (hri_retiree){&loaded->usage, unload, loaded, !loaded->device->is_cpu, .stalls = NULL};
     hri_retire(&loaded->retiree);
 }
 

@@ -43,7 +43,8 @@ static void finish(hri_retiree *retiree) {
 }
 
 /* Finishes what is ready. What blocks goes to `slow`, or stays if that is NULL. */
-static void make_pass(list *slow) {
+static void make_pass(list *slow, void (*urgent)(void *data)) {
+    const hr_device *busy = NULL;
     pthread_mutex_lock(&reaper.pass_lock);
     is_in_pass = true;
     pthread_mutex_lock(&reaper.lock);
@@ -53,7 +54,12 @@ static void make_pass(list *slow) {
     for (size_t i = 0; i < HRI_COUNT(chains); i++) {
         for (hri_retiree *next, *each = chains[i]; each; each = next) {
             next = each->next;
-            if ((each->blocks && !slow) || (each->usage && !hri_usage_poll(each->usage)))
+            bool waits = (each->blocks && !slow) || (each->usage && !hri_usage_poll(each->usage));
+            if (!waits && each->stalls && each->finish != urgent) {
+                waits = each->stalls == busy || !hri_device_looks_idle(each->stalls);
+                if (waits) busy = each->stalls;
+            }
+            if (waits)
                 append(&reaper.waiting, each);
             else if (each->blocks)
                 append(slow, each);
@@ -66,11 +72,11 @@ static void make_pass(list *slow) {
 }
 
 /* Gives the time that polling took. */
-static uint64_t finish_all_ready(void) {
+static uint64_t finish_all_ready(void (*urgent)(void *data)) {
     list slow = {0};
     pthread_mutex_lock(&reaper.slow_lock);
     const uint64_t start = hri_now();
-    make_pass(&slow);
+    make_pass(&slow, urgent);
     const uint64_t cost = hri_now() - start;
     is_in_pass = true;
     for (hri_retiree *next, *each = slow.first; each; each = next) {
@@ -92,7 +98,7 @@ static void *serve(void *unused) {
         const bool has_arrivals = reaper.arrivals.first != NULL;
         pthread_mutex_unlock(&reaper.lock);
 
-        const uint64_t cost = finish_all_ready();
+        const uint64_t cost = finish_all_ready(NULL);
         /* Long work is polled less and less often, and a long list takes a tenth of a core. */
         const uint64_t floor = 10 * cost;
         pause = has_arrivals ? SHORTEST_PAUSE : pause < LONGEST_PAUSE ? 2 * pause : LONGEST_PAUSE;
@@ -143,7 +149,8 @@ void hri_retire(hri_retiree *retiree) {
 }
 
 void hri_reaper_collect(void) {
-    if (atomic_load_explicit(&reaper.count, memory_order_relaxed) && !is_in_pass) make_pass(NULL);
+    if (atomic_load_explicit(&reaper.count, memory_order_relaxed) && !is_in_pass)
+        make_pass(NULL, NULL);
 }
 
 typedef HRI_VECTOR(hri_fence *) fence_list;
@@ -158,7 +165,7 @@ hr_status hri_reaper_flush(void (*wanted)(void *data)) {
     HRI_TRY(hri_check_process());
     if (is_in_pass || !atomic_load(&reaper.count)) return HR_OK;
     fence_list fences = {0};
-    make_pass(NULL);
+    make_pass(NULL, NULL);
     pthread_mutex_lock(&reaper.pass_lock);
     for (hri_retiree *each = reaper.waiting.first; each; each = each->next)
         if (each->finish == wanted && each->usage)
@@ -172,6 +179,6 @@ hr_status hri_reaper_flush(void (*wanted)(void *data)) {
     }
     free((void *)fences.items);
     if (is_interrupted) return HR_ERROR_INTERRUPTED;
-    finish_all_ready();
+    finish_all_ready(wanted);
     return HR_OK;
 }

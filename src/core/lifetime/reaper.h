@@ -11,6 +11,10 @@ typedef struct hri_retiree {
     void (*finish)(void *data);
     void *data;
     bool blocks; /* so only the service thread may finish it */
+
+    /* The driver's plain frees wait until this GPU is idle, and hold up every thread's launches
+     * meanwhile. So they are put off until it looks idle, or until their memory is wanted. */
+    hr_device *stalls;
     struct hri_retiree *next;
 } hri_retiree;
 

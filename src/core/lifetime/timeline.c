@@ -81,6 +81,10 @@ static void destroy_stream(hri_timeline *timeline) {
 
 static void destroy(void *self) {
     hri_timeline *timeline = self;
+    pthread_mutex_lock(&timeline->device->timeline_lock);
+    *timeline->link = timeline->next;
+    if (timeline->next) timeline->next->link = timeline->link;
+    pthread_mutex_unlock(&timeline->device->timeline_lock);
     destroy_stream(timeline);
     hri_release(timeline->latest);
     pthread_mutex_destroy(&timeline->lock);
@@ -94,6 +98,12 @@ hr_status hri_timeline_create(hr_device *device, void *native, hri_timeline **cr
     timeline->device = device;
     timeline->native = native;
     pthread_mutex_init(&timeline->lock, NULL);
+    pthread_mutex_lock(&device->timeline_lock);
+    timeline->next = device->timelines;
+    timeline->link = &device->timelines;
+    if (timeline->next) timeline->next->link = &timeline->next;
+    device->timelines = timeline;
+    pthread_mutex_unlock(&device->timeline_lock);
     *created = timeline;
     return HR_OK;
 }
@@ -158,4 +168,32 @@ uint64_t hri_timeline_advance_borrowed(hri_timeline *timeline, void *native) {
 
 void hri_timeline_note_passed(hri_timeline *timeline, uint64_t serial) {
     hri_atomic_raise(&timeline->completed, serial);
+}
+
+/* The stream itself is asked only where no fence can tell, as it may begin a capture at any time.
+ */
+static bool is_busy(hri_timeline *timeline) {
+    const uint64_t submitted = timeline->submitted;
+    const bool is_shared = timeline->native == HR_STREAM_LEGACY;
+    hri_fence *latest = timeline->latest;
+    uint64_t capture = 0;
+    if (!is_shared && hri_timeline_has_passed(timeline, submitted)) return false;
+    if (!timeline->native || (!is_shared && latest && latest->serial >= submitted))
+        return latest && hri_fence_sync(latest, 0) == HR_ERROR_TIMEOUT;
+    if (HRI_CALL(timeline->device, stream->capture, timeline->native, &capture) != HR_OK)
+        return false;
+    return capture ||
+           HRI_CALL(timeline->device, stream->sync, timeline->native, 0) == HR_ERROR_TIMEOUT;
+}
+
+bool hri_device_looks_idle(hr_device *device) {
+    bool is_idle = true;
+    pthread_mutex_lock(&device->timeline_lock);
+    for (hri_timeline *each = device->timelines; each && is_idle; each = each->next) {
+        pthread_mutex_lock(&each->lock);
+        is_idle = !is_busy(each);
+        pthread_mutex_unlock(&each->lock);
+    }
+    pthread_mutex_unlock(&device->timeline_lock);
+    return is_idle;
 }

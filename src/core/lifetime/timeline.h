@@ -39,6 +39,7 @@ typedef struct hri_timeline {
     pthread_mutex_t lock;
     void *native; /* the stream, if it is ours and alive; the timeline destroys it */
     hri_fence *latest;
+    struct hri_timeline *next, **link; /* among the device's */
 } hri_timeline;
 
 /* Records a fence that belongs to no timeline. */
@@ -87,6 +88,9 @@ void hri_timeline_note_passed(hri_timeline *timeline, uint64_t serial);
 /* A reference to a fence that follows `serial`, or NULL if that is known to be done.
  * HR_ERROR_STATE while the stream is capturing, as an event would be captured too. */
 hr_status hri_timeline_fence(hri_timeline *timeline, uint64_t serial, hri_fence **fence);
+
+/* Whether all of our work on a GPU, and anyone's on its default stream, is over. Does not block. */
+bool hri_device_looks_idle(hr_device *device);
 
 static inline void hri_atomic_raise(_Atomic uint64_t *value, uint64_t floor) {
     uint64_t seen = atomic_load_explicit(value, memory_order_relaxed);

@@ -25,7 +25,10 @@ void hri_allocation_outlast_home(hri_allocation *allocation) {
 
 void hri_allocation_retire(hri_allocation *allocation, void (*finish)(void *allocation),
                            bool blocks) {
-    allocation->retiree = (hri_retiree){&allocation->usage, finish, allocation, blocks, NULL};
+    hr_device *device = allocation->place.device;
+    allocation->retiree =
+        (hri_retiree){&allocation->usage, finish, allocation, blocks,
+                      .stalls = blocks && device && !device->is_cpu ? device : NULL};
     hri_retire(&allocation->retiree);
 }
 

@@ -2,6 +2,8 @@
 #include "core/memory/resource.h"
 
 static hr_status allocate(hr_resource *self, hri_allocation *allocation) {
+    allocation->whole.address = hri_recent_take(self, allocation->stream, allocation->whole.size);
+    if (allocation->whole.address) return HR_OK;
     void *address = NULL;
     const hri_command command = {HRI_COMMAND_ALLOCATE,
                                  .allocate = {self->pool, allocation->whole.size, &address}};
@@ -10,12 +12,11 @@ static hr_status allocate(hr_resource *self, hri_allocation *allocation) {
     return HR_OK;
 }
 
-/* `stream` is one of ours, and is not capturing. */
-static hr_status free_on(hri_allocation *allocation, hr_stream *stream) {
-    hri_usage *frees = &allocation->resource->frees;
+hr_status hri_pool_free(hr_resource *resource, hr_stream *stream, void *address) {
+    hri_usage *frees = &resource->frees;
     hri_use *use = hri_usage_find(frees, stream->timeline);
     if (!use && hri_usage_add(frees, stream->timeline, &use) != HR_OK) use = NULL;
-    const hri_command command = {HRI_COMMAND_FREE, .free = {allocation->whole.address}};
+    const hri_command command = {HRI_COMMAND_FREE, .free = {address}};
     HRI_TRY(HRI_CALL(stream->device, stream->submit, stream->native, &command));
     if (use) hri_atomic_raise(&use->serial, hri_timeline_advance(stream->timeline));
     return HR_OK;
@@ -28,7 +29,7 @@ static hr_status free_behind_users(hri_allocation *allocation) {
     if (allocation->ready)
         HRI_TRY(hri_fence_hold_up(allocation->ready, service->device, service->native));
     HRI_TRY(hri_buffer_hold_up(&allocation->whole, service, NULL));
-    return free_on(allocation, service);
+    return hri_pool_free(allocation->resource, service, allocation->whole.address);
 }
 
 static void free_when_done(void *data) {
@@ -45,7 +46,9 @@ static void reclaim(hri_allocation *allocation) {
     hr_status status;
     if (home->timeline && hri_usage_is_quiet(&allocation->usage, home->timeline) &&
         hri_stream_capture(home, &capture) == HR_OK && !capture) {
-        status = free_on(allocation, home);
+        status = hri_recent_keep(allocation)
+                     ? HR_OK
+                     : hri_pool_free(allocation->resource, home, allocation->whole.address);
     } else {
         hri_allocation_outlast_home(allocation);
         status = free_behind_users(allocation);
@@ -65,6 +68,7 @@ static hr_status sync_fence(hri_fence *fence, void *unused) {
 }
 
 static hr_status trim(hr_resource *self, size_t keep) {
+    hri_recent_flush(self);
     HRI_TRY(hri_reaper_flush(free_when_done));
     if (hri_usage_visit(&self->frees, NULL, sync_fence, NULL) == HR_ERROR_INTERRUPTED)
         return HR_ERROR_INTERRUPTED;

@@ -20,7 +20,9 @@ static void destroy(void *self) {
     hr_resource *resource = self;
     const bool blocks =
         resource->strategy && resource->strategy->close && !resource->place.device->is_cpu;
-    resource->retiree = (hri_retiree){NULL, close_and_free, resource, blocks, NULL};
+    resource->retiree =
+        (hri_retiree){NULL, close_and_free, resource, blocks,
+                      .stalls = blocks && !resource->pool ? resource->place.device : NULL};
     hri_retire(&resource->retiree);
 }
 
@@ -166,8 +168,12 @@ hr_status hr_resource_get_counts(hr_resource *resource, hr_memory_counts *counts
     HRI_REQUIRE(resource);
     HRI_REQUIRE(counts);
     HRI_TRY(hri_check_process());
-    if (resource->pool)
-        return HRI_CALL(resource->place.device, memory->pool_count, resource->pool, counts);
+    if (resource->pool) {
+        const size_t held_back = hri_recent_bytes(resource);
+        HRI_TRY(HRI_CALL(resource->place.device, memory->pool_count, resource->pool, counts));
+        counts->used -= held_back < counts->used ? held_back : counts->used;
+        return HR_OK;
+    }
     pthread_mutex_lock(&resource->lock);
     *counts = resource->counts;
     pthread_mutex_unlock(&resource->lock);

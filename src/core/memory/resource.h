@@ -28,6 +28,14 @@ extern const hri_strategy hri_pool_strategy, hri_cache_strategy, hri_plain_strat
 /* Size classes of the cache: four to each power of two. */
 enum { HRI_SIZE_CLASSES = 4 * 64 };
 
+enum { HRI_RECENT_BLOCKS = 16 };
+
+typedef struct hri_recent_block {
+    hr_stream *stream; /* held; NULL in an empty slot */
+    void *address;
+    size_t size;
+} hri_recent_block;
+
 struct hr_resource {
     hri_object object;
     const hri_strategy *strategy;
@@ -41,12 +49,22 @@ struct hr_resource {
 
     pthread_mutex_t lock;
     hr_memory_counts counts; /* unless a pool counts */
+    hri_recent_block recent[HRI_RECENT_BLOCKS];
     struct hri_cached_block *cached[HRI_SIZE_CLASSES];
 };
 
 /* Adds to the counts, or refuses to pass the resource's limit. Both take the lock. */
 hr_status hri_resource_count_in(hr_resource *resource, size_t size);
 void hri_resource_count_out(hr_resource *resource, size_t used, size_t reserved);
+
+/* `stream` is one of ours, and is not capturing. */
+hr_status hri_pool_free(hr_resource *resource, hr_stream *stream, void *address);
+
+/* recent.c. A block is kept only if no stream but its own can still be using it. */
+bool hri_recent_keep(const hri_allocation *allocation);
+void *hri_recent_take(hr_resource *resource, hr_stream *stream, size_t size);
+void hri_recent_flush(hr_resource *resource);
+size_t hri_recent_bytes(hr_resource *resource);
 
 hr_status hri_check_location(const hr_device *device, hr_location location);
 
