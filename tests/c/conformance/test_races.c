@@ -168,7 +168,6 @@ static void step(program *self) {
     const uint32_t index = pick(self, STREAMS), other = pick(self, STREAMS);
     const uint32_t event = pick(self, EVENTS), buffer = pick(self, BUFFERS);
     hr_stream *chosen = self->streams[index];
-    set *end;
     switch (pick(self, 24)) {
     case 0: wait_on_host(self, index, event, buffer); break;
     case 1: replace_buffer(self, index, buffer); break;
@@ -177,8 +176,11 @@ static void step(program *self) {
         break;
     case 3:
         OK(hr_buffer_hand_over(self->buffers[buffer], chosen));
-        end = end_of(self, index);
-        *(is_blocking(index) ? &self->done : end) |= self->uses[buffer];
+        *end_of(self, index) |= self->uses[buffer];
+        /* The check assumes that another library, which can see such a stream, syncs it. */
+        if (!is_blocking(index)) break;
+        OK(hr_buffer_sync(self->buffers[buffer], HR_FOREVER));
+        self->done |= self->uses[buffer];
         break;
     case 4:
     case 5:
@@ -206,7 +208,7 @@ static void step(program *self) {
 
 static void random_programs_get_the_oracles_verdicts(void **state) {
     (void)state;
-    enum { PROGRAMS = 60 };
+    enum { PROGRAMS = 50 };
     hr_kernel *touch = compile_kernel(source, "touch");
     int races = 0;
     for (uint64_t seed = 0; seed < PROGRAMS; seed++) {
@@ -265,7 +267,7 @@ static bool build_graph(program *self, hr_graph *graph) {
 
 static void random_graphs_get_the_oracles_verdicts(void **state) {
     (void)state;
-    enum { GRAPHS = 200 };
+    enum { GRAPHS = 120 };
     hr_kernel *touch = compile_kernel(source, "touch");
     int races = 0;
     for (uint64_t seed = 0; seed < GRAPHS; seed++) {

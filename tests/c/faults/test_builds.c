@@ -110,6 +110,9 @@ int main(void) {
     if (!script) return 1;
     fputs(replayer, script);
     if (fclose(script) != 0 || chmod(program, 0700) != 0) return 1;
+    /* Each variable costs a compile one more allocation, and so the sweep two more compiles. */
+    char *path = getenv("PATH");
+    if (!path || clearenv() != 0 || setenv("PATH", path, 1) != 0) return 1;
     setenv("HEADRACE_CLANG", program, 1);
     setenv("HEADRACE_CACHE_DIR", "cache", 1);
     const struct CMUnitTest tests[] = {TEST(a_compile_survives), TEST(a_cache_hit_survives),

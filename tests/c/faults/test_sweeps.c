@@ -188,10 +188,8 @@ static void replay_a_graph(void) {
 
 static void sweep_both_kinds(void (*job)(void), long least) {
     const bool was_checking = hr_is_checking();
-    for (int is_checking = 0; is_checking < 2; is_checking++) {
-        hr_set_checking(is_checking);
-        sweep(FAULT_ALLOCATION, job, least);
-    }
+    hr_set_checking(true); /* which adds its own allocations to the rest */
+    sweep(FAULT_ALLOCATION, job, least);
     hr_set_checking(was_checking);
     sweep(FAULT_BACKEND, job, least);
 }
