@@ -4,13 +4,10 @@
 
 #include <headrace/dtype.h>
 
+#include "base/limits.h"
 #include "base/object.h"
 
-enum {
-    HRI_MAX_PARAMETERS = 1024,
-    HRI_MAX_PARAMETER_BYTES = 32764, /* CUDA's limit on sm_70 and later */
-    HRI_MAX_SPAN_RANK = 16
-};
+enum { HRI_MAX_SPAN_RANK = 16 };
 
 typedef enum hri_parameter_kind {
     HRI_PARAMETER_SCALAR,  /* integer, bool, enum, floating or complex: `dtype`, with one lane */

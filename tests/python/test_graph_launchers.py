@@ -69,10 +69,13 @@ def test_a_cooperative_kernel_syncs_its_grid(device, is_captured):
             hr.launch(builder, config, kernel, y)
     if not {is_captured}:
         builder.graph_definition.launch(config, kernel, y)
-    builder.complete().launch()
-    print(*y.numpy())
+    graph, other = builder.complete(), hr.to_device(np.ones(3, np.int32))
+    graph.launch()
+    graph.rebind(y, other)
+    graph.launch()
+    print(*y.numpy(), *other.numpy())
     '''
-    assert run_python(script, device) == "64 64 64\n"
+    assert run_python(script, device) == "64 64 64 65 65 65\n"
 
 
 @pytest.mark.gpu

@@ -3,12 +3,14 @@
 #define HRI_CUDA_GRAPH_H
 
 #include "backend/cuda/slots.h"
+#include "base/limits.h"
 
 /* `node` points into the rest, so this must not be moved. */
 typedef struct hri_cuda_step {
     CUgraphNodeParams node;
     size_t size;
     void *packed[5];
+    void *each[HRI_MAX_PARAMETERS];
 } hri_cuda_step;
 
 hr_status hri_cuda_translate(hri_cuda_device *device, const hri_step *step, hri_cuda_step *out);
