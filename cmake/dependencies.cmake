@@ -52,3 +52,11 @@ else()
   message(NOTICE "Headrace: building the CPU device only. For GPUs, run "
     "`pip install nvidia-cuda-runtime` or set CUDA_HOME, and leave HEADRACE_CUDA on.")
 endif()
+
+# NVTX is optional, and all in its headers.
+if(NOT EXISTS "${HEADRACE_NVTX_INCLUDE}/nvtx3/nvToolsExt.h")
+  unset(HEADRACE_NVTX_INCLUDE CACHE)
+endif()
+find_path(HEADRACE_NVTX_INCLUDE nvtx3/nvToolsExt.h
+  HINTS ${site_folders} ${HEADRACE_CUDA_INCLUDE} $ENV{CUDA_HOME} $ENV{CONDA_PREFIX}
+  PATHS /usr/local/cuda PATH_SUFFIXES nvidia/cu13/include nvidia/nvtx/include include)

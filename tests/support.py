@@ -93,15 +93,22 @@ def settle(device):
     device.sync()
 
 
+def child_environment(device=None, **changes):
+    """This process's, for another. None removes a variable."""
+    paths = [str(ROOT / "python"), str(ROOT / "tests"), *sys.path]
+    # With more hardware queues than the default, a context takes seconds longer to make.
+    ours = {"PYTHONPATH": os.pathsep.join(paths), "CUDA_DEVICE_MAX_CONNECTIONS": None}
+    if device is not None:
+        ours["HEADRACE_DEVICE"] = "cpu" if device.is_cpu else "cuda"
+    merged = os.environ | ours | changes
+    return {name: value for name, value in merged.items() if value is not None}
+
+
 def start_python(script, device=None, **environment):
     """A new process, for what cannot be undone in this one: a fault on a GPU, a fork, an exit."""
-    paths = [str(ROOT / "python"), str(ROOT / "tests"), *sys.path]
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(paths)} | environment
-    if device is not None:
-        environment["HEADRACE_DEVICE"] = "cpu" if device.is_cpu else "cuda"
     return subprocess.Popen(
         [sys.executable, "-c", textwrap.dedent(script)],
-        env={name: value for name, value in environment.items() if value is not None},
+        env=child_environment(device, **environment),
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,

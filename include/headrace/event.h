@@ -7,8 +7,9 @@
 HR_BEGIN_DECLS
 
 enum {
-    HR_EVENT_TIMING = 1,       /* hr_event_elapsed works */
-    HR_EVENT_BLOCKING_SYNC = 2 /* hr_event_sync sleeps from the start, and does not spin */
+    HR_EVENT_TIMING = 1,        /* hr_event_elapsed works */
+    HR_EVENT_BLOCKING_SYNC = 2, /* hr_event_sync sleeps from the start, and does not spin */
+    HR_EVENT_IPC = 4            /* for <headrace/ipc.h>; not with timing */
 };
 
 typedef struct hr_event_options {

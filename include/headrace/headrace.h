@@ -10,6 +10,7 @@
 #include <headrace/event.h>
 #include <headrace/graph.h>
 #include <headrace/graph_executable.h>
+#include <headrace/ipc.h>
 #include <headrace/kernel.h>
 #include <headrace/launch.h>
 #include <headrace/module.h>

@@ -15,6 +15,11 @@ HR_API void hr_kernel_release(hr_kernel *kernel);
 HR_API const char *hr_kernel_name(const hr_kernel *kernel);
 HR_API const char *hr_kernel_signature(const hr_kernel *kernel);
 
+/* What hr_module_get_kernel was given beside the name. Both belong to the kernel, and the second is
+ * NULL if no signature was declared. */
+HR_API hr_module *hr_kernel_module(const hr_kernel *kernel);
+HR_API const char *hr_kernel_declared_signature(const hr_kernel *kernel);
+
 /* Where parameter `index` lies among the packed arguments. False past the last. */
 HR_API bool hr_kernel_parameter(const hr_kernel *kernel, size_t index, size_t *offset,
                                 size_t *size);

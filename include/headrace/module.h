@@ -23,8 +23,8 @@ typedef struct hr_load_options {
     const char *name;  /* for messages */
 } hr_load_options;
 
-/* Makes a module of a cubin, PTX, a fatbin or an input for hr_link, which it copies. This needs no
- * compiler. */
+/* Makes a module of a cubin, PTX, a fatbin or an input for hr_link, which it copies, and for which
+ * it needs no compiler; or of the bytes of hr_module_save. */
 HR_API hr_status hr_module_load(hr_device *device, const void *code, size_t size,
                                 const hr_load_options *options, hr_module **module);
 
@@ -40,6 +40,12 @@ HR_API bool hr_module_is_from_cache(const hr_module *module);
 /* The code for the device that the module was made for, which hr_module_load takes back. It belongs
  * to the module. If that is the CPU device and `arch` names a GPU, NVRTC builds that code now. */
 HR_API hr_status hr_module_get_code(hr_module *module, const void **code, size_t *size);
+
+/* The module as bytes, for another process or for later, which every later release loads. They hold
+ * its source, options, signatures and the code built so far, but not the values of its variables. A
+ * device that cannot run that code compiles the source again, and needs the headers that it
+ * includes. The bytes belong to the module. */
+HR_API hr_status hr_module_save(hr_module *module, const void **bytes, size_t *size);
 
 /* Names symbol `index`, as it is written and as the loader knows it. False past the last. */
 HR_API bool hr_module_symbol(const hr_module *module, size_t index, const char **name,

@@ -22,6 +22,12 @@ typedef struct hr_location {
     int32_t index;
 } hr_location;
 
+enum {
+    /* Device memory for <headrace/ipc.h>. Allocation blocks, and on a GPU takes a multiple of 2
+     * MiB, so share many small things as slices of one buffer. */
+    HR_RESOURCE_IPC = 1
+};
+
 typedef struct hr_resource_options {
     uint32_t size; /* sizeof(hr_resource_options) */
 
@@ -32,6 +38,7 @@ typedef struct hr_resource_options {
     hr_memory_kind memory;
     uint64_t max_size;    /* the most that may be in use; 0 for no limit */
     hr_location location; /* pinned: a NUMA node; managed: the preferred location */
+    uint64_t flags;       /* HR_RESOURCE_* */
 } hr_resource_options;
 
 HR_API hr_status hr_resource_create(hr_device *device, const hr_resource_options *options,

@@ -237,6 +237,22 @@ static PyObject *read_advice(PyObject *self, PyObject *unused) {
                          state.is_read_mostly);
 }
 
+static PyObject *from_ipc_descriptor(PyObject *type, PyObject *const *args, Py_ssize_t count,
+                                     PyObject *keywords) {
+    (void)type;
+    static const hrpy_parameters parameters = {
+        "from_ipc_descriptor", 2, 2, {"mr", "ipc_descriptor", "stream"}};
+    PyObject *values[3];
+    if (hrpy_parse(&parameters, args, count, keywords, values) < 0) return NULL;
+    return hrpy_helper("_ipc", "import_buffer", "OOO", values[0], values[1],
+                       values[2] ? values[2] : Py_None);
+}
+
+static PyObject *reduce(PyObject *self, PyObject *unused) {
+    (void)unused;
+    return hrpy_helper("_ipc", "reduce_buffer", "O", self);
+}
+
 static PyObject *subscript(buffer_object *self, PyObject *key) {
     Py_ssize_t start, stop, step;
     if (!PySlice_Check(key))
@@ -264,6 +280,8 @@ enum {
     IS_CLOSED,
     IS_ON_DEVICE,
     IS_ON_HOST,
+    IS_MAPPED,
+    DESCRIPTOR,
     IS_MANAGED
 };
 
@@ -284,6 +302,8 @@ static PyObject *get(buffer_object *self, void *which) {
     case OWNER: return Py_NewRef(self->owner ? self->owner : Py_None);
     case IS_ON_DEVICE: return PyBool_FromLong(memory != HR_MEMORY_PAGEABLE);
     case IS_ON_HOST: return PyBool_FromLong(memory != HR_MEMORY_DEVICE);
+    case IS_MAPPED: return PyBool_FromLong(hr_buffer_is_imported(buffer));
+    case DESCRIPTOR: return hrpy_helper("_ipc", "describe_buffer", "O", self);
     default: return PyBool_FromLong(memory == HR_MEMORY_MANAGED);
     }
 }
@@ -306,6 +326,9 @@ static PyGetSetDef attributes[] = {
              "Whether it is device, managed or pinned memory."),
     HRPY_GET("is_host_accessible", IS_ON_HOST, "Whether memoryview() can see it."),
     HRPY_GET("is_managed", IS_MANAGED, "Whether it is managed memory."),
+    HRPY_GET("is_mapped", IS_MAPPED, "Whether the memory is another process's."),
+    HRPY_GET("ipc_descriptor", DESCRIPTOR,
+             "What names it to other processes. This waits for nothing."),
     {"__cuda_array_interface__", hrpy_export_cuda_interface, NULL, NULL, NULL},
     {0},
 };
@@ -314,6 +337,10 @@ static PyMethodDef methods[] = {
     {"from_handle", HRPY_METHOD(hrpy_buffer_from_handle), HRPY_FAST | METH_CLASS,
      "Wrap memory. `owner` is kept alive, or `mr.deallocate` is called, when all work on it is "
      "done."},
+    {"from_ipc_descriptor", HRPY_METHOD(from_ipc_descriptor), HRPY_FAST | METH_CLASS,
+     "from_ipc_descriptor($type, mr, ipc_descriptor, *, stream=None)\n--\n\n"
+     "Map another process's buffer. `mr` may be None."},
+    {"__reduce__", reduce, METH_NOARGS, NULL},
     {"close", HRPY_METHOD(close_buffer), HRPY_FAST,
      "Let go of the memory, which outlasts queued work, exports and what `stream` holds."},
     {"record_use", record_use, METH_O, "Keep the memory until what the stream holds now is done."},

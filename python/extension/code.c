@@ -16,6 +16,10 @@ static PyObject *code_from(int result, hr_module *module) {
     return (PyObject *)self;
 }
 
+PyObject *hrpy_module_object(hr_module *module) {
+    return code_from(0, module);
+}
+
 static void dealloc(code_object *self) {
     HRPY_UNLOCKED(hr_module_release(self->handle));
     hrpy_free((PyObject *)self);
@@ -118,7 +122,17 @@ static PyObject *get_kernel(code_object *self, PyObject *args) {
     if (!PyArg_ParseTuple(args, "sz", &name, &signature) ||
         HRPY_CALL(hr_module_get_kernel(self->handle, name, signature, &kernel)) < 0)
         return NULL;
-    return hrpy_kernel_object(kernel);
+    PyObject *object = hrpy_kernel_object(kernel);
+    if (object) ((hrpy_kernel *)object)->module = Py_NewRef(self);
+    return object;
+}
+
+static PyObject *reduce(code_object *self, PyObject *unused) {
+    (void)unused;
+    const void *bytes;
+    size_t size;
+    if (HRPY_CALL(hr_module_save(self->handle, &bytes, &size)) < 0) return NULL;
+    return hrpy_reduce_to("module", Py_BuildValue("(y#)", bytes, (Py_ssize_t)size));
 }
 
 static PyObject *get_global(code_object *self, PyObject *args) {
@@ -175,6 +189,7 @@ static PyGetSetDef attributes[] = {
 
 static PyMethodDef methods[] = {
     {"get_kernel", HRPY_METHOD(get_kernel), METH_VARARGS, NULL},
+    {"__reduce__", HRPY_METHOD(reduce), METH_NOARGS, NULL},
     {"get_global", HRPY_METHOD(get_global), METH_VARARGS, NULL},
     {0},
 };

@@ -195,6 +195,9 @@ PyObject *hrpy_text(const char *text);
 /* Calls headrace.<module>.<function>, which holds what is cold and reads better in Python. */
 PyObject *hrpy_helper(const char *module, const char *function, const char *format, ...);
 
+/* The result of a __reduce__ that calls headrace._pickles.<function>. It takes `arguments`. */
+PyObject *hrpy_reduce_to(const char *function, PyObject *arguments);
+
 /* The end of a tp_dealloc. */
 void hrpy_free(PyObject *self);
 
@@ -254,6 +257,7 @@ typedef struct hrpy_kernel {
     PyObject_HEAD
     vectorcallfunc vectorcall;
     hr_kernel *handle;
+    PyObject *module; /* by which kernels that are pickled together stay together; or NULL */
     PyObject *weak;
 } hrpy_kernel;
 
@@ -262,7 +266,9 @@ typedef struct hrpy_config {
     hr_launch_config config;
 } hrpy_config;
 
+/* Each takes the reference, whatever happens. */
 PyObject *hrpy_kernel_object(hr_kernel *kernel);
+PyObject *hrpy_module_object(hr_module *module);
 
 /* The names of a launch's settings, in the order that hrpy_read_config takes their values. */
 #define HRPY_CONFIG_NAMES                                       \
@@ -279,6 +285,6 @@ PyObject *hrpy_call_kernel(PyObject *kernel, PyObject *const *args, size_t count
 
 /* The module's functions, from the file of their subject. */
 extern PyMethodDef hrpy_launch_functions[], hrpy_code_functions[], hrpy_memory_functions[],
-    hrpy_array_functions[], hrpy_race_functions[];
+    hrpy_array_functions[], hrpy_race_functions[], hrpy_ipc_functions[];
 
 #endif

@@ -89,7 +89,21 @@ static hr_status poll_event(hr_event *event, bool *is_done) {
     return status == HR_ERROR_TIMEOUT ? HR_OK : status;
 }
 
-enum { HANDLE, DEVICE, IS_CLOSED, IS_DONE, IS_TIMED, IS_BLOCKING };
+static PyObject *from_ipc_descriptor(PyObject *type, PyObject *const *args, Py_ssize_t count,
+                                     PyObject *keywords) {
+    (void)type;
+    static const hrpy_parameters parameters = {"from_ipc_descriptor", 1, 1, {"ipc_descriptor"}};
+    PyObject *descriptor;
+    if (hrpy_parse(&parameters, args, count, keywords, &descriptor) < 0) return NULL;
+    return hrpy_helper("_ipc", "import_event", "O", descriptor);
+}
+
+static PyObject *reduce(PyObject *self, PyObject *unused) {
+    (void)unused;
+    return hrpy_helper("_ipc", "reduce_event", "O", self);
+}
+
+enum { HANDLE, DEVICE, IS_CLOSED, IS_DONE, IS_TIMED, IS_BLOCKING, IS_SHARED, DESCRIPTOR };
 
 static PyObject *get(event_object *self, void *which) {
     if ((intptr_t)which == IS_CLOSED) return PyBool_FromLong(!self->handle);
@@ -101,6 +115,8 @@ static PyObject *get(event_object *self, void *which) {
     case DEVICE: return hrpy_device_object(hr_event_device(event));
     case IS_TIMED: return PyBool_FromLong(hr_event_flags(event) & HR_EVENT_TIMING);
     case IS_BLOCKING: return PyBool_FromLong(hr_event_flags(event) & HR_EVENT_BLOCKING_SYNC);
+    case IS_SHARED: return PyBool_FromLong(hr_event_flags(event) & HR_EVENT_IPC);
+    case DESCRIPTOR: return hrpy_helper("_ipc", "describe_event", "O", self);
     default:
         hr_event_retain(event);
         return HRPY_CALL_THEN(poll_event(event, &is_done), hr_event_release(event)) < 0
@@ -116,12 +132,17 @@ static PyGetSetDef attributes[] = {
     HRPY_GET("is_done", IS_DONE, "Whether the recorded work has finished. It does not block."),
     HRPY_GET("is_timing_enabled", IS_TIMED, "Whether `later - earlier` gives milliseconds."),
     HRPY_GET("is_blocking_sync", IS_BLOCKING, "Whether sync() sleeps from the start."),
+    HRPY_GET("is_ipc_enabled", IS_SHARED, "Whether other processes can have it."),
+    HRPY_GET("ipc_descriptor", DESCRIPTOR, "What names it to other processes."),
     {0},
 };
 
 static PyMethodDef methods[] = {
     {"close", HRPY_METHOD(close_event), METH_NOARGS, "Let go of the event."},
     {"sync", sync_event, METH_NOARGS, "Wait for the recorded work."},
+    {"from_ipc_descriptor", HRPY_METHOD(from_ipc_descriptor), HRPY_FAST | METH_CLASS,
+     "from_ipc_descriptor($type, ipc_descriptor)\n--\n\nOpen another process's event."},
+    {"__reduce__", reduce, METH_NOARGS, NULL},
     HRPY_COMPLETION_METHODS,
     {0},
 };

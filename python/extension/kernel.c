@@ -14,7 +14,17 @@ PyObject *hrpy_kernel_object(hr_kernel *kernel) {
 static void dealloc(hrpy_kernel *self) {
     if (self->weak) PyObject_ClearWeakRefs((PyObject *)self);
     HRPY_UNLOCKED(hr_kernel_release(self->handle));
+    Py_XDECREF(self->module);
     hrpy_free((PyObject *)self);
+}
+
+static PyObject *reduce(hrpy_kernel *self, PyObject *unused) {
+    (void)unused;
+    PyObject *module = self->module
+                           ? Py_NewRef(self->module)
+                           : hrpy_module_object(hr_module_retain(hr_kernel_module(self->handle)));
+    return hrpy_reduce_to("kernel", Py_BuildValue("Nsz", module, hr_kernel_name(self->handle),
+                                                  hr_kernel_declared_signature(self->handle)));
 }
 
 /* For "O&": a Device, or None for the one that the kernel was compiled for. */
@@ -128,6 +138,7 @@ static PyGetSetDef attributes[] = {
 };
 
 static PyMethodDef methods[] = {
+    {"__reduce__", HRPY_METHOD(reduce), METH_NOARGS, NULL},
     {"_read_attribute", HRPY_METHOD(read_attribute), METH_VARARGS, NULL},
     {"_max_active_blocks", HRPY_METHOD(max_active_blocks), METH_VARARGS, NULL},
     {"_best_block_size", HRPY_METHOD(best_block_size), METH_VARARGS, NULL},

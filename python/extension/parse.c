@@ -176,3 +176,13 @@ void hrpy_free(PyObject *self) {
     type->tp_free(self);
     Py_DECREF(type);
 }
+
+PyObject *hrpy_reduce_to(const char *function, PyObject *arguments) {
+    PyObject *module = arguments ? PyImport_ImportModule("headrace._pickles") : NULL;
+    PyObject *maker = module ? PyObject_GetAttrString(module, function) : NULL;
+    PyObject *pair = maker ? PyTuple_Pack(2, maker, arguments) : NULL;
+    Py_XDECREF(maker);
+    Py_XDECREF(module);
+    Py_XDECREF(arguments);
+    return pair;
+}

@@ -36,9 +36,9 @@ static PyObject *open_method(resource_object *self, PyObject *args) {
     size_t max_size;
     hr_device *device;
     hr_resource *handle;
-    if (!PyArg_ParseTuple(args, "OipO(ii)O!", &which, &options.memory, &is_shared, &limit,
+    if (!PyArg_ParseTuple(args, "OipO(ii)O!|k", &which, &options.memory, &is_shared, &limit,
                           &options.location.kind, &options.location.index, &PyType_Type,
-                          &buffer_type) ||
+                          &buffer_type, &options.flags) ||
         hrpy_to_size(limit, "max_size", &max_size) < 0 || hrpy_to_device(which, &device) < 0)
         return NULL;
     if (!PyType_IsSubtype(buffer_type, hrpy.buffer))

@@ -168,6 +168,11 @@ class ObjectCode:
         """The CUmodule."""
         return self._module.handle
 
+    def __reduce__(self) -> tuple[object, ...]:
+        from . import _pickles
+
+        return _pickles.object_code, (self._module, self._aliases)
+
     def __repr__(self) -> str:
         return f"<ObjectCode {self.name!r}, {self.code_type}>"
 

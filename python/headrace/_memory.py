@@ -3,13 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
+from weakref import WeakValueDictionary
 
 from . import _core
 from ._core import Buffer, Device, Stream
 from ._options import DeviceMemoryResourceOptions, PinnedMemoryResourceOptions, read
 
-# From hr_memory_kind and hr_location_kind.
+if TYPE_CHECKING:
+    from uuid import UUID
+
+    from ._ipc import IPCAllocationHandle
+
+# From HR_RESOURCE_*, hr_memory_kind and hr_location_kind.
+IPC = 1
 PINNED, MANAGED, DEVICE = 2, 3, 4
 NOWHERE, ON_DEVICE, ON_HOST, ON_NUMA_NODE, ON_CURRENT_NUMA_NODE = range(5)
 
@@ -55,6 +62,7 @@ class MemoryCounts(NamedTuple):
 
 class BuiltInResource(_core.Resource, MemoryResource):
     _memory: int
+    _uuid: UUID | None = None
 
     def deallocate(self, ptr: int, size: int, *, stream: Stream | None = None) -> None:
         raise TypeError("a built-in resource's buffer frees its own memory; close it or drop it")
@@ -79,17 +87,89 @@ class BuiltInResource(_core.Resource, MemoryResource):
     def device_id(self) -> int:
         return -1 if self._memory == PINNED else self._device.device_id
 
+    @property
+    def is_ipc_enabled(self) -> bool:
+        return self._uuid is not None
+
+    @property
+    def is_mapped(self) -> bool:
+        """Whether it stands for a resource of another process, and so cannot allocate."""
+        return isinstance(self, MappedResource)
+
+    @property
+    def uuid(self) -> UUID | None:
+        """Its name in all processes, if it has ipc_enabled."""
+        return self._uuid
+
 
 class DeviceMemoryResource(BuiltInResource):
     """A pool of device memory. With no options, the device's shared one."""
 
     _memory = DEVICE
+    _registry: ClassVar[WeakValueDictionary[UUID, DeviceMemoryResource]] = WeakValueDictionary()
 
     def __init__(
         self, device_id: Device | int, options: DeviceMemoryResourceOptions | None = None
     ) -> None:
-        limit = read(DeviceMemoryResourceOptions, options).max_size
-        self._open(device_id, DEVICE, options is None, limit, (NOWHERE, 0), Buffer)
+        given = read(DeviceMemoryResourceOptions, options)
+        flags = IPC if given.ipc_enabled else 0
+        self._open(device_id, DEVICE, options is None, given.max_size, (NOWHERE, 0), Buffer, flags)
+        if given.ipc_enabled:
+            from uuid import uuid4
+
+            self._uuid = uuid4()
+            self.register(self._uuid)
+
+    @property
+    def allocation_handle(self) -> IPCAllocationHandle:
+        """What names it to other processes."""
+        from ._ipc import IPCAllocationHandle
+
+        if self._uuid is None:
+            raise RuntimeError("this resource cannot be shared; create it with ipc_enabled")
+        return IPCAllocationHandle(self._uuid)
+
+    @classmethod
+    def from_allocation_handle(
+        cls, device_id: Device | int, alloc_handle: IPCAllocationHandle
+    ) -> DeviceMemoryResource:
+        """A mapped resource, which stands for that of another process."""
+        from ._ipc import IPCAllocationHandle
+
+        if not isinstance(alloc_handle, IPCAllocationHandle):
+            raise TypeError("alloc_handle must be a resource's allocation_handle; pickle that")
+        mapped = MappedResource(device_id)
+        mapped._uuid = alloc_handle.uuid
+        return mapped
+
+    def register(self, uuid: UUID) -> DeviceMemoryResource:
+        """Let from_registry find it while it lives. Gives the one that had the name first."""
+        if uuid != self.allocation_handle.uuid:
+            raise ValueError(f"this resource's uuid is {self._uuid}, not {uuid}")
+        known = self._registry.get(uuid)
+        if known is None or known.is_closed:
+            known = self._registry[uuid] = self
+        return known
+
+    @staticmethod
+    def from_registry(uuid: UUID) -> DeviceMemoryResource:
+        known = DeviceMemoryResource._registry.get(uuid)
+        if known is None or known.is_closed:
+            raise RuntimeError(f"no resource {uuid} is registered in this process")
+        return known
+
+    def __reduce__(self) -> tuple[object, ...]:
+        from ._ipc import find_resource
+
+        return find_resource, (self._device.uuid, self.allocation_handle)
+
+
+class MappedResource(DeviceMemoryResource):
+    def __init__(self, device_id: Device | int) -> None:
+        self._open(device_id, DEVICE, False, 0, (NOWHERE, 0), Buffer, IPC)
+
+    def allocate(self, size: int, stream: object = None) -> Buffer:
+        raise TypeError("a mapped resource cannot allocate; do that in the process that made it")
 
 
 class PinnedMemoryResource(BuiltInResource):

@@ -20,10 +20,14 @@ class EventOptions:
     """Whether `later - earlier` gives milliseconds."""
     blocking_sync: bool | None = False
     """Whether sync() sleeps from the start, and does not spin."""
+    ipc_enabled: bool | None = False
+    """Whether other processes can have it. Such an event cannot be timed."""
 
 
 @dataclass(kw_only=True)
 class DeviceMemoryResourceOptions:
+    ipc_enabled: bool = False
+    """Whether other processes can map its buffers. It is then no pool, and allocation blocks."""
     max_size: int = 0
     """The most bytes that may be in use; 0 for no limit."""
 
@@ -61,4 +65,5 @@ def stream_fields(given: object) -> tuple[int, bool]:
 
 def event_flags(given: object) -> int:
     options = read(EventOptions, given)
-    return bool(options.timing_enabled) | bool(options.blocking_sync) << 1
+    switches = options.timing_enabled, options.blocking_sync, options.ipc_enabled
+    return sum(bool(is_on) << bit for bit, is_on in enumerate(switches))

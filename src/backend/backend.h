@@ -122,6 +122,25 @@ typedef struct hri_code_slots {
                            const hri_kernel_command *launch, int answer[2]);
 } hri_code_slots;
 
+/* What another process needs to open some memory or an event. */
+typedef struct hri_ipc_handle {
+    char bytes[64];
+} hri_ipc_handle;
+
+/* All of these block. A handle cannot be opened in the process that made it. */
+typedef struct hri_ipc_slots {
+    /* Device memory. `mapping` is what unmap takes. */
+    hr_status (*allocate)(void *device, size_t size, hri_ipc_handle *handle, void **address,
+                          void **mapping);
+    hr_status (*map)(void *device, size_t size, const hri_ipc_handle *handle, void **address,
+                     void **mapping);
+    void (*unmap)(void *device, void *mapping, bool is_own);
+
+    /* Events for the event slots, but not for a graph. */
+    hr_status (*create_event)(void *device, hri_ipc_handle *handle, void **event);
+    hr_status (*open_event)(void *device, const hri_ipc_handle *handle, void **event);
+} hri_ipc_slots;
+
 typedef struct hri_backend {
     const hri_device_slots *device;
     const hri_stream_slots *stream;
@@ -129,6 +148,7 @@ typedef struct hri_backend {
     const hri_memory_slots *memory;
     const hri_code_slots *code;
     const hri_graph_slots *graph;
+    const hri_ipc_slots *ipc;
 } hri_backend;
 
 extern const hri_backend hri_cpu_backend;

@@ -68,8 +68,8 @@ hr_status hri_recipe_build(hri_recipe *recipe, const hri_target *target, hri_ima
 hr_status hri_image_find(const hri_image *image, const char *name, bool is_kernel,
                          const hri_symbol **symbol);
 
-/* The image with its names and signatures, as bytes that hri_recipe_from_code takes back with
- * HR_CODE_DEFAULT or the image's kind. The caller frees them. */
-hr_status hri_image_save(const hri_image *image, char **bytes, size_t *size);
+/* The recipe, with what it has built so far, as bytes that hri_recipe_from_code takes back. The
+ * caller frees them. */
+hr_status hri_recipe_save(const hri_recipe *recipe, char **bytes, size_t *size);
 
 #endif

@@ -1,22 +1,11 @@
-/* Images of code that was built elsewhere, or earlier. */
+/* Images of code that was built elsewhere. */
 #include "compile/image.h"
 #include "compile/lexer.h"
 
-static hr_status refuse_kind(hr_code_kind found, hr_code_kind asked) {
+hr_status hri_require_kind(hr_code_kind found, hr_code_kind asked) {
+    if (asked == HR_CODE_DEFAULT || asked == found) return HR_OK;
     return hri_fail(HR_ERROR_INVALID, "the code is %s, but was given as %s",
                     hri_code_kind_name(found), hri_code_kind_name(asked));
-}
-
-static hr_status restore(const void *code, size_t size, hr_code_kind kind, hri_image **image) {
-    hri_image *made = NULL;
-    HRI_TRY(hri_image_restore(code, size, &made));
-    const hr_code_kind found = made->kind;
-    if (kind != HR_CODE_DEFAULT && kind != found) {
-        hri_release(made);
-        return refuse_kind(found, kind);
-    }
-    *image = made;
-    return HR_OK;
 }
 
 static hr_status adopt(hri_text *code, hr_code_kind kind, const char *name, hri_image **image) {
@@ -29,8 +18,7 @@ static hr_status adopt(hri_text *code, hr_code_kind kind, const char *name, hri_
     const bool is_for_cpu = hri_starts_with(code->data, HRI_CPU_BANNER);
     const bool may_differ = is_for_cpu && (kind == HR_CODE_CUBIN || kind == HR_CODE_LTOIR);
     if (kind == HR_CODE_DEFAULT) kind = facts.kind;
-    if (status == HR_OK && kind != facts.kind && !may_differ)
-        status = refuse_kind(facts.kind, kind);
+    if (status == HR_OK && !may_differ) status = hri_require_kind(facts.kind, kind);
     if (facts.kind == HR_CODE_PTX) code->size = strlen(code->data);
     if (status == HR_OK) status = hri_image_new(name, kind, is_for_cpu, &made);
     if (status == HR_OK) status = hri_image_fill(made, code, &log, &symbols, &facts);
@@ -46,7 +34,6 @@ hr_status hri_image_from_code(const void *code, size_t size, hr_code_kind kind, 
                               hri_image **image) {
     if (size > HRI_MAX_CODE_SIZE)
         return hri_fail(HR_ERROR_INVALID, "the code has %zu bytes, and the limit is 2 GiB", size);
-    if (hri_image_is_saved(code, size)) return restore(code, size, kind, image);
     const size_t mark = size >= 3 && memcmp(code, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
     hri_text copy = {0};
     hri_text_append(&copy, (const char *)code + mark, size - mark);

@@ -22,8 +22,11 @@ hr_status hri_image_from_code(const void *code, size_t size, hr_code_kind kind, 
 /* Gives a new reference to such an image, if the target can take it. */
 hr_status hri_image_for_target(hri_image *given, const hri_target *target, hri_image **image);
 
-/* Whether the bytes start like those of hri_image_save. */
-bool hri_image_is_saved(const void *bytes, size_t size);
+/* Refuses code of one kind that was given as another. HR_CODE_DEFAULT takes any. */
+hr_status hri_require_kind(hr_code_kind found, hr_code_kind asked);
+
+/* The image with its names and signatures, as bytes that the caller frees. */
+hr_status hri_image_save(const hri_image *image, char **bytes, size_t *size);
 
 /* Reads what hri_image_save wrote. Damage is HR_ERROR_INVALID. */
 hr_status hri_image_restore(const void *bytes, size_t size, hri_image **image);

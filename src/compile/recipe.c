@@ -140,6 +140,7 @@ hr_status hri_recipe_from_link(hri_recipe *const *inputs, size_t count,
 hr_status hri_recipe_from_code(const void *code, size_t size, hr_code_kind kind, const char *name,
                                hri_recipe **recipe) {
     HRI_REQUIRE(code);
+    if (hri_recipe_is_saved(code, size)) return hri_recipe_restore(code, size, kind, recipe);
     hri_recipe *made = new_recipe();
     if (!made) return HR_ERROR_OUT_OF_MEMORY;
     return finish(hri_image_from_code(code, size, kind, name, &made->given), made, recipe);
@@ -149,11 +150,19 @@ bool hri_recipe_names_gpu(const hri_recipe *recipe) {
     return recipe->names_gpu;
 }
 
+static bool serves(const hri_built *built, const hri_target *target) {
+    const hri_target *own = &built->target;
+    if (own->is_cpu != target->is_cpu) return false;
+    if (!built->is_restored)
+        return own->arch == target->arch && own->driver_version == target->driver_version;
+    /* With no device, it was the `arch` option that decided. */
+    return !own->arch ||
+           (own->arch == target->arch && own->driver_version <= target->driver_version);
+}
+
 static hri_image *find_built(hri_recipe *recipe, const hri_target *target) {
     for (const hri_built *built = recipe->built; built; built = built->next)
-        if (built->target.is_cpu == target->is_cpu && built->target.arch == target->arch &&
-            built->target.driver_version == target->driver_version)
-            return built->image;
+        if (serves(built, target)) return built->image;
     return NULL;
 }
 

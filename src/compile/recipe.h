@@ -8,6 +8,7 @@
 typedef struct hri_built {
     hri_target target;
     hri_image *image;
+    bool is_restored; /* from another process, so it serves each target that can load it */
     struct hri_built *next;
 } hri_built;
 
@@ -31,6 +32,11 @@ struct hri_recipe {
     /* So that a link gets the very code that was compiled, though a header has changed since. */
     hri_built *_Atomic built;
 };
+
+/* Whether the bytes start like those of hri_recipe_save, and reading such bytes. */
+bool hri_recipe_is_saved(const void *bytes, size_t size);
+hr_status hri_recipe_restore(const void *bytes, size_t size, hr_code_kind kind,
+                             hri_recipe **recipe);
 
 hr_status hri_build_source(const hri_recipe *recipe, const hri_target *target, hri_image **image);
 hr_status hri_build_link(const hri_recipe *recipe, const hri_target *target, hri_image **image);

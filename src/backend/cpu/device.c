@@ -71,4 +71,5 @@ const hri_backend hri_cpu_backend = {
     .memory = &hri_cpu_memory_slots,
     .code = &hri_cpu_code_slots,
     .graph = &hri_cpu_graph_slots,
+    .ipc = &hri_cpu_ipc_slots,
 };

@@ -1,12 +1,14 @@
 #include "backend/cpu/event.h"
 
+#include "backend/cpu/beacon.h"
 #include "backend/cpu/capture.h"
 #include "backend/cpu/slots.h"
 #include "base/alloc.h"
 
 typedef struct event {
     hri_object object;
-    hri_cpu_point point; /* holds its queue */
+    hri_cpu_point point;    /* holds its queue */
+    hri_cpu_beacon *beacon; /* held; it stands for the point if processes share the event */
     bool is_timed;
     uint64_t records; /* so that an earlier record, reached late, does not set the time */
     uint64_t time;
@@ -19,6 +21,7 @@ typedef struct stamp {
 
 static void free_event(void *self) {
     hri_release(((event *)self)->point.queue);
+    hri_release(((event *)self)->beacon);
     free(self);
 }
 
@@ -30,6 +33,30 @@ static hr_status create(void *device, bool is_timed, void **created) {
     self->is_timed = is_timed;
     *created = self;
     return HR_OK;
+}
+
+/* Takes the beacon, whatever happens. */
+static hr_status create_around(hri_cpu_beacon *beacon, void **created) {
+    const hr_status status = create(NULL, false, created);
+    if (status == HR_OK)
+        ((event *)*created)->beacon = beacon;
+    else
+        hri_release(beacon);
+    return status;
+}
+
+hr_status hri_cpu_event_create_shared(void *device, hri_ipc_handle *handle, void **created) {
+    (void)device;
+    hri_cpu_beacon *beacon;
+    HRI_TRY(hri_cpu_beacon_create(handle, &beacon));
+    return create_around(beacon, created);
+}
+
+hr_status hri_cpu_event_open_shared(void *device, const hri_ipc_handle *handle, void **opened) {
+    (void)device;
+    hri_cpu_beacon *beacon;
+    HRI_TRY(hri_cpu_beacon_open(handle, &beacon));
+    return create_around(beacon, opened);
 }
 
 static void destroy(void *device, void *self) {
@@ -53,6 +80,7 @@ static hr_status run_stamp(void *payload, const atomic_bool *stop) {
 hr_status hri_cpu_event_record(void *handle, hri_cpu_queue *queue) {
     event *self = handle;
     hri_cpu_point point;
+    if (self->beacon) return hri_cpu_beacon_record(self->beacon, queue);
     if (self->is_timed) {
         void *payload;
         HRI_TRY(hri_cpu_queue_push(queue, run_stamp, sizeof(stamp), &payload));
@@ -65,13 +93,17 @@ hr_status hri_cpu_event_record(void *handle, hri_cpu_queue *queue) {
     return HR_OK;
 }
 
-hri_cpu_point hri_cpu_event_point(const void *self) {
-    return ((const event *)self)->point;
+hr_status hri_cpu_event_hold_up(void *handle, hri_cpu_queue *queue) {
+    const event *self = handle;
+    return self->beacon ? hri_cpu_beacon_hold_up(self->beacon, queue)
+                        : hri_cpu_queue_push_wait(queue, self->point);
 }
 
-static hr_status sync_event(void *device, void *self, uint64_t timeout, bool may_spin) {
+static hr_status sync_event(void *device, void *handle, uint64_t timeout, bool may_spin) {
     (void)device, (void)may_spin;
-    return HRI_CPU_LOCKED(hri_cpu_point_sync(hri_cpu_event_point(self), timeout));
+    const event *self = handle;
+    if (self->beacon) return hri_cpu_beacon_sync(self->beacon, timeout);
+    return HRI_CPU_LOCKED(hri_cpu_point_sync(self->point, timeout));
 }
 
 static hr_status elapsed(void *device, void *start, void *end, double *milliseconds) {

@@ -200,7 +200,7 @@ static hr_status push_items(hri_cpu_queue *queue, run *self, size_t first, bool 
         void *event = item->step->command.event;
         HRI_TRY(kind == HR_NODE_RECORD ? hri_cpu_event_record(event, queue)
                 : kind == HR_NODE_WAIT
-                    ? hri_cpu_queue_push_wait(queue, hri_cpu_event_point(event))
+                    ? hri_cpu_event_hold_up(event, queue)
                     : push_items(queue, self, program->starts.items[item->bodies], false));
     }
     pending.is_last = is_outermost;

@@ -23,7 +23,7 @@ typedef struct pool {
     hr_memory_counts counts;
 } pool;
 
-/* It lies in the lower margin, or apart from memory that was pinned where it is. */
+/* It lies in the lower margin, or apart from memory that was only listed. */
 typedef struct block {
     uintptr_t first, last; /* with the margins */
     uintptr_t begin, end;
@@ -89,11 +89,16 @@ static hr_status capacity(void *device, size_t *available, size_t *total) {
     return HR_OK;
 }
 
-hr_status hri_cpu_allocate(void *home, hr_memory_kind kind, size_t size, void **address) {
-    /* The kernel would promise more than there is, and kill the process when it is touched. */
+/* The kernel would promise more than there is, and kill the process when it is touched. */
+hr_status hri_cpu_check_room(size_t size) {
     size_t available, total;
     capacity(NULL, &available, &total);
-    if (size > total) return hri_fail(HR_ERROR_OUT_OF_MEMORY, "the host has only %zu bytes", total);
+    if (size <= total) return HR_OK;
+    return hri_fail(HR_ERROR_OUT_OF_MEMORY, "the host has only %zu bytes", total);
+}
+
+hr_status hri_cpu_allocate(void *home, hr_memory_kind kind, size_t size, void **address) {
+    HRI_TRY(hri_cpu_check_room(size));
     const size_t whole = size + 2 * (size_t)MARGIN;
     block *added = hri_alloc_aligned(whole, MARGIN);
     if (!added) return HR_ERROR_OUT_OF_MEMORY;
@@ -174,22 +179,30 @@ static void free_memory(void *device, hr_memory_kind memory, void *address) {
     hri_cpu_free(address);
 }
 
-static hr_status pin(void *device, void *address, size_t size) {
-    (void)device;
+hr_status hri_cpu_list(void *address, size_t size, hr_memory_kind kind) {
     block *added = HRI_NEW(block);
     if (!added) return HR_ERROR_OUT_OF_MEMORY;
     const uintptr_t begin = (uintptr_t)address;
-    *added = (block){begin, begin + size - 1, begin, begin + size, .kind = HR_MEMORY_PINNED};
+    *added = (block){begin, begin + size - 1, begin, begin + size, .kind = kind};
     return list(added);
+}
+
+void hri_cpu_unlist(void *address) {
+    pthread_rwlock_wrlock(&lock);
+    block *listed = find((uintptr_t)address);
+    tdelete(listed, &tree, compare);
+    pthread_rwlock_unlock(&lock);
+    free(listed);
+}
+
+static hr_status pin(void *device, void *address, size_t size) {
+    (void)device;
+    return hri_cpu_list(address, size, HR_MEMORY_PINNED);
 }
 
 static void unpin(void *device, void *address) {
     (void)device;
-    pthread_rwlock_wrlock(&lock);
-    block *pinned = find((uintptr_t)address);
-    tdelete(pinned, &tree, compare);
-    pthread_rwlock_unlock(&lock);
-    free(pinned);
+    hri_cpu_unlist(address);
 }
 
 /* Advice changes nothing here. It is kept, for a whole allocation, so that it reads back. */

@@ -10,6 +10,7 @@ extern const hri_event_slots hri_cpu_event_slots;
 extern const hri_memory_slots hri_cpu_memory_slots;
 extern const hri_code_slots hri_cpu_code_slots;
 extern const hri_graph_slots hri_cpu_graph_slots;
+extern const hri_ipc_slots hri_cpu_ipc_slots;
 
 int hri_cpu_property(int number);
 
@@ -24,9 +25,14 @@ void hri_cpu_run_plain(const hri_command *command);
 
 /* `pool` is NULL for memory of no pool. */
 hr_status hri_cpu_allocate(void *pool, hr_memory_kind kind, size_t size, void **address);
+hr_status hri_cpu_check_room(size_t size);
 void hri_cpu_note_prefetch(void *address, hr_location location);
 void hri_cpu_free(void *address);
 hri_ptx_residence hri_cpu_residence(uintptr_t address, uintptr_t *begin, uintptr_t *end);
+
+/* Makes memory that lies elsewhere count as the device's, and ends that. */
+hr_status hri_cpu_list(void *address, size_t size, hr_memory_kind kind);
+void hri_cpu_unlist(void *address);
 
 const hri_ptx_kernel *hri_cpu_kernel(void *function);
 

@@ -96,8 +96,7 @@ static hr_status submit_locked(void *stream, const hri_command *command) {
     case HRI_COMMAND_NOTHING: return HR_OK;
     case HRI_COMMAND_KERNEL: return push_kernel(queue, command);
     case HRI_COMMAND_RECORD: return hri_cpu_event_record(command->event, queue);
-    case HRI_COMMAND_WAIT:
-        return hri_cpu_queue_push_wait(queue, hri_cpu_event_point(command->event));
+    case HRI_COMMAND_WAIT: return hri_cpu_event_hold_up(command->event, queue);
     case HRI_COMMAND_ALLOCATE:
         return hri_cpu_allocate(command->allocate.pool, HR_MEMORY_DEVICE, command->allocate.size,
                                 command->allocate.address);

@@ -81,4 +81,5 @@ const hri_backend hri_cuda_backend = {
     .memory = &hri_cuda_memory_slots,
     .code = &hri_cuda_code_slots,
     .graph = &hri_cuda_graph_slots,
+    .ipc = &hri_cuda_ipc_slots,
 };

@@ -109,6 +109,11 @@
     X(MemAllocFromPoolAsync, 11020)                    \
     X(MemFreeAsync, 11020)                             \
     X(PointerGetAttributes, 7000)                      \
+    X(IpcGetMemHandle, 4010)                           \
+    X(IpcOpenMemHandle, 11000)                         \
+    X(IpcCloseMemHandle, 4010)                         \
+    X(IpcGetEventHandle, 4010)                         \
+    X(IpcOpenEventHandle, 4010)                        \
     X(ModuleLoadDataEx, 2010)                          \
     X(ModuleUnload, 2000)                              \
     X(ModuleGetFunction, 2000)                         \

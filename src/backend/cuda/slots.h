@@ -9,6 +9,7 @@ extern const hri_event_slots hri_cuda_event_slots;
 extern const hri_memory_slots hri_cuda_memory_slots;
 extern const hri_code_slots hri_cuda_code_slots;
 extern const hri_graph_slots hri_cuda_graph_slots;
+extern const hri_ipc_slots hri_cuda_ipc_slots;
 
 hr_status hri_cuda_submit(void *device, void *stream, const hri_command *command);
 

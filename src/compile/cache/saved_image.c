@@ -1,4 +1,5 @@
-/* An image as bytes, for the cache and for pickling. Raise VERSION with any change to the form. */
+/* An image as bytes, for the cache and inside saved modules. Raise VERSION with any change to the
+ * form, or to the numbers of the enums in it, and go on reading the old one: users store these. */
 #include "compile/cache/bytes.h"
 #include "compile/image.h"
 #include "compile/types/parameter.h"
@@ -135,13 +136,9 @@ static hr_status get_contents(hri_reader *in, hri_image *item) {
     return HR_OK;
 }
 
-bool hri_image_is_saved(const void *bytes, size_t size) {
-    return size >= MAGIC_SIZE && memcmp(bytes, MAGIC, MAGIC_SIZE) == 0;
-}
-
 hr_status hri_image_restore(const void *bytes, size_t size, hri_image **image) {
     hri_reader in = hri_read_sealed(bytes, size);
-    in.is_bad |= !hri_image_is_saved(bytes, in.left);
+    in.is_bad |= in.left < MAGIC_SIZE || memcmp(bytes, MAGIC, MAGIC_SIZE) != 0;
     if (!in.is_bad) {
         in.at += MAGIC_SIZE;
         in.left -= MAGIC_SIZE;

@@ -152,10 +152,21 @@ hr_status hr_completion_queue_add_stream(hr_completion_queue *queue, hr_stream *
     return add(queue, &contents);
 }
 
+/* Another process can move the event at any time, so a stream's wait pins its record down. */
+static hr_status add_shared_event(hr_completion_queue *queue, hr_event *event, uint64_t tag) {
+    hr_stream *follower;
+    HRI_TRY(hr_stream_create(event->device, NULL, &follower));
+    hr_status status = hr_stream_wait_event(follower, event);
+    if (status == HR_OK) status = hr_completion_queue_add_stream(queue, follower, tag);
+    hri_release(follower);
+    return status;
+}
+
 hr_status hr_completion_queue_add_event(hr_completion_queue *queue, hr_event *event, uint64_t tag) {
     HRI_REQUIRE(queue);
     HRI_REQUIRE(event);
     HRI_TRY(hri_check_process());
+    if (event->share) return add_shared_event(queue, event, tag);
     pthread_mutex_lock(&event->lock);
     const bool is_captured = event->is_captured;
     /* With no mark to keep to, it must not follow a later record if it is done already. */

@@ -5,6 +5,7 @@
 #include "backend/attributes.h"
 #include "base/alloc.h"
 #include "core/device/device.h"
+#include "core/device/nvtx.h"
 #include "core/stream/stream.h"
 
 static pthread_mutex_t open_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -86,6 +87,7 @@ static hr_status read_limits(hr_device *device) {
 }
 
 static hr_status set_up(hr_device *self) {
+    HRI_TRY(hri_nvtx_attach(self));
     HRI_TRY(self->backend.device->open(self->index, &self->facts, &self->handle));
     HRI_TRY(read_limits(self));
     snprintf(self->label, sizeof self->label, self->is_cpu ? "cpu" : "cuda:%d", self->index);

@@ -68,6 +68,7 @@ static hr_status make_fill(hr_device *device, const hr_work *given, hri_work **w
 
 static hr_status make_event(hr_device *device, const hr_work *given, hri_work **work) {
     HRI_REQUIRE(given->event);
+    HRI_TRY(hri_event_refuse_shared(given->event));
     const hr_device *home = given->event->device;
     if (given->kind == HR_NODE_RECORD ? home != device : home->is_cpu != device->is_cpu)
         return hri_fail(HR_ERROR_INVALID, "a graph of %s cannot use an event of %s", device->label,

@@ -20,6 +20,7 @@ static void destroy(void *self) {
     hri_release(kernel->module);
     free(kernel->name);
     free(kernel->description);
+    free(kernel->declaration);
     free(kernel);
 }
 
@@ -162,7 +163,11 @@ hr_status hri_kernel_add_device(hr_kernel *kernel, hr_device *device, hri_functi
 static hr_status set_up(hr_kernel *kernel, const char *name, const char *signature) {
     kernel->name = hri_copy_string(name);
     if (!kernel->name) return HR_ERROR_OUT_OF_MEMORY;
-    if (signature) HRI_TRY(hri_signature_parse(signature, &kernel->declared));
+    if (signature) {
+        HRI_TRY(hri_signature_parse(signature, &kernel->declared));
+        kernel->declaration = hri_copy_string(signature);
+        if (!kernel->declaration) return HR_ERROR_OUT_OF_MEMORY;
+    }
     HRI_TRY(hri_kernel_add_device(kernel, NULL, &kernel->first));
     hri_text text = {0};
     hri_text_format(&text, "%s(", name);
@@ -204,6 +209,14 @@ const char *hr_kernel_name(const hr_kernel *kernel) {
 
 const char *hr_kernel_signature(const hr_kernel *kernel) {
     return kernel->description;
+}
+
+hr_module *hr_kernel_module(const hr_kernel *kernel) {
+    return kernel->module;
+}
+
+const char *hr_kernel_declared_signature(const hr_kernel *kernel) {
+    return kernel->declaration;
 }
 
 bool hr_kernel_parameter(const hr_kernel *kernel, size_t index, size_t *offset, size_t *size) {

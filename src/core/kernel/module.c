@@ -15,6 +15,7 @@ static void destroy(void *self) {
         next = each->next;
         hri_release(each);
     }
+    free(module->saved);
     hri_release(module->gpu_image);
     hri_release(module->image);
     hri_release(module->recipe);
@@ -136,6 +137,22 @@ hr_status hr_module_get_code(hr_module *module, const void **code, size_t *size)
     }
     *code = image->code;
     *size = image->size;
+    return HR_OK;
+}
+
+hr_status hr_module_save(hr_module *module, const void **bytes, size_t *size) {
+    HRI_REQUIRE(module);
+    HRI_REQUIRE(bytes);
+    HRI_REQUIRE(size);
+    HRI_TRY(hri_check_process());
+    pthread_mutex_lock(&module->lock);
+    const hr_status status =
+        module->saved ? HR_OK
+                      : hri_recipe_save(module->recipe, &module->saved, &module->saved_size);
+    pthread_mutex_unlock(&module->lock);
+    HRI_TRY(status);
+    *bytes = module->saved;
+    *size = module->saved_size;
     return HR_OK;
 }
 

@@ -28,6 +28,8 @@ struct hr_module {
     pthread_mutex_t lock; /* held while it is built or loaded */
     hri_image *gpu_image; /* what hr_module_get_code gives in place of the CPU device's */
     hri_loaded_module *loaded;
+    char *saved;
+    size_t saved_size;
 };
 
 /* The module on a device, which lives as long as the module. NULL is the module's own device. */
@@ -58,7 +60,7 @@ struct hr_kernel {
     hri_function *first; /* on the module's own device */
     hr_module *module;
     hri_signature *declared;
-    char *name, *description;
+    char *name, *description, *declaration;
 };
 
 hr_status hri_kernel_add_device(hr_kernel *kernel, hr_device *device, hri_function **function);

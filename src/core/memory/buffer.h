@@ -27,6 +27,7 @@ typedef struct hri_allocation {
     atomic_bool is_absent;                        /* graph memory that is not allocated now */
     hri_usage usage;
     hri_retiree retiree;
+    struct hri_share *share;     /* if processes share it */
     struct hri_history *history; /* the race check's; or NULL */
 } hri_allocation;
 

@@ -54,8 +54,15 @@ static hr_status choose_strategy(hr_resource *self) {
         return hri_fail(HR_ERROR_INVALID,
                         "only managed memory takes a location, and pinned memory a NUMA node");
     if (location.kind) HRI_TRY(hri_check_location(device, location));
-    if (memory == HR_MEMORY_PINNED) {
-        self->strategy = &hri_cache_strategy;
+    if (self->options.flags & ~(uint64_t)HR_RESOURCE_IPC)
+        return hri_fail(HR_ERROR_INVALID, "0x%" PRIx64 " is not a set of HR_RESOURCE_ flags",
+                        self->options.flags);
+    if (self->options.flags && memory != HR_MEMORY_DEVICE)
+        return hri_fail(HR_ERROR_UNSUPPORTED,
+                        "processes can share only device memory; for pinned memory, register the "
+                        "system's shared memory in each");
+    if (self->options.flags || memory == HR_MEMORY_PINNED) {
+        self->strategy = self->options.flags ? &hri_ipc_strategy : &hri_cache_strategy;
         return HR_OK;
     }
     HRI_TRY(HRI_CALL(device, device->property,

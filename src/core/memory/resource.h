@@ -23,7 +23,8 @@ typedef struct hri_strategy {
     bool needs_fence;
 } hri_strategy;
 
-extern const hri_strategy hri_pool_strategy, hri_cache_strategy, hri_plain_strategy;
+extern const hri_strategy hri_pool_strategy, hri_cache_strategy, hri_plain_strategy,
+    hri_ipc_strategy;
 
 /* Size classes of the cache: four to each power of two. */
 enum { HRI_SIZE_CLASSES = 4 * 64 };

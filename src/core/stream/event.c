@@ -2,38 +2,48 @@
 
 #include "base/alloc.h"
 #include "base/wait.h"
+#include "core/ipc/share.h"
 #include "core/lifetime/reaper.h"
 #include "core/stream/stream.h"
 
 static void destroy(void *self) {
     hr_event *event = self;
-    event->device->backend.event->destroy(event->device->handle, event->native);
+    hri_share_destroy(event->share);
+    if (event->native) event->device->backend.event->destroy(event->device->handle, event->native);
     hri_mark_release(event->mark);
     pthread_mutex_destroy(&event->lock);
     free(event);
+}
+
+hr_event *hri_event_new(hr_device *device, uint32_t flags) {
+    hr_event *event = HRI_NEW(hr_event);
+    if (!event) return NULL;
+    hri_object_init(event, destroy);
+    pthread_mutex_init(&event->lock, NULL);
+    event->device = device;
+    event->flags = flags;
+    return event;
 }
 
 hr_status hr_event_create(hr_device *device, const hr_event_options *given, hr_event **created) {
     HRI_REQUIRE(device);
     HRI_REQUIRE(created);
     hr_event_options options;
+    HRI_TRY(hri_check_process());
     HRI_TRY(hri_read_options(&options, sizeof options, given, "hr_event_options"));
-    if (options.flags & ~(uint32_t)(HR_EVENT_TIMING | HR_EVENT_BLOCKING_SYNC))
+    if (options.flags & ~(uint32_t)(HR_EVENT_TIMING | HR_EVENT_BLOCKING_SYNC | HR_EVENT_IPC))
         return hri_fail(HR_ERROR_INVALID, "0x%x is not a set of HR_EVENT_ flags", options.flags);
-    hr_event *event = HRI_NEW(hr_event);
+    hr_event *event = hri_event_new(device, options.flags);
     if (!event) return HR_ERROR_OUT_OF_MEMORY;
     const hr_status status =
-        HRI_CALL(device, event->create, options.flags & HR_EVENT_TIMING, &event->native);
-    if (status != HR_OK) {
-        free(event);
-        return status;
-    }
-    hri_object_init(event, destroy);
-    pthread_mutex_init(&event->lock, NULL);
-    event->device = device;
-    event->flags = options.flags;
-    *created = event;
-    return HR_OK;
+        options.flags & HR_EVENT_IPC
+            ? hri_event_make_shared(event)
+            : HRI_CALL(device, event->create, options.flags & HR_EVENT_TIMING, &event->native);
+    if (status == HR_OK)
+        *created = event;
+    else
+        hri_release(event);
+    return status;
 }
 
 hr_event *hr_event_retain(hr_event *event) {
@@ -62,8 +72,11 @@ static hr_status record_locked(hr_event *event, hr_stream *stream, uint64_t capt
     const hri_command command = {HRI_COMMAND_RECORD, .event = event->native};
     /* An interrupt from the GPU would count in the time. */
     const bool may_sleep = event->flags != HR_EVENT_TIMING;
-    if (!capture) HRI_TRY(hri_mark_record(stream, may_sleep, mark));
+    if (capture) HRI_TRY(hri_event_refuse_shared(event));
+    if (!capture && !event->share) HRI_TRY(hri_mark_record(stream, may_sleep, mark));
     if (submits) HRI_TRY(HRI_CALL(stream->device, stream->submit, stream->native, &command));
+    /* The check cannot see how another process passes the order on. */
+    if (event->share && hri_checks()) hri_race_give_up(stream);
     const hri_mark previous = event->mark;
     event->mark = *mark;
     *mark = previous;

@@ -71,6 +71,7 @@ hr_status hr_stream_wait_event(hr_stream *stream, hr_event *event) {
     if (stream->device->is_cpu != event->device->is_cpu) return hr_event_sync(event, HR_FOREVER);
     uint64_t capture = 0;
     HRI_TRY(hri_stream_capture(stream, &capture));
+    if (capture) HRI_TRY(hri_event_refuse_shared(event));
     /* The driver would refuse it too, and break the capture. */
     if (capture && event->is_recorded && event->capture != capture)
         return hri_fail(HR_ERROR_STATE,

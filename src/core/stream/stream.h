@@ -23,6 +23,7 @@ struct hr_event {
     void *native;
     uint32_t flags;
     atomic_bool is_recorded;
+    struct hri_share *share; /* if processes share it; it then has no mark */
 
     /* The next record moves the native event, so a wait for this one goes by a mark beside it. */
     pthread_mutex_t lock;
@@ -31,6 +32,14 @@ struct hr_event {
     bool is_captured;         /* and so has no mark */
     _Atomic uint64_t capture; /* which one */
 };
+
+/* An event with no native one yet; or NULL. */
+hr_event *hri_event_new(hr_device *device, uint32_t flags);
+
+/* ipc/events.c: gives such an event a native one that processes can share; and refuses, for a
+ * graph, an event that they do. */
+hr_status hri_event_make_shared(hr_event *event);
+hr_status hri_event_refuse_shared(const hr_event *event);
 
 /* A graph that records the event has just been launched on `stream`. */
 hr_status hri_event_note_record(hr_event *event, hr_stream *stream);

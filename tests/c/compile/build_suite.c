@@ -131,19 +131,22 @@ static void an_undefined_function_is_named(void **state) {
 
 static void saved_code_loads_again(void **state) {
     (void)state;
-    const hri_image *image = build(REQUEST("namespace n { __global__ void k(float *) {} }"));
+    hri_recipe *recipe = recipe_of(REQUEST("namespace n { __global__ void k(float *) {} }"));
+    const hri_image *image = build_recipe(recipe);
     const hri_image *bare = build_recipe(recipe_of_code(image->code, image->size, HR_CODE_CUBIN));
     assert_string_equal(kernel(bare, "k")->lowered_name, "_ZN1n1kEPf");
     assert_signature(bare, "n::k", "(none)");
 
     char *bytes = NULL;
     size_t size = 0;
-    assert_ok(hri_image_save(image, &bytes, &size));
+    assert_ok(hri_recipe_save(recipe, &bytes, &size));
     hri_recipe *saved = recipe_of_code(bytes, size, HR_CODE_DEFAULT);
     free(bytes);
     assert_signature(build_recipe(saved), "k", "float*=pointer:float32");
+    assert_false(build_recipe(saved)->is_from_cache);
     hri_image *wrong = NULL;
-    assert_int_equal(hri_recipe_build(saved, target.is_cpu ? &gpu_target : &cpu_target, &wrong),
+    assert_int_equal(hri_recipe_build(recipe_of_code(image->code, image->size, HR_CODE_CUBIN),
+                                      target.is_cpu ? &gpu_target : &cpu_target, &wrong),
                      HR_ERROR_UNSUPPORTED);
 }
 

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "compile/cache/cache.h"
+#include "compile/image.h"
 #include "compile/tools/search.h"
 #include "support.h"
 
@@ -200,7 +201,9 @@ static void a_saved_image_survives_damage_even_under_a_good_seal(void **state) {
     char *bytes = NULL;
     size_t size = 0;
     assert_ok(hri_image_save(sample_image(), &bytes, &size));
-    assert_signature(build_recipe(recipe_of_code(bytes, size, 0)), "plain",
+    hri_image *image = NULL;
+    assert_ok(hri_image_restore(bytes, size, &image));
+    assert_signature(keep(image), "plain",
                      "hr::tensor<half, 2>=span:float16; int*=pointer:int32; bool=scalar:bool");
     size_t refused = 0;
     for (int round = 0; round < 5000; round++) {
@@ -209,13 +212,47 @@ static void a_saved_image_survives_damage_even_under_a_good_seal(void **state) {
                         size - sizeof(hri_digest) - (round % 8 ? 0 : 1 + round / 8 % 200));
         damaged.data[damaged.size - 1 - random_below(200)] = (char)random_below(256);
         hri_put_seal(&damaged);
-        hri_recipe *recipe = NULL;
+        image = NULL;
+        refused += hri_image_restore(damaged.data, damaged.size, &image) != HR_OK;
+        hri_release(image);
+        hri_text_free(&damaged);
+    }
+    assert_true(refused > 1000);
+    free(bytes);
+}
+
+static void a_saved_link_survives_damage_even_under_a_good_seal(void **state) {
+    (void)state;
+    const hr_option option = {"define_macro", "N=4"};
+    const hr_compile_options options = {
+        sizeof options, HR_CODE_LTOIR, &option, 1, (const char *[]){"k<int>"}, 1};
+    hri_recipe *inputs[2] = {recipe_of_code(ptx, sizeof ptx, HR_CODE_PTX)}, *recipe = NULL;
+    char *bytes = NULL, *again = NULL;
+    size_t size = 0, size_again = 0, refused = 0;
+    assert_ok(
+        hri_recipe_from_source("template <class> __global__ void k() {}", &options, &inputs[1]));
+    keep(inputs[1]);
+    assert_ok(hri_recipe_from_link(inputs, 2, NULL, &recipe));
+    assert_ok(hri_recipe_save(keep(recipe), &bytes, &size));
+    assert_ok(hri_recipe_save(recipe_of_code(bytes, size, 0), &again, &size_again));
+    assert_int_equal(size_again, size);
+    assert_memory_equal(again, bytes, size);
+    for (size_t cut = 0; cut < size; cut++)
+        assert_int_not_equal(hri_recipe_from_code(bytes, cut, 0, NULL, &recipe), HR_OK);
+    for (int round = 0; round < 5000; round++) {
+        hri_text damaged = {0};
+        hri_text_append(&damaged, bytes, size - sizeof(hri_digest));
+        const size_t at = round % 2 ? random_below(40) : damaged.size - 1 - random_below(90);
+        damaged.data[at] = (char)random_below(round % 3 ? 256 : 4);
+        hri_put_seal(&damaged);
+        recipe = NULL;
         refused += hri_recipe_from_code(damaged.data, damaged.size, 0, NULL, &recipe) != HR_OK;
         hri_release(recipe);
         hri_text_free(&damaged);
     }
     assert_true(refused > 1000);
     free(bytes);
+    free(again);
 }
 
 static const hri_digest key = {{1, 0}};
@@ -325,6 +362,7 @@ int main(void) {
         TEST(foreign_ptx_lists_its_symbols),
         TEST(a_fatbin_is_listed_unless_compressed_and_refused_if_cut),
         TEST(a_saved_image_survives_damage_even_under_a_good_seal),
+        TEST(a_saved_link_survives_damage_even_under_a_good_seal),
         TEST(any_damage_to_an_entry_is_a_miss),
         TEST(the_cap_removes_the_oldest_entries_and_nothing_foreign),
         TEST(the_wheels_for_the_drivers_version_are_chosen),

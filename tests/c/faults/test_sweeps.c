@@ -186,6 +186,37 @@ static void replay_a_graph(void) {
     hr_buffer_release(y);
 }
 
+static void share_and_save(void) {
+    const hr_resource_options options = {sizeof options, .flags = HR_RESOURCE_IPC};
+    hr_resource *resource;
+    hr_buffer *buffer, *imported;
+    hr_event *event;
+    hr_module *module, *again;
+    hr_ipc_descriptor descriptor;
+    const void *saved;
+    size_t size;
+    STEP(hr_resource_create(device, &options, &resource));
+    STEP(hr_buffer_allocate(stream, SIZE, resource, &buffer));
+    STEP(hr_event_create(device, &(hr_event_options){sizeof(hr_event_options), HR_EVENT_IPC},
+                         &event));
+    STEP(hr_buffer_export_ipc(buffer, &descriptor));
+    STEP(hr_buffer_import_ipc(stream, &descriptor, sizeof descriptor, &imported));
+    STEP(launch_fill(stream, HR_ARG(buffer), 3));
+    STEP(hr_event_record(event, stream));
+    STEP(hr_stream_wait_event(hr_device_default_stream(device), event));
+    expect(hr_device_default_stream(device), imported, 3);
+    STEP(hr_module_save(hr_kernel_module(fill), &saved, &size));
+    STEP(hr_module_load(device, saved, size, NULL, &module));
+    STEP(hr_module_save(module, &saved, &size));
+    STEP(hr_module_load(device, saved, size, NULL, &again));
+    hr_module_release(module);
+    hr_module_release(again);
+    hr_event_release(event);
+    hr_buffer_release(imported);
+    hr_buffer_release(buffer);
+    hr_resource_release(resource);
+}
+
 static void sweep_both_kinds(void (*job)(void), long least) {
     const bool was_checking = hr_is_checking();
     hr_set_checking(true); /* which adds its own allocations to the rest */
@@ -215,8 +246,14 @@ static void graphs_survive(void **state) {
     sweep_both_kinds(replay_a_graph, 20);
 }
 
+static void sharing_survives(void **state) {
+    (void)state;
+    sweep_both_kinds(share_and_save, 4);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {TEST(launches_survive), TEST(copies_survive),
-                                       TEST(awaits_survive), TEST(graphs_survive)};
+                                       TEST(awaits_survive), TEST(graphs_survive),
+                                       TEST(sharing_survives)};
     return RUN_WITH_FAULTS(tests);
 }
