@@ -5,19 +5,6 @@
 
 #include "core/lifetime/usage.h"
 
-/* Lives inside what it releases, so that retiring allocates nothing. */
-typedef struct hri_retiree {
-    hri_usage *usage; /* sealed; or NULL if there is nothing to wait for */
-    void (*finish)(void *data);
-    void *data;
-    bool blocks; /* so only the service thread may finish it */
-
-    /* The driver's plain frees wait until this GPU is idle, and hold up every thread's launches
-     * meanwhile. So they are put off until it looks idle, or until their memory is wanted. */
-    hr_device *stalls;
-    struct hri_retiree *next;
-} hri_retiree;
-
 /* Finishes it now if that is safe and quick, and otherwise later. */
 void hri_retire(hri_retiree *retiree);
 

@@ -3,6 +3,7 @@
 #include <headrace/stream.h>
 
 #include "base/alloc.h"
+#include "core/lifetime/reaper.h"
 
 static void keep_as_spare(void *self) {
     hri_fence *fence = self;
@@ -144,13 +145,30 @@ hr_status hri_timeline_fence(hri_timeline *timeline, uint64_t serial, hri_fence 
     return status;
 }
 
-void hri_timeline_close(hri_timeline *timeline) {
+/* Those who still hold the timeline need a fence at its end, and then the stream can go. */
+static hr_status end_stream(hri_timeline *timeline) {
+    if (!hri_is_shared(timeline)) return HR_OK;
     pthread_mutex_lock(&timeline->lock);
-    if (hri_is_shared(timeline) && cover(timeline, hri_timeline_advance(timeline)) == HR_OK)
-        destroy_stream(timeline);
+    const hr_status status = cover(timeline, hri_timeline_advance(timeline));
+    if (status == HR_OK) destroy_stream(timeline);
     pthread_mutex_unlock(&timeline->lock);
-    atomic_store(&timeline->is_closed, true);
+    return status;
+}
+
+static void end_stream_later(void *timeline) {
+    (void)end_stream(timeline);
     hri_release(timeline);
+}
+
+void hri_timeline_close(hri_timeline *timeline) {
+    const hr_status status = end_stream(timeline);
+    atomic_store(&timeline->is_closed, true);
+    /* A module may hold the timeline for ever, so a passing failure earns a second try. */
+    timeline->retiree = (hri_retiree){NULL, end_stream_later, timeline, .blocks = true};
+    if (status == HR_OK || status == HR_ERROR_STATE)
+        hri_release(timeline);
+    else
+        hri_retire_later(&timeline->retiree);
 }
 
 uint64_t hri_timeline_advance_borrowed(hri_timeline *timeline, void *native) {

@@ -9,6 +9,7 @@
 #include "base/object.h"
 #include "base/os.h"
 #include "core/device/device.h"
+#include "core/lifetime/retiree.h"
 
 typedef enum hri_sleep_state {
     HRI_SLEEP_NEVER,
@@ -40,6 +41,7 @@ typedef struct hri_timeline {
     void *native; /* the stream, if it is ours and alive; the timeline destroys it */
     hri_fence *latest;
     struct hri_timeline *next, **link; /* among the device's */
+    hri_retiree retiree;
 } hri_timeline;
 
 /* Records a fence that belongs to no timeline. */

@@ -217,6 +217,19 @@ static void share_and_save(void) {
     hr_resource_release(resource);
 }
 
+static hr_buffer *survivors[256];
+static size_t survivor_count;
+
+static void drop_a_stream_before_its_buffer(void) {
+    hr_stream *brief;
+    assert_in_range(survivor_count, 0, sizeof survivors / sizeof(void *) - 1);
+    hr_buffer **buffer = &survivors[survivor_count++];
+    STEP(hr_buffer_wrap(NULL, 0, NULL, buffer));
+    STEP(hr_stream_create(device, NULL, &brief));
+    STEP(hr_buffer_record_use(*buffer, brief));
+    hr_stream_release(brief);
+}
+
 static void sweep_both_kinds(void (*job)(void), long least) {
     const bool was_checking = hr_is_checking();
     hr_set_checking(true); /* which adds its own allocations to the rest */
@@ -246,14 +259,22 @@ static void graphs_survive(void **state) {
     sweep_both_kinds(replay_a_graph, 20);
 }
 
+static void a_stream_is_destroyed_though_its_last_fence_fails(void **state) {
+    (void)state;
+    sweep(FAULT_BACKEND, drop_a_stream_before_its_buffer, 2);
+    while (survivor_count)
+        hr_buffer_release(survivors[--survivor_count]);
+}
+
 static void sharing_survives(void **state) {
     (void)state;
     sweep_both_kinds(share_and_save, 4);
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {TEST(launches_survive), TEST(copies_survive),
-                                       TEST(awaits_survive), TEST(graphs_survive),
-                                       TEST(sharing_survives)};
+    const struct CMUnitTest tests[] = {
+        TEST(launches_survive), TEST(copies_survive),
+        TEST(awaits_survive),   TEST(graphs_survive),
+        TEST(sharing_survives), TEST(a_stream_is_destroyed_though_its_last_fence_fails)};
     return RUN_WITH_FAULTS(tests);
 }
