@@ -70,7 +70,12 @@ typedef struct hr_work {
     uint64_t branch_count;    /* SWITCH */
 } hr_work;
 
+/* Work that lasts for the call. C++ wants the fields in their order above. */
+#ifdef __cplusplus
+#define HR_WORK(...) hr_private_address(hr_work{.size = sizeof(hr_work), .kind = __VA_ARGS__})
+#else
 #define HR_WORK(...) (&(const hr_work){.size = sizeof(hr_work), .kind = __VA_ARGS__})
+#endif
 
 HR_API hr_status hr_graph_create(hr_device *device, hr_graph **graph);
 HR_API hr_graph *hr_graph_retain(hr_graph *graph);
@@ -166,7 +171,7 @@ typedef struct hr_capture_options {
     /* Nonzero: a node follows only the earlier ones that write bytes which it uses, or read bytes
      * which it writes, as far as that leaves no more than 16 side by side. Work that may touch
      * other memory than its arrays follows all before it, and comes before all after it. */
-    uint32_t infers_dependencies;
+    uint32_t infer_dependencies;
 } hr_capture_options;
 
 /* The captured work follows all that the graph holds. A default stream cannot capture. */

@@ -9,14 +9,15 @@
 
 HR_BEGIN_DECLS
 
-/* One to three sizes. A rank of 0 means "not given"; a size of 0 makes an empty launch. */
+/* One to three sizes, from HR_DIM. All zeros means "not given"; a size of 0 makes an empty launch.
+ * The rank comes last, so that `.grid = 2` or `.grid = {2, 2}` leaves it 0 and is refused. */
 typedef struct hr_dim {
-    int64_t rank;
     int64_t sizes[3];
+    int64_t rank;
 } hr_dim;
 
 static inline hr_dim hr_dim_make(int rank, int64_t x, int64_t y, int64_t z) {
-    hr_dim dim = {rank, {x, y, z}};
+    hr_dim dim = {{x, y, z}, rank};
     return dim;
 }
 
@@ -36,8 +37,7 @@ typedef struct hr_launch_config {
     uint32_t flags; /* HR_LAUNCH_* */
     hr_dim grid;    /* in blocks or, if `cluster` is given, in clusters */
     hr_dim block;
-    hr_dim
-        threads; /* at least so many: rounded up to whole blocks, whose size is picked if absent */
+    hr_dim threads; /* at least so many, in whole blocks, whose size is picked if absent */
     hr_dim cluster;
     uint64_t shmem_size; /* dynamic shared memory; past 48 KiB it is opted in to */
 } hr_launch_config;
@@ -60,8 +60,8 @@ HR_END_DECLS
 
 /* A config that lasts for the call. C++ wants the fields in their order above. */
 #ifdef __cplusplus
-inline const hr_launch_config *hr_private_address(const hr_launch_config &config) {
-    return &config;
+template <class T> const T *hr_private_address(const T &value) {
+    return &value;
 }
 #define HR_LAUNCH(...) \
     hr_private_address(hr_launch_config{.size = sizeof(hr_launch_config), __VA_ARGS__})

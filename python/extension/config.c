@@ -20,7 +20,7 @@ static uint32_t flag_of(intptr_t field) {
 }
 
 static int read_dim(PyObject *value, const char *name, hr_dim *dim) {
-    hr_dim read = {0, {1, 1, 1}};
+    hr_dim read = value ? HR_DIM(1) : (hr_dim){0};
     int rank = 0;
     if (value && hrpy_to_integers(value, name, 3, read.sizes, &rank) < 0) return -1;
     if (value && (!rank || read.sizes[0] < 0 || read.sizes[1] < 0 || read.sizes[2] < 0)) {

@@ -123,7 +123,7 @@ static PyObject *begin_capture(hrpy_definition *self, PyObject *args) {
     hr_capture_options options = {.size = sizeof options};
     PyObject *given;
     hr_stream *stream;
-    if (!PyArg_ParseTuple(args, "Oip", &given, &options.mode, &options.infers_dependencies) ||
+    if (!PyArg_ParseTuple(args, "Oip", &given, &options.mode, &options.infer_dependencies) ||
         hrpy_to_stream(given, &stream) < 0)
         return NULL;
     return none_unless(HRPY_CALL_THEN(hr_graph_begin_capture(self->handle, stream, &options),

@@ -40,5 +40,5 @@ AT(hr_work, branch_count, 136);
 AT(hr_node_info, name, 56);
 AT(hr_node_info, width, 104);
 AT(hr_node_info, condition, 168);
-AT(hr_capture_options, infers_dependencies, 8);
+AT(hr_capture_options, infer_dependencies, 8);
 AT(hr_executable_options, flags, 4);

@@ -173,6 +173,8 @@ void the_launch_macros_work_in_cpp() {
     const float *input = values;
     hr_buffer *buffer = nullptr;
     EXPECT(is_tagged(HR_LAUNCH(.threads = HR_DIM(3, 4)), HR_ARGS(2.0f, input, buffer, nullptr)));
+    EXPECT(HR_WORK(HR_NODE_KERNEL, .config = HR_LAUNCH(.grid = HR_DIM(5)))->config->grid.sizes[0] ==
+           5);
 }
 
 } // namespace

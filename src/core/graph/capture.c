@@ -272,7 +272,7 @@ static hr_status add_inferred(capture *self, hr_stream *stream, hri_work *work,
 static hr_status add(capture *self, hr_stream *stream, hri_work *work, hr_node **node) {
     hri_family *family = self->graph->family;
     hri_handle_span frontier = {0};
-    const bool infers = self->options.infers_dependencies && is_plain(family, work);
+    const bool infers = self->options.infer_dependencies && is_plain(family, work);
     if (stream->device != family->device)
         return hri_fail(HR_ERROR_UNSUPPORTED, "a graph of %s cannot hold work for %s",
                         family->device->label, stream->device->label);

@@ -20,6 +20,10 @@ static HRI_ALWAYS_INLINE hr_status read_dim(const hr_dim *dim, const char *name,
     return HR_OK;
 }
 
+static inline bool lacks_rank(const hr_dim *dim) {
+    return !dim->rank && dim->sizes[0];
+}
+
 /* The smallest power of two that covers `wanted`, but at most `most`, which is one too. */
 static int64_t covering(int64_t wanted, int64_t most) {
     while (most > 1 && most / 2 >= wanted)
@@ -136,6 +140,9 @@ hr_status hri_shape_launch(hri_function *function, const hr_launch_config *confi
         HRI_TRY(hri_read_options(&copy, sizeof copy, config, "hr_launch_config"));
         config = &copy;
     }
+    if (HRI_UNLIKELY(lacks_rank(&config->grid) || lacks_rank(&config->block) ||
+                     lacks_rank(&config->threads) || lacks_rank(&config->cluster)))
+        return hri_fail(HR_ERROR_INVALID, "sizes need HR_DIM, as in `.block = HR_DIM(32, 8)`");
     const bool has_threads = config->threads.rank, has_cluster = config->cluster.rank;
     if (HRI_UNLIKELY(has_threads ? config->grid.rank : !config->grid.rank || !config->block.rank))
         return hri_fail(HR_ERROR_INVALID, "give both grid and block, or else threads and no grid");

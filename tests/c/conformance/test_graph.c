@@ -206,7 +206,7 @@ static void a_graph_allocates_and_frees(void **state) {
 static void inferred_programs_match_their_sequential_result(void **state) {
     (void)state;
     enum { ROUNDS = 12, STEPS = 150 };
-    const hr_capture_options options = {sizeof options, .infers_dependencies = 1};
+    const hr_capture_options options = {sizeof options, .infer_dependencies = 1};
     uint64_t seed = 5;
     for (uint32_t round = 0; round < ROUNDS; round++) {
         float expected[N], got[N];

@@ -17,6 +17,21 @@ static void the_main_job_works(void **state) {
     hr_buffer_release(y);
 }
 
+static void sizes_without_hr_dim_are_refused(void **state) {
+    (void)state;
+    const hr_dim bare = {.sizes = {2, 2}};
+    const hr_launch_config *configs[] = {
+        HR_LAUNCH(.threads = bare),
+        HR_LAUNCH(.grid = bare, .threads = HR_DIM(1)),
+        HR_LAUNCH(.block = bare, .threads = HR_DIM(1)),
+        HR_LAUNCH(.threads = HR_DIM(1), .cluster = bare),
+    };
+    assert_int_equal(offsetof(hr_dim, sizes), 0); /* where `.grid = 2` puts its number */
+    for (size_t i = 0; i < sizeof configs / sizeof configs[0]; i++)
+        REFUSED(HR_ERROR_INVALID, "sizes need HR_DIM",
+                hr_launch(stream, fill, configs[i], HR_ARGS((void *)NULL, 1, 0)));
+}
+
 static void scalars_and_raw_pointers_are_checked(void **state) {
     (void)state;
     hr_buffer *y = make_floats(4, 1), *none = NULL;
@@ -121,6 +136,7 @@ static void a_config_of_another_version_is_read_by_its_size(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(the_main_job_works),
+        TEST(sizes_without_hr_dim_are_refused),
         TEST(scalars_and_raw_pointers_are_checked),
         TEST(structs_halves_and_tensors_pass),
         TEST(a_tensor_is_ordered_with_its_producer),

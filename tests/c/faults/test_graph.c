@@ -8,7 +8,7 @@ enum { COUNT = 16, SIZE = COUNT * sizeof(float) };
     HR_WORK(HR_NODE_KERNEL, .kernel = saxpy, .config = SHAPE, .args = HR_ARGS(1, x, y, COUNT))
 
 static hr_graph *capture(hr_buffer *x, hr_buffer *y, hr_node **last) {
-    const hr_capture_options options = {sizeof options, .infers_dependencies = 1};
+    const hr_capture_options options = {sizeof options, .infer_dependencies = 1};
     hr_graph *graph, *child;
     hr_buffer *scratch;
     hr_condition *condition;

@@ -154,7 +154,7 @@ static hr_status embed(hr_graph *child, hr_graph **outer) {
 }
 
 static void replay_a_graph(void) {
-    const hr_capture_options options = {sizeof options, .infers_dependencies = true};
+    const hr_capture_options options = {sizeof options, .infer_dependencies = true};
     hr_graph *graph, *outer;
     hr_executable *executable;
     hr_buffer *x, *y;
