@@ -133,10 +133,25 @@ static Py_ssize_t length(hrpy_view *self) {
     return -1;
 }
 
-/* Without this, len() would decide, and a view of no axes could not be tested at all. */
-static int is_true(PyObject *self) {
+/* By Python's defaults, `if flag[0]` and `flag[0] == 0` would answer without reading the element.
+ */
+static int refuse_value(PyObject *self) {
     (void)self;
-    return 1;
+    PyErr_SetString(PyExc_TypeError, "a view has no value to test or compare; read its elements "
+                                     "with .numpy(), or test `is None`");
+    return -1;
+}
+
+static PyObject *compare(PyObject *self, PyObject *other, int operation) {
+    (void)operation;
+    if (!PyLong_Check(other) && !PyFloat_Check(other) && !PyComplex_Check(other))
+        Py_RETURN_NOTIMPLEMENTED;
+    refuse_value(self);
+    return NULL;
+}
+
+static Py_hash_t hash(PyObject *self) {
+    return PyBaseObject_Type.tp_hash(self);
 }
 
 static PyObject *represent(hrpy_view *self) {
@@ -215,7 +230,9 @@ static PyType_Slot slots[] = {
     {Py_tp_traverse, (void *)traverse},
     {Py_tp_clear, (void *)clear},
     {Py_tp_repr, (void *)represent},
-    {Py_nb_bool, (void *)is_true},
+    {Py_nb_bool, (void *)refuse_value},
+    {Py_tp_richcompare, (void *)compare},
+    {Py_tp_hash, (void *)hash},
     {Py_mp_length, (void *)length},
     {Py_mp_subscript, (void *)hrpy_view_subscript},
     {Py_bf_getbuffer, (void *)hrpy_export_buffer},

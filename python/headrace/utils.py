@@ -32,8 +32,9 @@ class _Viewable:
 
 def _give_back(scope: list[StridedMemoryView | None]) -> None:
     with contextlib.ExitStack() as views:
-        for each in filter(None, scope):
-            views.push(each)
+        for each in scope:
+            if each is not None:
+                views.push(each)
         scope[:] = [None]
 
 
@@ -64,3 +65,7 @@ def args_viewable_as_strided_memory(
         return call
 
     return decorate
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -3,6 +3,7 @@
 import signal
 import time
 
+import headrace as hr
 from support import run_python, start_python
 
 
@@ -122,3 +123,8 @@ def test_kernel_printf_has_appeared_when_a_sync_returns(device):
             print("host", flush=True)
     """
     assert run_python(script, device) == "kernel 0\nhost\nkernel 1\nhost\n"
+
+
+def test_the_modules_list_only_their_own_names():
+    for module in hr, hr.utils, hr.graph:
+        assert {name for name in dir(module) if name[0] != "_"} <= set(module.__all__)

@@ -81,6 +81,16 @@ def test_a_bad_transpose_is_refused(axes):
         hr.view(np.zeros((3, 2))).transpose(*axes)
 
 
+@pytest.mark.parametrize("use", [bool, lambda x: x == 0, lambda x: x != 0.0, lambda x: x in (0, 1)])
+def test_an_element_is_never_tested_without_being_read(device, use):
+    flag = hr.to_device(np.zeros(1, "int32"))
+    for view in flag, flag[0]:
+        with pytest.raises(TypeError, match=r"\.numpy\(\)"):
+            use(view)
+    assert {flag: "kept"}[flag] == "kept"
+    assert flag != flag[:]
+
+
 def test_a_view_reads_its_bytes_as_another_dtype():
     source = np.arange(24, dtype=np.float32).reshape(3, 8)[::2, :4]
     for dtype in (np.uint32, np.uint8, np.complex64, ml_dtypes.bfloat16):
