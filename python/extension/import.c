@@ -43,8 +43,9 @@ int hrpy_import(hrpy_importer *importer, PyObject *object, const hrpy_type_facts
     }
     hrpy_hold_end(&array->hold);
     if (result != HRPY_NOT_THIS) return result;
-    PyErr_Format(PyExc_TypeError, "a %s is no array: it does not offer %s",
-                 Py_TYPE(object)->tp_name, wanted[importer->protocol]);
+    PyErr_Format(PyExc_TypeError, "a %s is no array: it does not offer %s%s",
+                 Py_TYPE(object)->tp_name, wanted[importer->protocol],
+                 PyList_Check(object) ? "; make one with numpy.array(items, dtype)" : "");
     return -1;
 }
 

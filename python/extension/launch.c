@@ -1,11 +1,24 @@
 /* launch(stream, config, kernel, *args) and kernel(*args, ...). */
 #include "arrays.h"
 
+/* CuPy's kernels take their arguments in a tuple, which comes last. */
+static PyObject *explain_tuple(hr_kernel *kernel, PyObject *const *objects, size_t count) {
+    if (!count || !PyTuple_CheckExact(objects[count - 1]) ||
+        !PyErr_ExceptionMatches(PyExc_TypeError))
+        return NULL;
+    PyErr_Clear();
+    return PyErr_Format(
+        PyExc_TypeError,
+        "%s argument %zu is a tuple; pass the arguments one by one and the shape by "
+        "keyword, as in kernel(x, y, grid=4, block=256)",
+        hr_kernel_name(kernel), count);
+}
+
 static PyObject *run(PyObject *stream, const hr_launch_config *config, hr_kernel *kernel,
                      PyObject *const *objects, size_t count) {
     hrpy_arguments arguments;
     if (hrpy_arguments_begin(&arguments, hr_kernel_name(kernel), objects, count, stream) < 0)
-        return NULL;
+        return explain_tuple(kernel, objects, count);
     const int result = HRPY_CALL_THEN(
         hr_launch(arguments.stream, kernel, config, hr_args_make(arguments.items, count)),
         hrpy_arguments_release(&arguments));

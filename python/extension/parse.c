@@ -20,6 +20,17 @@ static int take_positional(const hrpy_parameters *parameters, PyObject *const *a
     return 0;
 }
 
+static int refuse_keyword(const hrpy_parameters *parameters, const char *name) {
+    PyObject *known = hrpy_text(parameters->names[0]);
+    for (int i = 1; known && i < count_names(parameters); i++)
+        Py_SETREF(known, PyUnicode_FromFormat("%U, %s", known, parameters->names[i]));
+    if (known)
+        PyErr_Format(PyExc_TypeError, "%s() has no keyword '%s'; it has %U", parameters->function,
+                     name, known);
+    Py_XDECREF(known);
+    return -1;
+}
+
 static int take_keyword(const hrpy_parameters *parameters, PyObject *key, PyObject *value,
                         PyObject **values) {
     const char *name =
@@ -34,9 +45,7 @@ static int take_keyword(const hrpy_parameters *parameters, PyObject *key, PyObje
         values[i] = value;
         return 0;
     }
-    PyErr_Format(PyExc_TypeError, "%s() got an unexpected keyword argument '%s'",
-                 parameters->function, name);
-    return -1;
+    return refuse_keyword(parameters, name);
 }
 
 static int finish(const hrpy_parameters *parameters, PyObject **values) {

@@ -111,7 +111,8 @@ def ask_for_capsule(array: Any, stream: int | None) -> object:
 
 def with_context(error: Exception, context: str) -> Exception:
     """An exception of the same type, if it can be made, that says where `error` came from."""
-    message = f"{context}: {error}"
+    # PyTorch appends its C++ stack, which stays in the cause.
+    message = f"{context}: {error}".partition("\nException raised from")[0]
     result: Exception = BufferError(message)
     with contextlib.suppress(Exception):
         result = type(error)(message)

@@ -69,8 +69,9 @@ def test_a_lazy_tensor_is_told_in_place_or_for_a_subclass_by_asking(place):
     "make", [lambda: torch.empty(4, device="meta"), lambda: torch.eye(2).to_sparse()]
 )
 def test_a_tensor_without_plain_memory_is_refused(device, make):
-    with pytest.raises((BufferError, RuntimeError, ValueError), match="fill argument 1"):
+    with pytest.raises((BufferError, RuntimeError, ValueError), match="fill argument 1") as refusal:
         kernels().fill(make(), 0, 0, threads=1)
+    assert "frame #" not in str(refusal.value)
 
 
 @pytest.mark.parametrize(

@@ -130,12 +130,18 @@ def test_an_empty_grid_does_nothing_but_is_still_checked(device, settings):
         ({"grid": 1, "block": (1, 1, 65)}, ValueError, "block.z is 65, and the limit is 64"),
         ({"grid": 1, "block": (64, 32)}, ValueError, "2048 threads"),
         ({"threads": 1, "shmem_size": -1}, ValueError, "shmem_size"),
-        ({"threads": 1, "blocks": 1}, TypeError, "blocks"),
+        ({"threads": 1, "blocks": 1}, TypeError, "no keyword 'blocks'; it has grid, .*, stream$"),
     ],
 )
 def test_a_bad_shape_is_refused(device, settings, error, message):
     with pytest.raises(error, match=message):
         kernel("nothing")(**settings)
+
+
+@pytest.mark.parametrize(("items", "advice"), [((1,), "one by one"), ([1], "numpy.array")])
+def test_a_tuple_or_a_list_is_refused_with_advice(device, items, advice):
+    with pytest.raises(TypeError, match=f"argument 1.*{advice}"):
+        kernel("shape")(items, threads=1)
 
 
 def test_large_shared_memory_is_opted_in_to_and_its_limit_is_stated(device):

@@ -1,5 +1,7 @@
 #include "core/kernel/module.h"
 
+#include <string.h>
+
 #include "base/alloc.h"
 #include "core/memory/buffer.h"
 
@@ -226,7 +228,9 @@ hr_status hr_module_native(hr_module *module, hr_device *device, void **native) 
 hr_status hri_module_resolve(const hri_loaded_module *loaded, const char *name, bool is_kernel,
                              const hri_symbol **symbol, const char **lowered_name) {
     *symbol = NULL;
-    if (loaded->image->symbol_count)
+    /* A packed fatbin lists no symbols, so its loader is asked. No loader knows a template's name.
+     */
+    if (loaded->image->symbol_count || (loaded->image->kind != HR_CODE_FATBIN && strchr(name, '<')))
         HRI_TRY(hri_image_find(loaded->image, name, is_kernel, symbol));
     *lowered_name = *symbol ? (*symbol)->lowered_name : name;
     return HR_OK;
