@@ -146,6 +146,16 @@ static PyObject *get_global(code_object *self, PyObject *args) {
     return hrpy_buffer_object(hrpy.buffer, buffer, NULL, NULL);
 }
 
+static PyObject *get_current_handle(code_object *self, PyObject *unused) {
+    (void)unused;
+    hr_device *device;
+    void *native;
+    if (hrpy_to_device(NULL, &device) < 0 ||
+        HRPY_CALL(hr_module_native(self->handle, device, &native)) < 0)
+        return NULL;
+    return PyLong_FromVoidPtr(native);
+}
+
 static PyObject *list_symbols(const hr_module *module) {
     PyObject *symbols = PyDict_New();
     const char *name, *lowered_name;
@@ -191,6 +201,7 @@ static PyMethodDef methods[] = {
     {"get_kernel", HRPY_METHOD(get_kernel), METH_VARARGS, NULL},
     {"__reduce__", HRPY_METHOD(reduce), METH_NOARGS, NULL},
     {"get_global", HRPY_METHOD(get_global), METH_VARARGS, NULL},
+    {"get_current_handle", HRPY_METHOD(get_current_handle), METH_NOARGS, NULL},
     {0},
 };
 

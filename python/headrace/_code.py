@@ -136,6 +136,10 @@ class ObjectCode:
         """A __device__ or __constant__ variable. Each device has its own."""
         return self._module.get_global(self._resolve(name), device)
 
+    def get_module(self) -> int:
+        """The CUmodule on the current device."""
+        return self._module.get_current_handle()
+
     @property
     def code(self) -> bytes:
         """The code's bytes, which the matching `from_` method takes back."""
@@ -165,7 +169,7 @@ class ObjectCode:
 
     @property
     def handle(self) -> int:
-        """The CUmodule."""
+        """The CUmodule on the device that it was made for."""
         return self._module.handle
 
     def __reduce__(self) -> tuple[object, ...]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, ClassVar
 from weakref import WeakValueDictionary
 
 from . import _core
@@ -51,13 +51,32 @@ class MemoryResource:
         return False
 
 
-class MemoryCounts(NamedTuple):
-    """Bytes in buffers, and bytes held in all; now, and at their highest."""
+class MemoryCounts:
+    """Bytes in buffers, and bytes held in all; now, and at their highest. Each is read anew."""
 
-    used_mem_current: int
-    used_mem_high: int
-    reserved_mem_current: int
-    reserved_mem_high: int
+    __slots__ = ("_read",)
+
+    def __init__(self, read: Callable[[], tuple[int, int, int, int]]) -> None:
+        self._read = read
+
+    @property
+    def used_mem_current(self) -> int:
+        return self._read()[0]
+
+    @property
+    def used_mem_high(self) -> int:
+        return self._read()[1]
+
+    @property
+    def reserved_mem_current(self) -> int:
+        return self._read()[2]
+
+    @property
+    def reserved_mem_high(self) -> int:
+        return self._read()[3]
+
+    def __repr__(self) -> str:
+        return "<{} bytes used, at most {}; {} reserved, at most {}>".format(*self._read())
 
 
 class BuiltInResource(_core.Resource, MemoryResource):
@@ -69,7 +88,7 @@ class BuiltInResource(_core.Resource, MemoryResource):
 
     @property
     def attributes(self) -> MemoryCounts:
-        return MemoryCounts(*self._counts)
+        return MemoryCounts(lambda: self._counts)
 
     @property
     def is_device_accessible(self) -> bool:

@@ -39,6 +39,12 @@ def test_each_instance_of_a_template_has_its_own_signature():
         code.get_kernel("add<float, 2>")
 
 
+def test_a_template_that_was_never_instantiated_is_told_how():
+    code = hr.compile("template <class T> __global__ void lone(T *x) {}")
+    with pytest.raises(LookupError, match="name_expressions"):
+        code.get_kernel("lone<float>")
+
+
 def test_overloaded_hidden_and_macro_made_kernels_are_found():
     code = hr.compile("""
         __global__ void set(float *x) { *x = 1; }
@@ -178,6 +184,11 @@ def test_saved_code_loads_from_bytes_or_a_file(tmp_path, kind):
     assert run(kernel, [2], 3) == [6]
     with pytest.raises(TypeError, match=r"float\*"):
         run(kernel, [2], 3, dtype=np.int32)
+
+
+def test_get_module_gives_the_current_devices_handle(device):
+    code = hr.compile("__global__ void nothing() {}")
+    assert code.get_module() == code.handle != 0
 
 
 def test_bytes_that_are_no_code_are_refused():

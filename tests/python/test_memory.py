@@ -110,7 +110,7 @@ def test_a_pool_keeps_its_memory_reports_it_and_trims_it(device, stream, make):
     assert counts.used_mem_current == 0
     assert min(counts.used_mem_high, counts.reserved_mem_current) >= 10 * MB
     resource.trim()
-    assert resource.attributes.reserved_mem_current == 0
+    assert counts.reserved_mem_current == 0
 
 
 def test_pinned_memory_is_reused_but_only_once_work_on_it_is_done(stream):

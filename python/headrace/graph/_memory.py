@@ -38,7 +38,7 @@ class GraphMemoryResource(MemoryResource):
 
     @property
     def attributes(self) -> MemoryCounts:
-        return MemoryCounts(*_native.count_memory(self._device))
+        return MemoryCounts(lambda: _native.count_memory(self._device))
 
     @property
     def is_device_accessible(self) -> bool:
