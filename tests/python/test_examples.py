@@ -1,13 +1,36 @@
+import re
 import runpy
+from pathlib import Path
 
 import pytest
 
 from support import ROOT
 
+EXAMPLES = ROOT / "examples"
+
 
 @pytest.mark.parametrize(
-    ("name", "result"), [("saxpy", "1000 of 1000"), ("torch_autograd", "default stream: right")]
+    ("name", "result"),
+    [("saxpy.py", "1000 of 1000"), ("torch_autograd.py", "default stream: right")],
 )
 def test_an_example_checks_its_own_result(device, capsys, name, result):
-    runpy.run_path(str(ROOT / "examples" / f"{name}.py"), run_name="__main__")
+    runpy.run_path(str(EXAMPLES / name), run_name="__main__")
     assert result in capsys.readouterr().out
+
+
+def is_run(file: Path) -> bool:
+    """A C program is run by ctest, a script by a test that names it, and the rest by a program."""
+    if file.suffix == ".c":
+        tests = (ROOT / "build" / "release" / "examples" / "CTestTestfile.cmake").read_text()
+        return re.search(rf"\bexample_{file.stem}\b", tests) is not None
+    if file.suffix == ".py":
+        users = list((ROOT / "tests").rglob("test_*.py"))
+    else:
+        users = [*EXAMPLES.glob("*.c"), *EXAMPLES.glob("*.py")]
+    return any(file.name in user.read_text() for user in users)
+
+
+def test_every_example_is_run_by_a_test():
+    files = [path for path in EXAMPLES.glob("[!.]*.*") if path.name != "CMakeLists.txt"]
+    assert files
+    assert [file.name for file in files if not is_run(file)] == []
