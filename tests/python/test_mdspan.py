@@ -1,34 +1,15 @@
 """Builds tests/cpp/mdspan.cpp with each mdspan, and passes a converted one to a kernel."""
 
 import importlib.util
-import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
+from native import INCLUDES, build_and_run, find_cccl
 
 from support import ROOT
 
 SOURCE = ROOT / "tests" / "cpp" / "mdspan.cpp"
-INCLUDES = [f"-I{ROOT / 'include'}", "-isystem", str(ROOT / "build" / "release" / "dlpack")]
-
-
-def find_cccl():
-    homes = [Path(folder, "nvidia", "cu13") for folder in sys.path]
-    homes += [Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))]
-    return next(
-        path
-        for home in homes
-        for path in (home / "include" / "cccl", home / "include")
-        if (path / "cuda/std/mdspan").exists()
-    )
-
-
-def build_and_run(command, tmp_path):
-    program = tmp_path / "program"
-    subprocess.run([*command, *INCLUDES, "-o", program], check=True)
-    return subprocess.run([program], check=True, capture_output=True, text=True).stdout
 
 
 def test_with_cuda_std_mdspan(tmp_path):
