@@ -32,6 +32,8 @@ foreach(flag -fno-plt -fno-semantic-interposition
     add_compile_options(${flag})
   endif()
 endforeach()
+# Only the CPU device's loops gain from -O3, and it spreads the launch path over more of the cache.
+string(REPLACE -O3 -O2 CMAKE_C_FLAGS_RELEASE "${CMAKE_C_FLAGS_RELEASE}")
 if(HEADRACE_SANITIZE)
   add_compile_options(-fsanitize=${HEADRACE_SANITIZE} -fno-sanitize-recover=all
     -fno-omit-frame-pointer)

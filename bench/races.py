@@ -21,7 +21,9 @@ turns = cycle([(other if i % 2 else stream, rows[i]) for i in range(SLICES)])
 
 PROGRAMS = {
     "one stream": "launch(stream, config, saxpy, 2.0, x, y, out, N)",
-    f"two streams, {SLICES} slices": "s, row = next(turns); launch(s, config, saxpy, 2.0, x, y, row, N)",
+    f"two streams, {SLICES} slices": (
+        "s, row = next(turns); launch(s, config, saxpy, 2.0, x, y, row, N)"
+    ),
 }
 
 

@@ -12,7 +12,7 @@ static hr_arg number(hr_dtype dtype, const void *value) {
 }
 
 /* Past 64 bits: as an int128 or a uint128, or if neither holds it, as the nearest double. */
-static int from_long_integer(PyObject *object, hr_arg *arg) {
+static HRPY_APART int from_long_integer(PyObject *object, hr_arg *arg) {
     PyObject *answer = hrpy_helper("_protocols", "wide_integer", "O", object);
     hr_dtype dtype = {.lanes = 1};
     const char *bytes;
@@ -25,7 +25,7 @@ static int from_long_integer(PyObject *object, hr_arg *arg) {
 }
 
 /* Gives HRPY_NOT_THIS for anything but the built-in numbers themselves, and None. */
-static int from_builtin(PyObject *object, hr_arg *arg) {
+static HRPY_HOT int from_builtin(PyObject *object, hr_arg *arg) {
     if (PyLong_CheckExact(object)) {
         int overflow;
         const int64_t value = PyLong_AsLongLongAndOverflow(object, &overflow);
@@ -48,8 +48,8 @@ static int from_builtin(PyObject *object, hr_arg *arg) {
     return 0;
 }
 
-static int from_bytes(PyObject *object, const hrpy_type_facts *facts, hrpy_hold *hold,
-                      hr_arg *arg) {
+static HRPY_APART int from_bytes(PyObject *object, const hrpy_type_facts *facts, hrpy_hold *hold,
+                                 hr_arg *arg) {
     Py_buffer *bytes = &hold->buffer;
     if (PyObject_GetBuffer(object, bytes, PyBUF_SIMPLE) < 0) {
         /* NumPy offers no buffer for a scalar of ml_dtypes, nor for a record with one inside. */
@@ -134,8 +134,8 @@ static int convert_all(hrpy_arguments *self, const char *callee, PyObject *const
     return 0;
 }
 
-int hrpy_arguments_begin(hrpy_arguments *self, const char *callee, PyObject *const *objects,
-                         size_t count, PyObject *stream) {
+HRPY_HOT int hrpy_arguments_begin(hrpy_arguments *self, const char *callee,
+                                  PyObject *const *objects, size_t count, PyObject *stream) {
     self->stream = NULL;
     self->count = 0;
     self->items = self->inline_items;
@@ -162,13 +162,13 @@ int hrpy_arguments_begin(hrpy_arguments *self, const char *callee, PyObject *con
     return -1;
 }
 
-void hrpy_arguments_release(hrpy_arguments *self) {
+HRPY_HOT void hrpy_arguments_release(hrpy_arguments *self) {
     for (size_t i = 0; i < self->count; i++)
         if (self->slots[i].held) hr_buffer_release(self->slots[i].held);
     hr_stream_release(self->stream);
 }
 
-void hrpy_arguments_end(hrpy_arguments *self) {
+HRPY_HOT void hrpy_arguments_end(hrpy_arguments *self) {
     for (size_t i = 0; i < self->count; i++) {
         hrpy_hold *hold = &self->slots[i].array.hold;
         if (hold->object || hold->buffer.obj) hrpy_hold_end(hold);

@@ -7,7 +7,7 @@ static _Thread_local struct {
     bool is_interrupted;
 } here;
 
-PyThreadState *hrpy_unlock(void) {
+HRPY_HOT PyThreadState *hrpy_unlock(void) {
     here.unlocked = PyEval_SaveThread();
     return here.unlocked;
 }
@@ -16,12 +16,12 @@ bool hrpy_is_unlocked(void) {
     return here.unlocked != NULL;
 }
 
-int hrpy_relock(PyThreadState *thread, hr_status status) {
+HRPY_HOT int hrpy_relock(PyThreadState *thread, hr_status status) {
     const bool is_interrupted = here.is_interrupted;
     here.unlocked = NULL;
     here.is_interrupted = false;
     PyEval_RestoreThread(thread);
-    const int result = is_interrupted ? -1 : hrpy_check(status);
+    const int result = is_interrupted ? -1 : status == HR_OK ? 0 : hrpy_check(status);
     hrpy_drain();
     return result;
 }
@@ -53,7 +53,7 @@ static PyObject *exception_for(hr_status status) {
     }
 }
 
-int hrpy_check(hr_status status) {
+HRPY_APART int hrpy_check(hr_status status) {
     if (status == HR_OK) return 0;
     PyObject *message = hrpy_text(hr_error_message());
     if (message) PyErr_SetObject(exception_for(status), message);

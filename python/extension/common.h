@@ -11,6 +11,10 @@
 #include <headrace/headrace.h>
 
 #define HRPY_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+/* A launch costs by the lines and pages of code that it touches, as the driver empties the caches.
+ */
+#define HRPY_HOT __attribute__((hot))
+#define HRPY_APART __attribute__((noinline))
 #define HRPY_METHOD(function) ((PyCFunction)(void (*)(void))(function))
 #define HRPY_FAST (METH_FASTCALL | METH_KEYWORDS)
 #define HRPY_TYPE_FLAGS (Py_TPFLAGS_DEFAULT | Py_TPFLAGS_IMMUTABLETYPE)
@@ -49,6 +53,9 @@
     X(data) \
     X(stream) \
     X(mask) \
+    X(threads) \
+    X(grid) \
+    X(block) \
     X(allocate) \
     X(dtype) \
     X(__array_interface__) \

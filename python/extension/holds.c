@@ -14,7 +14,7 @@ static _Atomic(node *) released;
 static pthread_mutex_t interpreter_lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool is_shut_down;
 
-void hrpy_hold_end(hrpy_hold *hold) {
+HRPY_HOT void hrpy_hold_end(hrpy_hold *hold) {
     if (hold->callback || hold->managed) {
         PyObject *type, *value, *traceback;
         PyErr_Fetch(&type, &value, &traceback);
@@ -30,7 +30,7 @@ void hrpy_hold_end(hrpy_hold *hold) {
     hrpy_hold_init(hold);
 }
 
-void hrpy_drain(void) {
+HRPY_HOT void hrpy_drain(void) {
     if (!atomic_load_explicit(&released, memory_order_relaxed) || hrpy_is_in_host_function())
         return;
     for (node *next, *each = atomic_exchange(&released, NULL); each; each = next) {

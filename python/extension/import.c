@@ -27,8 +27,8 @@ static int try_protocols(hrpy_importer *importer, PyObject *object, const hrpy_t
     return has_dlpack ? hrpy_import_dlpack(importer, object, facts, array) : HRPY_NOT_THIS;
 }
 
-int hrpy_import(hrpy_importer *importer, PyObject *object, const hrpy_type_facts *facts,
-                hrpy_array *array) {
+HRPY_HOT int hrpy_import(hrpy_importer *importer, PyObject *object, const hrpy_type_facts *facts,
+                         hrpy_array *array) {
     static const char *const wanted[] = {
         [HRPY_ANY] = "DLPack, __cuda_array_interface__ or the buffer protocol",
         [HRPY_ONLY_DLPACK] = "DLPack",

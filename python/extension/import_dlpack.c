@@ -88,8 +88,8 @@ static int producer_failed(void) {
     return -1;
 }
 
-int hrpy_import_exchange(hrpy_importer *importer, PyObject *object, const hrpy_type_facts *facts,
-                         hrpy_array *array) {
+HRPY_HOT int hrpy_import_exchange(hrpy_importer *importer, PyObject *object,
+                                  const hrpy_type_facts *facts, hrpy_array *array) {
     const DLPackExchangeAPI *api = facts->exchange;
     hr_tensor *tensor = &array->tensor;
     /* The quick call has no flags, which only a library without read-only arrays can do without. */

@@ -2,7 +2,8 @@
 #include "arrays.h"
 
 /* CuPy's kernels take their arguments in a tuple, which comes last. */
-static PyObject *explain_tuple(hr_kernel *kernel, PyObject *const *objects, size_t count) {
+static HRPY_APART PyObject *explain_tuple(hr_kernel *kernel, PyObject *const *objects,
+                                          size_t count) {
     if (!count || !PyTuple_CheckExact(objects[count - 1]) ||
         !PyErr_ExceptionMatches(PyExc_TypeError))
         return NULL;
@@ -14,8 +15,8 @@ static PyObject *explain_tuple(hr_kernel *kernel, PyObject *const *objects, size
         hr_kernel_name(kernel), count);
 }
 
-static PyObject *run(PyObject *stream, const hr_launch_config *config, hr_kernel *kernel,
-                     PyObject *const *objects, size_t count) {
+static HRPY_HOT PyObject *run(PyObject *stream, const hr_launch_config *config, hr_kernel *kernel,
+                              PyObject *const *objects, size_t count) {
     hrpy_arguments arguments;
     if (hrpy_arguments_begin(&arguments, hr_kernel_name(kernel), objects, count, stream) < 0)
         return explain_tuple(kernel, objects, count);
@@ -26,20 +27,51 @@ static PyObject *run(PyObject *stream, const hr_launch_config *config, hr_kernel
     return result < 0 ? NULL : Py_NewRef(Py_None);
 }
 
-PyObject *hrpy_call_kernel(PyObject *kernel, PyObject *const *args, size_t flagged_count,
-                           PyObject *keywords) {
-    static const hrpy_parameters parameters = {"kernel", 0, 0, {HRPY_CONFIG_NAMES, "stream"}};
-    const Py_ssize_t count = PyVectorcall_NARGS(flagged_count);
-    PyObject *values[HRPY_CONFIG_FIELDS + 1];
-    hr_launch_config config;
-    if (hrpy_parse(&parameters, count ? args + count : args, 0, keywords, values) < 0 ||
-        hrpy_read_config(values, &config) < 0)
-        return NULL;
-    return run(values[HRPY_CONFIG_FIELDS], &config, ((hrpy_kernel *)kernel)->handle, args,
-               (size_t)count);
+/* Most calls name a stream, and sizes that are plain integers. False leaves the rest, right or
+ * wrong, to read_keywords. */
+static bool read_plain_keywords(PyObject *const *values, PyObject *keywords,
+                                hr_launch_config *config, PyObject **stream) {
+    *config = (hr_launch_config){.size = sizeof *config};
+    *stream = NULL;
+    for (Py_ssize_t i = 0; keywords && i < PyTuple_GET_SIZE(keywords); i++) {
+        const PyObject *key = PyTuple_GET_ITEM(keywords, i);
+        hr_dim *dim = key == hrpy.names.threads ? &config->threads
+                      : key == hrpy.names.grid  ? &config->grid
+                      : key == hrpy.names.block ? &config->block
+                                                : NULL;
+        int overflow;
+        if (dim && PyLong_CheckExact(values[i]))
+            *dim = HR_DIM(PyLong_AsLongLongAndOverflow(values[i], &overflow));
+        else if (key == hrpy.names.stream)
+            *stream = values[i] == Py_None ? NULL : values[i];
+        else
+            return false;
+        if (dim && dim->sizes[0] < 0) return false;
+    }
+    return true;
 }
 
-static PyObject *launch(PyObject *module, PyObject *const *args, Py_ssize_t count) {
+static HRPY_APART int read_keywords(PyObject *const *given, PyObject *keywords,
+                                    hr_launch_config *config, PyObject **stream) {
+    static const hrpy_parameters parameters = {"kernel", 0, 0, {HRPY_CONFIG_NAMES, "stream"}};
+    PyObject *values[HRPY_CONFIG_FIELDS + 1];
+    if (hrpy_parse(&parameters, given, 0, keywords, values) < 0) return -1;
+    *stream = values[HRPY_CONFIG_FIELDS];
+    return hrpy_read_config(values, config);
+}
+
+HRPY_HOT PyObject *hrpy_call_kernel(PyObject *kernel, PyObject *const *args, size_t flagged_count,
+                                    PyObject *keywords) {
+    const Py_ssize_t count = PyVectorcall_NARGS(flagged_count);
+    PyObject *stream, *const *values = count ? args + count : args;
+    hr_launch_config config;
+    if (!read_plain_keywords(values, keywords, &config, &stream) &&
+        read_keywords(values, keywords, &config, &stream) < 0)
+        return NULL;
+    return run(stream, &config, ((hrpy_kernel *)kernel)->handle, args, (size_t)count);
+}
+
+static HRPY_HOT PyObject *launch(PyObject *module, PyObject *const *args, Py_ssize_t count) {
     (void)module;
     if (count < 3 || !Py_IS_TYPE(args[1], hrpy.config) || !Py_IS_TYPE(args[2], hrpy.kernel))
         return PyErr_Format(

@@ -100,11 +100,11 @@ static int convert(PyObject *object, hr_device *device, hr_stream **stream) {
     return -1;
 }
 
-int hrpy_to_stream(PyObject *object, hr_stream **stream) {
+HRPY_HOT int hrpy_to_stream(PyObject *object, hr_stream **stream) {
     return convert(object, NULL, stream);
 }
 
-int hrpy_to_stream_or_default(PyObject *object, hr_device *device, hr_stream **stream) {
+HRPY_HOT int hrpy_to_stream_or_default(PyObject *object, hr_device *device, hr_stream **stream) {
     object = hrpy_given_or_enclosing(object);
     if (object) return convert(object, device, stream);
     if (!device && hrpy_to_device(NULL, &device) < 0) return -1;

@@ -19,7 +19,7 @@ static const DLPackExchangeAPI *usable_exchange(PyObject *capsule) {
                                                                                          : NULL;
 }
 
-int hrpy_facts_of(PyTypeObject *type, hrpy_type_facts *facts) {
+HRPY_HOT int hrpy_facts_of(PyTypeObject *type, hrpy_type_facts *facts) {
     const size_t at = (uintptr_t)type / sizeof(void *) % CACHED_TYPES;
     if (cache[at].type == type) {
         *facts = cache[at].facts;

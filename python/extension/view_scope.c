@@ -1,7 +1,7 @@
 /* Borrowing an array as a view, and giving it back. */
 #include "arrays.h"
 
-int hrpy_view_check(hrpy_view *view) {
+HRPY_HOT int hrpy_view_check(hrpy_view *view) {
     if (!hrpy_root_of(view)->has_ended) return 0;
     PyErr_SetString(
         PyExc_ValueError,

@@ -175,7 +175,7 @@ static inline hr_status hri_cuda_enter(hri_cuda_device *device, bool is_relaxed,
             !current || current != atomic_load_explicit(&device->context, memory_order_acquire),
         .is_relaxed = is_relaxed,
         .mode = CU_STREAM_CAPTURE_MODE_RELAXED};
-    if (scope->has_pushed) HRI_TRY(hri_cuda_push(device));
+    if (HRI_UNLIKELY(scope->has_pushed)) HRI_TRY(hri_cuda_push(device));
     if (is_relaxed) hri_cuda.ThreadExchangeStreamCaptureMode(&scope->mode);
     return HR_OK;
 }
@@ -183,7 +183,7 @@ static inline hr_status hri_cuda_enter(hri_cuda_device *device, bool is_relaxed,
 static inline void hri_cuda_leave(hri_cuda_scope *scope) {
     CUcontext popped;
     if (scope->is_relaxed) hri_cuda.ThreadExchangeStreamCaptureMode(&scope->mode);
-    if (scope->has_pushed) hri_cuda.CtxPopCurrent(&popped);
+    if (HRI_UNLIKELY(scope->has_pushed)) hri_cuda.CtxPopCurrent(&popped);
 }
 
 /* Evaluates `expression`, an hr_status, in a scope. */

@@ -49,8 +49,19 @@ static hr_status capture_here(CUstream stream, uint64_t *capture) {
     return HR_OK;
 }
 
-static hr_status get_capture(void *device, void *stream, uint64_t *capture) {
+static HRI_APART hr_status capture_in_context(void *device, void *stream, uint64_t *capture) {
     return HRI_CUDA_SCOPED(device, false, capture_here(stream, capture));
+}
+
+/* Only the default streams' handles mean something else in another context. */
+static HRI_HOT hr_status get_capture(void *device, void *stream, uint64_t *capture) {
+    CUstreamCaptureStatus state;
+    *capture = 0;
+    if (HRI_LIKELY(stream != CU_STREAM_LEGACY && stream != CU_STREAM_PER_THREAD &&
+                   hri_cuda.StreamIsCapturing(stream, &state) == CUDA_SUCCESS &&
+                   state == CU_STREAM_CAPTURE_STATUS_NONE))
+        return HR_OK;
+    return capture_in_context(device, stream, capture);
 }
 
 static hr_status capture_hold_here(CUstream stream, hr_owner owner) {

@@ -21,17 +21,22 @@ CUlaunchConfig hri_cuda_launch_config(const hri_kernel_command *kernel, CUstream
         stream,  attributes, count};
 }
 
-static hr_status launch(CUstream stream, const hri_kernel_command *kernel) {
+static HRI_APART hr_status launch_with_attributes(CUstream stream, const hri_kernel_command *kernel,
+                                                  void **extra) {
+    CUlaunchAttribute attributes[HRI_CUDA_LAUNCH_ATTRIBUTES];
+    const CUlaunchConfig config = hri_cuda_launch_config(kernel, stream, attributes);
+    return CU(LaunchKernelEx, &config, kernel->function, NULL, extra);
+}
+
+static HRI_ALWAYS_INLINE hr_status launch(CUstream stream, const hri_kernel_command *kernel) {
     size_t size = kernel->parameters_size;
     void *packed[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, kernel->parameters,
                       CU_LAUNCH_PARAM_BUFFER_SIZE, &size, CU_LAUNCH_PARAM_END};
     const uint32_t *grid = kernel->grid, *block = kernel->block;
-    if (HRI_LIKELY(!kernel->cluster[0] && !kernel->is_cooperative && !kernel->is_programmatic))
-        return CU(LaunchKernel, kernel->function, grid[0], grid[1], grid[2], block[0], block[1],
-                  block[2], kernel->shmem_size, stream, NULL, size ? packed : NULL);
-    CUlaunchAttribute attributes[HRI_CUDA_LAUNCH_ATTRIBUTES];
-    const CUlaunchConfig config = hri_cuda_launch_config(kernel, stream, attributes);
-    return CU(LaunchKernelEx, &config, kernel->function, NULL, size ? packed : NULL);
+    if (HRI_UNLIKELY(kernel->cluster[0] || kernel->is_cooperative || kernel->is_programmatic))
+        return launch_with_attributes(stream, kernel, size ? packed : NULL);
+    return CU(LaunchKernel, kernel->function, grid[0], grid[1], grid[2], block[0], block[1],
+              block[2], kernel->shmem_size, stream, NULL, size ? packed : NULL);
 }
 
 CUDA_MEMCPY3D hri_cuda_copy_parameters(const hri_copy_command *copy) {
@@ -92,11 +97,15 @@ static hr_status submit_here(CUstream stream, const hri_command *command) {
     __builtin_unreachable();
 }
 
-hr_status hri_cuda_submit(void *device, void *stream, const hri_command *command) {
+static HRI_APART hr_status submit_any(void *device, void *stream, const hri_command *command) {
     /* A capture in global mode forbids only what may wait, or allocate, on another stream. */
     const hri_command_kind kind = command->kind;
-    const bool is_plain = kind == HRI_COMMAND_KERNEL || kind == HRI_COMMAND_RECORD ||
-                          kind == HRI_COMMAND_WAIT ||
+    const bool is_plain = kind == HRI_COMMAND_RECORD || kind == HRI_COMMAND_WAIT ||
                           (kind == HRI_COMMAND_COPY && !command->blocks);
     return HRI_CUDA_SCOPED(device, !is_plain, submit_here(stream, command));
+}
+
+HRI_HOT hr_status hri_cuda_submit(void *device, void *stream, const hri_command *command) {
+    if (command->kind != HRI_COMMAND_KERNEL) return submit_any(device, stream, command);
+    return HRI_CUDA_SCOPED(device, false, launch(stream, &command->kernel));
 }

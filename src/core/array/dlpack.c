@@ -39,7 +39,7 @@ static hr_status place_import(hr_tensor *tensor, DLDevice label, const hr_extent
     return HR_OK;
 }
 
-hr_status hr_tensor_from_dlpack(hr_tensor *tensor, const DLTensor *source, uint64_t flags) {
+HRI_HOT hr_status hr_tensor_from_dlpack(hr_tensor *tensor, const DLTensor *source, uint64_t flags) {
     HRI_REQUIRE(source);
     uintptr_t data;
     if (__builtin_add_overflow((uintptr_t)source->data, source->byte_offset, &data))

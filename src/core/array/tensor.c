@@ -69,17 +69,7 @@ static HRI_ALWAYS_INLINE hr_status measure_layout(const hr_tensor *tensor, hr_ex
     return HR_OK;
 }
 
-hr_status hr_tensor_measure(const hr_tensor *tensor, hr_extent *extent) {
-    HRI_REQUIRE(tensor);
-    HRI_REQUIRE(extent);
-    HRI_TRY(check_rank(tensor->rank));
-    HRI_TRY(hri_dtype_check(tensor->dtype));
-    if (HRI_UNLIKELY(
-            (unsigned)tensor->memory > HR_MEMORY_DEVICE || (tensor->flags & ~KNOWN_FLAGS) ||
-            (!tensor->device && (tensor->memory == HR_MEMORY_DEVICE || tensor->producer_stream))))
-        return hri_fail(HR_ERROR_INVALID,
-                        "the tensor's memory kind or flags are unknown, or it has "
-                        "device memory or a producer stream but no device");
+static HRI_APART hr_status measure_any(const hr_tensor *tensor, hr_extent *extent) {
     uint64_t below, above;
     HRI_TRY(measure_layout(tensor, extent, &below, &above));
     const uintptr_t data = (uintptr_t)tensor->data;
@@ -103,6 +93,20 @@ hr_status hr_tensor_measure(const hr_tensor *tensor, hr_extent *extent) {
     return HR_OK;
 }
 
+HRI_HOT hr_status hr_tensor_measure(const hr_tensor *tensor, hr_extent *extent) {
+    HRI_REQUIRE(tensor);
+    HRI_REQUIRE(extent);
+    HRI_TRY(check_rank(tensor->rank));
+    HRI_TRY(hri_dtype_check(tensor->dtype));
+    if (HRI_UNLIKELY(
+            (unsigned)tensor->memory > HR_MEMORY_DEVICE || (tensor->flags & ~KNOWN_FLAGS) ||
+            (!tensor->device && (tensor->memory == HR_MEMORY_DEVICE || tensor->producer_stream))))
+        return hri_fail(HR_ERROR_INVALID,
+                        "the tensor's memory kind or flags are unknown, or it has "
+                        "device memory or a producer stream but no device");
+    return hri_measure_dense(tensor, extent) ? HR_OK : measure_any(tensor, extent);
+}
+
 static hr_status set_layout(hr_tensor *tensor, hr_dtype dtype, uint32_t flags, int rank,
                             const int64_t *shape, const int64_t *strides) {
     HRI_REQUIRE(tensor);
@@ -122,9 +126,9 @@ static hr_status set_layout(hr_tensor *tensor, hr_dtype dtype, uint32_t flags, i
     return HR_OK;
 }
 
-hr_status hri_tensor_lay_out(hr_tensor *tensor, void *data, hr_dtype dtype, uint32_t flags,
-                             int rank, const int64_t *shape, const int64_t *strides,
-                             hr_extent *extent) {
+HRI_HOT hr_status hri_tensor_lay_out(hr_tensor *tensor, void *data, hr_dtype dtype, uint32_t flags,
+                                     int rank, const int64_t *shape, const int64_t *strides,
+                                     hr_extent *extent) {
     HRI_TRY(set_layout(tensor, dtype, flags, rank, shape, strides));
     tensor->data = data;
     return hr_tensor_measure(tensor, extent);

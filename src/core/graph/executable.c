@@ -283,7 +283,7 @@ static hr_status launch(hr_executable *self, hr_stream *stream, hri_timeline *ti
     return HR_OK;
 }
 
-hr_status hr_executable_launch(hr_executable *executable, hr_stream *stream) {
+HRI_HOT hr_status hr_executable_launch(hr_executable *executable, hr_stream *stream) {
     HRI_REQUIRE(executable);
     HRI_REQUIRE(stream);
     hri_timeline *timeline;

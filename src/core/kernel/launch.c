@@ -4,7 +4,7 @@
 #include "core/memory/buffer.h"
 
 /* The stream may be one that lives in `room`. */
-static hr_status choose_stream(hr_args args, hr_stream *room, hr_stream **stream) {
+static HRI_HOT hr_status choose_stream(hr_args args, hr_stream *room, hr_stream **stream) {
     hr_device *device = NULL;
     for (size_t i = 0; args.items && i < args.count; i++) {
         const hr_arg *arg = &args.items[i];
@@ -37,8 +37,8 @@ hr_status hr_stream_for(hr_args args, hr_stream **stream) {
     return HR_OK;
 }
 
-hr_status hr_launch(hr_stream *stream, hr_kernel *kernel, const hr_launch_config *config,
-                    hr_args args) {
+HRI_HOT hr_status hr_launch(hr_stream *stream, hr_kernel *kernel, const hr_launch_config *config,
+                            hr_args args) {
     HRI_REQUIRE(kernel);
     hr_stream room;
     hri_function *function;

@@ -47,9 +47,8 @@ static hr_status check_writable(const hri_parameter *parameter, const char *what
                         : "pass a writable one, or make the parameter const");
 }
 
-static HRI_ALWAYS_INLINE hr_status check_memory(packer *self, const hri_parameter *parameter,
-                                                const void *address, hri_place place,
-                                                bool is_ordered) {
+static hr_status check_memory(packer *self, const hri_parameter *parameter, const void *address,
+                              hri_place place, bool is_ordered) {
     if (HRI_UNLIKELY(!hri_can_reach(self->device, place)))
         return hri_fail(HR_ERROR_INVALID,
                         "got %s, which %s cannot reach; copy it there, or launch on a stream of a "
@@ -64,8 +63,8 @@ static void add_operand(packer *self, hri_operand operand) {
     self->operands[self->command->operand_count++] = operand;
 }
 
-static HRI_ALWAYS_INLINE hr_status pack_buffer(packer *self, const hri_parameter *parameter,
-                                               hr_buffer *buffer, char *target) {
+static hr_status pack_buffer(packer *self, const hri_parameter *parameter, hr_buffer *buffer,
+                             char *target) {
     if (HRI_UNLIKELY(!buffer)) return hri_fail(HR_ERROR_INVALID, "got a NULL hr_buffer");
     if (buffer->size)
         HRI_TRY(check_memory(self, parameter, buffer->address, buffer->allocation->place, false));
@@ -118,8 +117,8 @@ static hr_status pack_raw_pointer(packer *self, const hri_parameter *parameter, 
     return HR_OK;
 }
 
-static HRI_ALWAYS_INLINE hr_status pack_pointer(packer *self, const hri_parameter *parameter,
-                                                const hr_arg *arg, char *target) {
+static hr_status pack_pointer(packer *self, const hri_parameter *parameter, const hr_arg *arg,
+                              char *target) {
     uint64_t address;
     self->command->is_opaque |= parameter->element_is_pointer;
     switch (arg->kind) {
@@ -147,7 +146,8 @@ static bool is_host_value(const hr_arg *arg) {
 }
 
 /* Most scalars are an int or a float, given as that or as Python's 64-bit form of it. */
-static inline bool pack_word(const hri_parameter *parameter, const hr_arg *arg, char *target) {
+static HRI_ALWAYS_INLINE bool pack_word(const hri_parameter *parameter, const hr_arg *arg,
+                                        char *target) {
     const hr_dtype given = arg->dtype;
     if (parameter->size != 4 || given.code != parameter->dtype.code || given.lanes != 1)
         return false;
@@ -173,7 +173,7 @@ static inline bool pack_word(const hri_parameter *parameter, const hr_arg *arg, 
 
 static hr_status pack_value(const hri_parameter *parameter, const hr_arg *arg, char *target) {
     if (HRI_LIKELY(arg->kind == HR_ARG_SCALAR || arg->kind == HR_ARG_NUMBER))
-        return pack_word(parameter, arg, target) ? HR_OK : hri_pack_scalar(parameter, arg, target);
+        return hri_pack_scalar(parameter, arg, target);
     if (!is_host_value(arg) || arg->as.tensor->dtype.lanes != 1) return hri_mismatch(arg, "");
     const hr_arg scalar = hr_arg_scalar(arg->as.tensor->dtype, arg->as.tensor->data);
     return hri_pack_scalar(parameter, &scalar, target);
@@ -214,6 +214,38 @@ static hr_status pack_untyped(packer *self, const hri_parameter *parameter, cons
     return HR_OK;
 }
 
+/* Most arrays are a buffer, or a dense tensor of the very dtype, in the device's own memory. */
+static HRI_ALWAYS_INLINE bool pack_plain_array(packer *self, const hri_parameter *parameter,
+                                               const hr_arg *arg, char *target) {
+    hri_operand operand = {.parameter = self->index, .is_written = !parameter->element_is_const};
+    hri_place place;
+    if (arg->kind == HR_ARG_BUFFER && arg->as.buffer) {
+        operand.buffer = arg->as.buffer;
+        operand.begin = (uintptr_t)operand.buffer->address;
+        operand.end = operand.begin + operand.buffer->size;
+        place = operand.buffer->allocation->place;
+    } else {
+        const hr_tensor *tensor = operand.tensor = arg->as.tensor;
+        hr_extent extent;
+        if (HRI_UNLIKELY(arg->kind != HR_ARG_TENSOR || !tensor || !tensor->dtype.bits ||
+                         !hri_dtype_equal(tensor->dtype, parameter->dtype) ||
+                         (tensor->flags & HR_TENSOR_READ_ONLY) ||
+                         !hri_measure_dense(tensor, &extent)))
+            return false;
+        operand.buffer = tensor->buffer;
+        operand.begin = extent.begin;
+        operand.end = extent.end;
+        place = (hri_place){tensor->memory, tensor->device};
+    }
+    if (HRI_UNLIKELY(place.device != self->device || place.memory != HR_MEMORY_DEVICE ||
+                     parameter->element_is_pointer ||
+                     (operand.begin & (parameter->element_alignment - 1))))
+        return false;
+    self->operands[self->command->operand_count++] = operand;
+    memcpy(target, &operand.begin, sizeof operand.begin);
+    return true;
+}
+
 static hr_status pack_one(packer *self, const hri_parameter *parameter, const hr_arg *arg,
                           char *target) {
     if (HRI_UNLIKELY(arg->kind == HR_ARG_TENSOR && !arg->as.tensor))
@@ -230,8 +262,17 @@ static hr_status pack_one(packer *self, const hri_parameter *parameter, const hr
     __builtin_unreachable();
 }
 
-hr_status hri_pack(const hr_kernel *kernel, const hri_function *function, hr_args args,
-                   hri_operand *operands, hri_command *command) {
+static HRI_APART hr_status pack_or_explain(packer self, const char *kernel,
+                                           const hri_parameter *parameter, const hr_arg *arg,
+                                           char *target) {
+    const hr_status status = pack_one(&self, parameter, arg, target);
+    if (status == HR_OK) return HR_OK;
+    return hri_fail(status, "%s argument %u is %s, %s", kernel, self.index + 1,
+                    parameter->type_name, hr_error_message());
+}
+
+HRI_HOT hr_status hri_pack(const hr_kernel *kernel, const hri_function *function, hr_args args,
+                           hri_operand *operands, hri_command *command) {
     const hri_signature *signature = function->signature;
     if (HRI_UNLIKELY(args.count != signature->count))
         return hri_fail(HR_ERROR_TYPE, "%s takes %zu argument%s, got %zu", kernel->description,
@@ -242,10 +283,15 @@ hr_status hri_pack(const hr_kernel *kernel, const hri_function *function, hr_arg
     for (; self.index < args.count; self.index++) {
         const hri_parameter *parameter = &signature->parameters[self.index];
         char *target = (char *)command->kernel.parameters + function->offsets[self.index];
-        const hr_status status = pack_one(&self, parameter, &args.items[self.index], target);
-        if (HRI_UNLIKELY(status != HR_OK))
-            return hri_fail(status, "%s argument %u is %s, %s", kernel->name, self.index + 1,
-                            parameter->type_name, hr_error_message());
+        const hr_arg *arg = &args.items[self.index];
+        const bool is_packed =
+            parameter->kind == HRI_PARAMETER_POINTER
+                ? pack_plain_array(&self, parameter, arg, target)
+                : parameter->kind == HRI_PARAMETER_SCALAR &&
+                      (arg->kind == HR_ARG_SCALAR || arg->kind == HR_ARG_NUMBER) &&
+                      pack_word(parameter, arg, target);
+        if (HRI_UNLIKELY(!is_packed))
+            HRI_TRY(pack_or_explain(self, kernel->name, parameter, arg, target));
     }
     return HR_OK;
 }

@@ -6,8 +6,7 @@
 
 enum { PICKED_BLOCK = 256, WARP = 32, PORTABLE_CLUSTER = 8, LARGEST_CLUSTER = 16 };
 
-static HRI_ALWAYS_INLINE hr_status read_dim(const hr_dim *dim, const char *name, int64_t smallest,
-                                            int64_t sizes[3]) {
+static hr_status read_dim(const hr_dim *dim, const char *name, int64_t smallest, int64_t sizes[3]) {
     if (HRI_UNLIKELY(dim->rank < 0 || dim->rank > 3))
         return hri_fail(HR_ERROR_INVALID, "%s has 1 to 3 sizes, not %" PRId64, name, dim->rank);
     for (int i = 0; i < 3; i++) {
@@ -132,9 +131,9 @@ static hr_status read_flags(const hri_function *function, uint32_t flags,
     return launch->is_cooperative ? check_cooperative(function, launch) : HR_OK;
 }
 
-hr_status hri_shape_launch(hri_function *function, const hr_launch_config *config,
-                           hri_kernel_command *launch) {
-    HRI_REQUIRE(config);
+static HRI_APART hr_status shape_any(hri_function *function, const hr_launch_config *config,
+                                     hri_kernel_command *launch) {
+    if (!config) return hri_fail(HR_ERROR_INVALID, "`config` is NULL; make one with HR_LAUNCH");
     hr_launch_config copy;
     if (HRI_UNLIKELY(config->size != sizeof *config)) {
         HRI_TRY(hri_read_options(&copy, sizeof copy, config, "hr_launch_config"));
@@ -180,4 +179,44 @@ hr_status hri_shape_launch(hri_function *function, const hr_launch_config *confi
     launch->shmem_size = (uint32_t)config->shmem_size;
     launch->is_cooperative = launch->is_programmatic = false;
     return HRI_UNLIKELY(config->flags) ? read_flags(function, config->flags, launch) : HR_OK;
+}
+
+static HRI_ALWAYS_INLINE int64_t is_given(const hr_dim *dim) {
+    return dim->rank | dim->sizes[0];
+}
+
+/* Most launches have one axis and no options. False leaves the rest, right or wrong, to shape_any.
+ */
+static HRI_ALWAYS_INLINE bool shape_line(const hri_function *function,
+                                         const hr_launch_config *config,
+                                         hri_kernel_command *launch) {
+    if (HRI_UNLIKELY(!config || config->size != sizeof *config ||
+                     (config->flags | is_given(&config->cluster) | function->required_cluster[0]) ||
+                     config->shmem_size > (uint64_t)function->dynamic_shared_limit))
+        return false;
+    uint64_t grid = (uint64_t)config->grid.sizes[0], block = (uint64_t)config->block.sizes[0];
+    if (config->threads.rank == 1 && !(is_given(&config->grid) | is_given(&config->block))) {
+        block = PICKED_BLOCK;
+        grid = ((uint64_t)config->threads.sizes[0] - 1) / PICKED_BLOCK + 1;
+    } else if (HRI_UNLIKELY(config->grid.rank != 1 || config->block.rank != 1 ||
+                            is_given(&config->threads))) {
+        return false;
+    }
+    /* A size of 0 or less wraps, and so is past its limit. */
+    if (HRI_UNLIKELY(grid - 1 >= (uint64_t)function->device->limits.grid[0] ||
+                     block - 1 >= (uint64_t)function->max_threads))
+        return false;
+    launch->function = function->native;
+    launch->grid[0] = (uint32_t)grid;
+    launch->block[0] = (uint32_t)block;
+    launch->grid[1] = launch->grid[2] = launch->block[1] = launch->block[2] = 1;
+    launch->cluster[0] = launch->cluster[1] = launch->cluster[2] = 0;
+    launch->shmem_size = (uint32_t)config->shmem_size;
+    launch->is_cooperative = launch->is_programmatic = false;
+    return true;
+}
+
+HRI_HOT hr_status hri_shape_launch(hri_function *function, const hr_launch_config *config,
+                                   hri_kernel_command *launch) {
+    return shape_line(function, config, launch) ? HR_OK : shape_any(function, config, launch);
 }

@@ -91,6 +91,14 @@ static hri_use *claim(hri_usage *usage, hri_timeline *timeline) {
     return use;
 }
 
+HRI_HOT hri_use *hri_usage_search(hri_usage *usage, const hri_timeline *timeline) {
+    for (hri_use_block *block = &usage->first; block; block = block->next)
+        for (int i = 0; i < HRI_USES_PER_BLOCK; i++)
+            if (atomic_load_explicit(&block->uses[i].timeline, memory_order_acquire) == timeline)
+                return &block->uses[i];
+    return NULL;
+}
+
 hr_status hri_usage_add(hri_usage *usage, hri_timeline *timeline, hri_use **use) {
     pthread_mutex_lock(&usage->lock);
     *use = claim(usage, timeline);

@@ -45,12 +45,13 @@ hr_status hri_usage_copy(hri_usage *usage, hri_usage *model);
 void hri_usage_init(hri_usage *usage);
 void hri_usage_destroy(hri_usage *usage);
 
+hri_use *hri_usage_search(hri_usage *usage, const hri_timeline *timeline);
+
 static inline hri_use *hri_usage_find(hri_usage *usage, const hri_timeline *timeline) {
-    for (hri_use_block *block = &usage->first; block; block = block->next)
-        for (int i = 0; i < HRI_USES_PER_BLOCK; i++)
-            if (atomic_load_explicit(&block->uses[i].timeline, memory_order_acquire) == timeline)
-                return &block->uses[i];
-    return NULL;
+    hri_use *first = usage->first.uses;
+    return HRI_LIKELY(atomic_load_explicit(&first->timeline, memory_order_acquire) == timeline)
+               ? first
+               : hri_usage_search(usage, timeline);
 }
 
 /* The slot of an open timeline, which it keeps for as long as it is open. */

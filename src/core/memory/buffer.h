@@ -18,6 +18,7 @@ struct hr_buffer {
 typedef struct hri_allocation {
     hr_buffer whole;
     hri_place place;
+    hri_usage usage;       /* a launch reads only this far */
     hr_stream *stream;     /* held; may be NULL if it is wrapped */
     hr_resource *resource; /* held; NULL if it is wrapped */
     hr_owner owner;
@@ -25,7 +26,6 @@ typedef struct hri_allocation {
     void *block;                                  /* the resource's own note */
     hri_fence *ready;                             /* follows a stream-ordered allocation */
     atomic_bool is_absent;                        /* graph memory that is not allocated now */
-    hri_usage usage;
     hri_retiree retiree;
     struct hri_share *share;     /* if processes share it */
     struct hri_history *history; /* the race check's; or NULL */

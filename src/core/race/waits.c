@@ -8,14 +8,17 @@
 
 atomic_bool hri_is_checking;
 
+static atomic_bool is_read;
+
 static void read_environment(void) {
     const char *check = getenv("HEADRACE_CHECK");
     atomic_store(&hri_is_checking, check && *check && strcmp(check, "0") != 0);
+    is_read = true;
 }
 
-bool hr_is_checking(void) {
+HRI_HOT bool hr_is_checking(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, read_environment);
+    if (HRI_UNLIKELY(!is_read)) pthread_once(&once, read_environment);
     return hri_checks();
 }
 

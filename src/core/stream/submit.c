@@ -23,8 +23,8 @@ static inline bool brings_producer(const hr_stream *stream, const hri_operand *o
     return true;
 }
 
-static hr_status shake_hands(hr_stream *stream, const hri_command *command,
-                             hr_status (*half)(hr_stream *stream, hr_stream *producer)) {
+static HRI_APART hr_status shake_hands(hr_stream *stream, const hri_command *command,
+                                       hr_status (*half)(hr_stream *stream, hr_stream *producer)) {
     for (size_t i = 0; i < command->operand_count; i++) {
         if (!brings_producer(stream, command->operands, i)) continue;
         const hr_tensor *tensor = command->operands[i].tensor;
@@ -52,7 +52,8 @@ static void let_go_later(void *data) {
     hri_retire_later(&((held *)data)->retiree);
 }
 
-static hr_status submit_captured(hr_stream *stream, const hri_command *command, uint64_t capture) {
+static HRI_APART hr_status submit_captured(hr_stream *stream, const hri_command *command,
+                                           uint64_t capture) {
     if (capture == HRI_CAPTURE_BLOCKED)
         return hri_fail(HR_ERROR_STATE,
                         "the stream can take no work: its graph capture has failed, or it is the "
@@ -76,7 +77,7 @@ static hr_status submit_captured(hr_stream *stream, const hri_command *command, 
     return HRI_CALL(stream->device, stream->submit, stream->native, command);
 }
 
-static hr_status submit_live(hr_stream *stream, const hri_command *command) {
+static HRI_ALWAYS_INLINE hr_status submit_live(hr_stream *stream, const hri_command *command) {
     hri_timeline *timeline;
     HRI_TRY(hri_stream_timeline(stream, &timeline));
 
@@ -87,7 +88,7 @@ static hr_status submit_live(hr_stream *stream, const hri_command *command) {
     hri_use *use;
     if (command->module) {
         use = hri_usage_find(&command->module->usage, timeline);
-        if (!use) HRI_TRY(hri_usage_add(&command->module->usage, timeline, &use));
+        if (HRI_UNLIKELY(!use)) HRI_TRY(hri_usage_add(&command->module->usage, timeline, &use));
         marks[count++] = &use->serial;
     }
     for (size_t i = 0; i < command->operand_count; i++) {
@@ -108,7 +109,7 @@ static hr_status submit_live(hr_stream *stream, const hri_command *command) {
 }
 
 /* The command uses the caller's memory, so it must be over on return, come what may. */
-static hr_status finish(hr_stream *stream) {
+static HRI_APART hr_status finish(hr_stream *stream) {
     const hr_status status = hr_stream_sync(stream, HR_FOREVER);
     if (status == HR_OK) return HR_OK;
     hri_error error;
@@ -118,18 +119,18 @@ static hr_status finish(hr_stream *stream) {
     return hri_error_raise(&error);
 }
 
-hr_status hri_submit(hr_stream *stream, const hri_command *command) {
+HRI_HOT hr_status hri_submit(hr_stream *stream, const hri_command *command) {
     if (HRI_UNLIKELY(stream->noted)) return hri_note_command(command, stream->noted);
     bool has_producers = false;
     for (size_t i = 0; i < command->operand_count && !has_producers; i++)
         has_producers = brings_producer(stream, command->operands, i);
-    if (has_producers) HRI_TRY(shake_hands(stream, command, hri_stream_follow));
+    if (HRI_UNLIKELY(has_producers)) HRI_TRY(shake_hands(stream, command, hri_stream_follow));
 
     uint64_t capture = 0;
     HRI_TRY(hri_stream_capture(stream, &capture));
     if (hri_checks() && !capture) HRI_TRY(hri_race_admit(stream, command));
-    const hr_status queued =
-        capture ? submit_captured(stream, command, capture) : submit_live(stream, command);
+    const hr_status queued = HRI_UNLIKELY(capture) ? submit_captured(stream, command, capture)
+                                                   : submit_live(stream, command);
     if (HRI_UNLIKELY(queued != HR_OK)) {
         if (hri_checks() && !capture) hri_race_give_up(stream);
         return queued;
@@ -137,6 +138,6 @@ hr_status hri_submit(hr_stream *stream, const hri_command *command) {
 
     const hr_status status = has_producers ? shake_hands(stream, command, hri_stream_lead) : HR_OK;
     /* A producer that could not be made to wait must not run ahead either. */
-    if (!capture && (command->blocks || status != HR_OK)) return finish(stream);
+    if (HRI_UNLIKELY(!capture && (command->blocks || status != HR_OK))) return finish(stream);
     return status;
 }

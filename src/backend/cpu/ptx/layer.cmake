@@ -1,7 +1,7 @@
 headrace_layer(headrace_ptx src/backend/cpu/ptx/*.c)
 
 # A column is read as whichever type an instruction names, and each rounding is the kernel's own.
-target_compile_options(headrace_ptx PRIVATE
+target_compile_options(headrace_ptx PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O3>
   -fno-strict-aliasing -ffp-contract=off -fno-math-errno -fno-trapping-math
   $<$<C_COMPILER_ID:Clang>:-Wno-pass-failed>)
 
