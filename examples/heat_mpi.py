@@ -1,6 +1,6 @@
 """The heat equation on a plate, with its rows spread over MPI ranks and one device for each rank.
 
-    mpiexec -n 4 python examples/heat_mpi.py [--rows 510 --columns 512 --steps 200 --output plate.npy]
+    mpiexec -n 4 python examples/heat_mpi.py [--rows 510] [--steps 200] [--output plate.npy]
 
 In each step, one stream updates a rank's first and last rows, which MPI then swaps with the
 neighbours, while another stream updates all the rows between. Rank 0 checks the result with NumPy.
@@ -95,9 +95,7 @@ def main() -> None:
     if world.rank == 0:
         result = np.concatenate(strips)
         np.testing.assert_array_equal(result, solve_with_numpy(plate, options.steps))
-        print(
-            f"{options.steps} steps on {world.size} ranks: right, with a mean of {result.mean():.4f}"
-        )
+        print(f"{options.steps} steps on {world.size} ranks: right; mean {result.mean():.4f}")
         if options.output:
             np.save(options.output, result)
 

@@ -1,6 +1,6 @@
 """Runs each test that takes `device` on every device present.
 
-HEADRACE_DEVICE picks one. With HEADRACE_TEST_GPU=1, a GPU must be there, and a skipped test is a failure.
+HEADRACE_DEVICE picks one. With HEADRACE_TEST_GPU=1, a GPU must be there, and a skip is a failure.
 """
 
 import os

@@ -1,4 +1,4 @@
-"""What stored pickles of kernels and object code call. These names and arguments must never change."""
+"""What stored pickles of kernels and object code call. Names and arguments must never change."""
 
 from __future__ import annotations
 

@@ -1,8 +1,8 @@
 """Where a PyTorch tensor keeps its marks of lazy negation and conjugation.
 
-Asking `is_neg()` of three tensors costs a fifth of a launch, as each call lets go of the GIL. So the
-extension reads the marks in place, at offsets found here by looking at tensors whose marks are known.
-If anything about them is unexpected, it goes on asking.
+Asking `is_neg()` of three tensors costs a fifth of a launch, as each call lets go of the GIL. So
+the extension reads the marks in place, at offsets found here by looking at tensors whose marks are
+known. If anything about them is unexpected, it goes on asking.
 """
 
 import ctypes
@@ -22,7 +22,7 @@ def _offset_of(values: list[tuple[int, int]], words: int) -> int:
 
 
 def find_marks(kind: type) -> tuple[int, int, int]:
-    """The offsets of a tensor's implementation and of its dispatch keys there, and the marks' bits."""
+    """The offsets of a tensor's implementation and of its dispatch keys there, and their bits."""
     try:
         torch = sys.modules["torch"]
         if kind not in (torch.Tensor, torch.nn.Parameter):

@@ -86,7 +86,8 @@ event = stream.record()
 stream.on_done(lambda stream, error: None)
 
 def drop_all():
-    for name in "crash stream pool fill target arrays array builder graph unfinished capsule view event".split():
+    names = "crash stream pool fill target arrays array builder graph unfinished capsule view event"
+    for name in names.split():
         del globals()[name]
     gc.collect()
 """
@@ -95,7 +96,7 @@ ENDINGS = {
     "exit": "",
     "teardown": "drop_all()",
     "fork": "if os.fork() == 0:\n    sys.exit(drop_all())\nassert os.wait()[1] == 0",
-    "fault": "try:\n    stream.sync()\n    print('no error')\nexcept hr.DeviceError:\n    drop_all()",
+    "fault": "try:\n    stream.sync()\n    print('no')\nexcept hr.DeviceError:\n    drop_all()",
 }
 
 

@@ -67,6 +67,12 @@ def shape_of(**settings):
     return tuple(out.numpy()[:3]), tuple(out.numpy()[3:])
 
 
+@pytest.mark.parametrize("n", [1, 255, 256, 257, 1000, 1024])
+def test_one_axis_is_the_same_as_two_with_a_1(device, n):
+    assert shape_of(threads=n) == shape_of(threads=(n, 1)) == ((-(-n // 256), 1, 1), (256, 1, 1))
+    assert shape_of(grid=3, block=n) == shape_of(grid=(3, 1), block=n) == ((3, 1, 1), (n, 1, 1))
+
+
 def test_launch_takes_a_config_as_a_call_takes_keywords(device, stream):
     out = hr.empty(6, "uint32", stream=stream)
     hr.launch(stream, hr.LaunchConfig(grid=(2, 3), block=[4, 1, np.int64(2)]), kernel("shape"), out)
