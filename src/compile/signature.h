@@ -45,7 +45,7 @@ typedef struct hri_parameter {
     hr_dtype dtype;
     uint32_t element_size, element_alignment; /* 0 and 1 where unknown, as for void */
     bool element_is_const;
-    bool element_is_pointer; /* T**: the kernel can reach memory that is not an argument */
+    bool element_may_point; /* it is a pointer, or a struct that may hold one, to other memory */
 
     hri_span_layout *span;
     char *type_name; /* for messages: "const float*", "half", "struct of 16 bytes" */

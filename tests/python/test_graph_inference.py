@@ -38,6 +38,27 @@ def test_opaque_work_is_a_barrier(device):
     assert edges_of(builder) == [[], [], [0, 1], [2], [2]]
 
 
+@pytest.mark.parametrize("table", ["float *const *", "const Job *", "hr::tensor<const Job, 1> "])
+def test_an_array_that_holds_pointers_makes_its_kernel_opaque(device, stream, table):
+    twice = hr.compile(f"""
+        #include <headrace/tensor.cuh>
+        struct Job {{ float *y; }};
+        template <class T> __device__ float *first(T *jobs) {{ return *(float **)jobs; }}
+        __device__ float *first(hr::tensor<const Job, 1> jobs) {{ return jobs(0).y; }}
+        __global__ void twice({table}jobs) {{ first(jobs)[threadIdx.x] *= 2; }}""")
+    y = floats(1)
+    jobs = hr.to_device(np.array([y.ptr], np.uint64))
+    with device.create_graph_builder(infer_dependencies=True) as builder:
+        hr.launch(None, SHAPE, arithmetic().add, y, 1)
+        hr.launch(None, SHAPE, twice.get_kernel("twice"), jobs)
+    assert edges_of(builder) == [[], [0]]
+    graph = builder.complete()
+    with pytest.raises(ValueError, match=r"node 1 \(kernel twice\) is opaque"):
+        graph.rebind(y, floats())
+    graph.launch(stream)
+    assert value_of(y) == 4
+
+
 def test_independent_work_is_put_in_sixteen_chains(device):
     add, whole = arithmetic().add, hr.empty((128, N), "float32")
     with device.create_graph_builder(infer_dependencies=True) as builder:

@@ -20,7 +20,7 @@ enum { VERSION = 1, MAGIC_SIZE = sizeof MAGIC - 1 };
     X(element_size, uint32_t, UINT32_MAX)              \
     X(element_alignment, uint32_t, UINT32_MAX)         \
     X(element_is_const, bool, 1)                       \
-    X(element_is_pointer, bool, 1)
+    X(element_may_point, bool, 1)
 #define SPAN_FIELDS(X)                         \
     X(order, hri_span_order, HRI_SPAN_STRIDED) \
     X(rank, uint8_t, HRI_MAX_SPAN_RANK)        \

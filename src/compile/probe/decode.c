@@ -12,13 +12,15 @@ static const hri_type *unpack(const hri_type *type) {
 static bool read_facts(const hri_type *type, hri_type_facts *facts) {
     const hri_type *parts = unpack(type);
     const hri_type *numbers = parts && parts->count == 2 ? unpack(parts->items[0]) : NULL;
-    uint64_t size, alignment;
-    if (!numbers || numbers->count != 2 || !hri_type_number(numbers->items[0], &size) ||
-        !hri_type_number(numbers->items[1], &alignment))
+    uint64_t size, alignment, is_plain;
+    if (!numbers || numbers->count != 3 || !hri_type_number(numbers->items[0], &size) ||
+        !hri_type_number(numbers->items[1], &alignment) ||
+        !hri_type_number(numbers->items[2], &is_plain))
         return false;
     if (size <= UINT32_MAX)
         *facts = (hri_type_facts){(uint32_t)size, (uint32_t)alignment,
-                                  hri_type_is(parts->items[1], "void") ? NULL : parts->items[1]};
+                                  hri_type_is(parts->items[1], "void") ? NULL : parts->items[1],
+                                  is_plain != 0};
     return true;
 }
 

@@ -17,7 +17,22 @@ template <__word... __i> struct __count<0, __i...> {
     typedef __words<__i...> __type;
 };
 
-// Facts are a size, an alignment, and an enum's underlying type or void.
+// A constant expression cannot make a pointer out of bytes, so a type that it can make holds none.
+template <class __t> struct __bytes {
+    unsigned char __at[sizeof(__t)];
+};
+template <class __t, bool = __is_trivially_copyable(__t) && sizeof(__t) <= 4096, class = void>
+struct __plain {
+    enum { __is = 0 };
+};
+template <class __t>
+struct __plain<__t, true,
+               typename __valid<__words<(static_cast<void>(__builtin_bit_cast(__t, __bytes<__t>{})),
+                                         1)>>::__type> {
+    enum { __is = 1 };
+};
+
+// Facts are a size, an alignment, whether it is plain, and an enum's underlying type or void.
 template <class __t, bool = __is_enum(__t)> struct __underlying {
     typedef void __type;
 };
@@ -26,12 +41,14 @@ template <class __t> struct __underlying<__t, true> {
 };
 
 struct __no_facts {
-    typedef __list<__words<0, 0>, void> __type;
+    typedef __list<__words<0, 0, 0>, void> __type;
 };
 template <class __t, class = void> struct __facts : __no_facts {};
 template <> struct __facts<void, void> : __no_facts {};
 template <class __t> struct __facts<__t, typename __valid<__t[1], char[sizeof(__t)]>::__type> {
-    typedef __list<__words<sizeof(__t), alignof(__t)>, typename __underlying<__t>::__type> __type;
+    typedef __list<__words<sizeof(__t), alignof(__t), __plain<__t>::__is>,
+                   typename __underlying<__t>::__type>
+        __type;
 };
 
 template <class __t> struct __bare : __facts<__t> {};
@@ -77,9 +94,6 @@ template <class __m, class __e, class __axes> struct __sample;
 template <class __m, template <class, decltype(sizeof 0)...> class __e, class __index,
           decltype(sizeof 0)... __n, __word... __i>
 struct __sample<__m, __e<__index, __n...>, __words<__i...>> {
-    template <class __s> struct __bytes {
-        unsigned char __at[sizeof(__s)];
-    };
     template <class __s> __device__ static constexpr unsigned char __byte(__word __at) {
         return __builtin_bit_cast(
                    __bytes<__s>,

@@ -129,7 +129,9 @@ static void set_element(hri_parameter *parameter, const hri_type *type,
     parameter->dtype = found.dtype;
     parameter->element_size = found.size;
     parameter->element_alignment = found.alignment;
-    parameter->element_is_pointer = type->kind == HRI_TYPE_POINTER;
+    parameter->element_may_point =
+        type->kind == HRI_TYPE_POINTER ||
+        !(found.dtype.bits || facts->is_plain || is_byte || hri_type_is(type, "void"));
 }
 
 static void set_value(hri_parameter *parameter, const hri_type *type, const hri_type_facts *facts) {

@@ -9,6 +9,7 @@
 typedef struct hri_type_facts {
     uint32_t size, alignment;   /* 0 if unknown */
     const hri_type *underlying; /* of an enum */
+    bool is_plain;              /* it is known to hold no pointer */
 } hri_type_facts;
 
 typedef struct hri_parameter_facts {

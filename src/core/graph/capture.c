@@ -277,6 +277,9 @@ static hr_status add(capture *self, hr_stream *stream, hri_work *work, hr_node *
         return hri_fail(HR_ERROR_UNSUPPORTED, "a graph of %s cannot hold work for %s",
                         family->device->label, stream->device->label);
     HRI_TRY(hri_check_not_freed(family, work));
+    /* It may overlap only the call before it, but would overlap all that it is found to follow. */
+    if (self->options.infer_dependencies && work->step.kind == HR_NODE_KERNEL)
+        work->step.command.kernel.is_programmatic = false;
     if (infers || !hri_is_submitted(stream->device, work))
         HRI_TRY(HRI_CALL(stream->device, graph->frontier, stream->native, &frontier));
     HRI_TRY(infers ? add_inferred(self, stream, work, frontier, node)

@@ -81,10 +81,11 @@ static hr_status move_entry(rebinding *self, const hri_entry *entry, hri_work **
             : work->step.command.is_opaque &&
                   (kind != HR_NODE_HOST || self->before.place.memory != HR_MEMORY_DEVICE))
         return hri_fail(HR_ERROR_INVALID, "is opaque, and could hide a use of the old array: %s",
-                        work->is_foreign       ? "another library added it"
-                        : kind == HR_NODE_HOST ? "the host can reach that memory"
-                                               : "it takes an integer address, a struct or a "
-                                                 "pointer to pointers, or its module has globals");
+                        work->is_foreign ? "another library added it"
+                        : kind == HR_NODE_HOST
+                            ? "the host can reach that memory"
+                            : "it takes an integer address, a struct or an "
+                              "array that may hold pointers, or its module has globals");
     for (size_t i = 0; i < work->step.command.operand_count; i++) {
         const hri_operand *operand = &work->operands[i];
         if (!overlaps(&self->before, operand)) {

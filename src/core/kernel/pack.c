@@ -120,7 +120,7 @@ static hr_status pack_raw_pointer(packer *self, const hri_parameter *parameter, 
 static hr_status pack_pointer(packer *self, const hri_parameter *parameter, const hr_arg *arg,
                               char *target) {
     uint64_t address;
-    self->command->is_opaque |= parameter->element_is_pointer;
+    self->command->is_opaque |= parameter->element_may_point;
     switch (arg->kind) {
     case HR_ARG_BUFFER: return pack_buffer(self, parameter, arg->as.buffer, target);
     case HR_ARG_TENSOR: return pack_tensor(self, parameter, arg, target);
@@ -238,7 +238,7 @@ static HRI_ALWAYS_INLINE bool pack_plain_array(packer *self, const hri_parameter
         place = (hri_place){tensor->memory, tensor->device};
     }
     if (HRI_UNLIKELY(place.device != self->device || place.memory != HR_MEMORY_DEVICE ||
-                     parameter->element_is_pointer ||
+                     parameter->element_may_point ||
                      (operand.begin & (parameter->element_alignment - 1))))
         return false;
     self->operands[self->command->operand_count++] = operand;
@@ -254,6 +254,7 @@ static hr_status pack_one(packer *self, const hri_parameter *parameter, const hr
     case HRI_PARAMETER_SCALAR: return pack_value(parameter, arg, target);
     case HRI_PARAMETER_POINTER: return pack_pointer(self, parameter, arg, target);
     case HRI_PARAMETER_SPAN:
+        self->command->is_opaque |= parameter->element_may_point;
         if (arg->kind == HR_ARG_TENSOR) return pack_tensor(self, parameter, arg, target);
         return hri_mismatch(arg, "; pass an array, which has a shape");
     case HRI_PARAMETER_STRUCT: return pack_struct(self, parameter, arg, target);

@@ -31,10 +31,30 @@ static void each_kind_of_parameter_is_described(void **state) {
     assert_false(pointers[1].element_is_const);
     assert_true(pointers[5].element_size == 0 && pointers[5].element_alignment == 1);
     assert_true(pointers[6].element_size == 16 && pointers[6].element_alignment == 8);
-    assert_true(pointers[9].element_is_pointer && !pointers[0].element_is_pointer);
+    assert_true(pointers[9].element_may_point && !pointers[0].element_may_point);
     assert_false(image->has_mutable_globals || image->needs_link);
     assert_null(memmem(image->code, image->size, "__hr_probe", 10));
     assert_null(memmem(image->code, image->size, "__hr_name", 9));
+}
+
+static void elements_that_may_hold_a_pointer_are_told(void **state) {
+    (void)state;
+    const hri_image *image = build(REQUEST(
+        "#include <headrace/tensor.cuh>\n"
+        "struct alignas(16) Word { long parts[2]; }; struct Body { float3 at; bool is_fixed; };"
+        "struct Job { int n; float *p; }; struct Jobs { Body body; Job jobs[2]; }; struct Opaque;"
+        "class Hidden { int *p; }; struct Derived : Job {}; union Either { long n; int *p; };"
+        "struct Virtual { __device__ virtual void f() = 0; };"
+        "__global__ void plain(void *, char *, float4 *, Body *, hr::tensor<const Word, 1>) {}"
+        "__global__ void pointing(const Job *, Jobs *, Opaque *, Hidden *, Derived *, Either *,"
+        "                         Virtual *, Job (*)[2], hr::tensor<int *, 1>, hr::tensor<Job, 1>) "
+        "{}"));
+    const hri_signature *plain = kernel(image, "plain")->signature;
+    const hri_signature *pointing = kernel(image, "pointing")->signature;
+    for (size_t i = 0; i < plain->count; i++)
+        assert_false(plain->parameters[i].element_may_point);
+    for (size_t i = 0; i < pointing->count; i++)
+        assert_true(pointing->parameters[i].element_may_point);
 }
 
 static void narrow_floats_are_known_by_name(void **state) {
@@ -170,6 +190,7 @@ static void a_kernel_that_cannot_be_probed_costs_the_others_nothing(void **state
 int run_signature_suite(void) {
     const struct CMUnitTest tests[] = {
         TEST(each_kind_of_parameter_is_described),
+        TEST(elements_that_may_hold_a_pointer_are_told),
         TEST(narrow_floats_are_known_by_name),
         TEST(kernels_are_found_however_they_are_declared),
         TEST(variables_are_found_by_plain_and_qualified_name),
