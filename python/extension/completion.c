@@ -261,6 +261,7 @@ PyObject *hrpy_on_done(PyObject *subject, PyObject *function) {
         return PyErr_Format(PyExc_TypeError,
                             "on_done() takes a function, fn(subject, error), not %s",
                             Py_TYPE(function)->tp_name);
+    if (hrpy_refuse_coroutine(function) < 0) return NULL;
     if (!thread_waiter) {
         /* Making it lets other threads run, so two may. The first to finish is used. */
         waiter *made = make_waiter(NULL, "watch_from_thread");

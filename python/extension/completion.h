@@ -31,6 +31,9 @@ PyObject *hrpy_finish_sync(void *scope);
 
 bool hrpy_is_in_host_function(void);
 
+/* Refuses an `async def` function, as calling one runs none of it. */
+int hrpy_refuse_coroutine(PyObject *fn);
+
 /* Around a callback on a thread of ours, which must be skipped if the first gives false. */
 bool hrpy_begin_callback(void);
 void hrpy_end_callback(void);

@@ -124,8 +124,20 @@ void hrpy_stop_host_functions(void) {
         PyErr_WriteUnraisable(NULL);
 }
 
+int hrpy_refuse_coroutine(PyObject *fn) {
+    if (PyMethod_Check(fn)) fn = PyMethod_GET_FUNCTION(fn);
+    if (!PyFunction_Check(fn) ||
+        !(((PyCodeObject *)PyFunction_GET_CODE(fn))->co_flags & CO_COROUTINE))
+        return 0;
+    PyErr_SetString(PyExc_TypeError,
+                    "an async function would never run, as no event loop calls it; "
+                    "pass a plain function, or await async_done() in a task");
+    return -1;
+}
+
 int hrpy_to_host_function(PyObject *fn, PyObject *user_data, void *scope,
                           hrpy_host_function *host) {
+    if (hrpy_refuse_coroutine(fn) < 0) return -1;
     PyObject *found = hrpy_helper("_host", "resolve", "OO", fn, user_data ? user_data : Py_None);
     if (!found) return -1;
     host->function = (void (*)(void *))PyLong_AsVoidPtr(PyTuple_GET_ITEM(found, 0));
