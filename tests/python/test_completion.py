@@ -125,6 +125,29 @@ def test_an_await_keeps_to_its_record_when_the_event_is_recorded_again(run, devi
     run(main())
 
 
+def test_an_await_of_a_record_node_ends_at_that_node(run, device, stream):
+    event, idle = device.create_event(), device.create_stream()
+    flag = hr.empty(1, "int32", resource=hr.PinnedMemoryResource())
+    host, config = np.asarray(flag), hr.LaunchConfig(grid=1, block=1)
+    node = hr.graph.GraphDefinition().record(event).launch(config, kernels().hold, flag, 10**10)
+    graph = node.graph.instantiate()
+    graph.upload(stream)
+
+    async def main():
+        host[0] = 0
+        graph.launch(stream)
+        await event.async_done()
+        assert not stream.is_done
+        graph.launch(stream)
+        second = event.async_done()
+        idle.record(event)
+        assert await stays_pending(second)
+        host[0] = 1
+        assert await second is event
+
+    run(main())
+
+
 def test_a_loop_that_only_awaits_streams_still_runs_its_timers(run, stream):
     async def spin():
         while True:
@@ -397,3 +420,14 @@ def test_an_exception_in_on_done_is_printed_and_stops_nothing(stream, monkeypatc
 def test_on_done_needs_a_function(stream):
     with pytest.raises(TypeError, match=r"fn\(subject, error\)"):
         stream.on_done(None)
+
+
+def test_an_async_function_is_no_callback(stream):
+    class Service:
+        async def react(self, *details):
+            pass
+
+    for queue_call in stream.on_done, lambda fn: hr.host_launch(stream, fn):
+        for fn in Service.react, Service().react:
+            with pytest.raises(TypeError, match="async function would never run"):
+                queue_call(fn)

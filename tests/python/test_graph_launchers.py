@@ -43,6 +43,30 @@ def test_a_kernel_launches_graphs(device):
     assert run_python(script, device).split() == ["30.0", "0", "34.0"]
 
 
+def test_a_change_reaches_a_graph_that_a_kernel_launches(device):
+    script = '''
+    import headrace as hr
+    from graph_support import ONE, SHAPE, arithmetic, floats, value_of
+    from headrace.graph import GraphDefinition
+    from support import delay
+
+    start = hr.compile("""__global__ void start(cudaGraphExec_t graph) {
+        cudaGraphLaunch(graph, cudaStreamGraphFireAndForget);
+    }""").get_kernel("start")
+    old, new, stream = floats(), floats(), hr.Device().create_stream()
+    node = GraphDefinition().launch(SHAPE, arithmetic().add, old, 1)
+    inner = node.graph.instantiate({"device_launch": True, "upload_stream": stream})
+    outer = GraphDefinition().launch(ONE, start, inner).graph.instantiate()
+    for change in (lambda: None), (lambda: inner.rebind(old, new)), inner[node].disable:
+        change()
+        delay(stream)
+        outer.launch(stream)
+        print(value_of(new), value_of(old))
+        stream.sync()
+    '''
+    assert run_python(script, device).splitlines() == ["0.0 1.0", "1.0 1.0", "1.0 1.0"]
+
+
 def test_a_graph_for_device_launch_refuses_a_callback(device):
     definition = (
         GraphDefinition().launch(SHAPE, arithmetic().add, floats(), 1).callback(print).graph

@@ -176,7 +176,8 @@ hr_status hr_completion_queue_add_event(hr_completion_queue *queue, hr_event *ev
     const hri_watch contents = {.tag = tag,
                                 .mark = hri_mark_retain(event->mark),
                                 .event = is_asked ? hri_retain(event) : NULL,
-                                .event_records = event->records};
+                                .event_records = event->records,
+                                .is_before_mark = event->is_before_mark};
     pthread_mutex_unlock(&event->lock);
     if (!is_captured) return add(queue, &contents);
     return hri_fail(HR_ERROR_STATE, "the event was recorded in a graph capture, where it marks no "

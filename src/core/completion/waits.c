@@ -38,7 +38,7 @@ static hri_watch *pop(hri_lane *lane) {
 
 hr_status hri_waits_add(hri_waits *waits, hri_watch *watch) {
     watch->number = ++waits->added;
-    if (!watch->mark.fence) {
+    if (!watch->mark.fence || watch->is_before_mark) {
         append(&waits->unmarked, watch);
         return HR_OK;
     }
@@ -58,9 +58,11 @@ static hr_status poll_event(const hri_watch *watch) {
     if (!event) return HR_OK;
     if (pthread_mutex_trylock(&event->lock) != 0) return HR_ERROR_TIMEOUT;
     const bool is_replaced = event->records != watch->event_records;
-    const hr_status status = is_replaced && (watch->mark.fence || event->is_captured)
-                                 ? HR_OK
-                                 : HRI_CALL(event->device, event->sync, event->native, 0, true);
+    hr_status status = HR_OK;
+    if (!is_replaced || (!watch->mark.fence && !event->is_captured))
+        status = HRI_CALL(event->device, event->sync, event->native, 0, true);
+    else if (watch->is_before_mark)
+        status = hri_fence_sync(watch->mark.fence, 0);
     pthread_mutex_unlock(&event->lock);
     return status;
 }
@@ -124,17 +126,24 @@ hri_watch *hri_waits_take(hri_waits *waits, size_t most) {
     return first;
 }
 
+static void free_watch(hri_watch *watch) {
+    hri_mark_release(watch->mark);
+    hri_release(watch->event);
+    free(watch->error);
+    free(watch);
+}
+
 static void free_all(hri_watch_list list) {
     for (hri_watch *next, *each = list.first; each; each = next) {
         next = each->next;
-        hri_watch_free(each);
+        free_watch(each);
     }
 }
 
 void hri_waits_destroy(hri_waits *waits) {
     for (size_t i = 0; i < waits->lanes.count; i++)
         while (waits->lanes.items[i].oldest)
-            hri_watch_free(pop(&waits->lanes.items[i]));
+            free_watch(pop(&waits->lanes.items[i]));
     free(waits->lanes.items);
     free_all(waits->unmarked);
     free_all(waits->done);
@@ -144,21 +153,14 @@ hr_completion hri_watch_report(hri_watch *watch) {
     const hr_completion completion = {.tag = watch->tag, .status = watch->status};
     hri_error *error = watch->error;
     watch->error = NULL;
-    if (watch->status == HR_OK && watch->mark.fence)
+    if (watch->status == HR_OK && watch->mark.fence && !watch->is_before_mark)
         hri_timeline_note_passed(watch->mark.timeline, watch->mark.fence->serial);
     hri_race_reach(watch->mark.moment);
-    hri_watch_free(watch);
+    free_watch(watch);
     if (error)
         hri_error_raise(error);
     else if (completion.status != HR_OK)
         hri_set_error(0, "the work failed, and memory ran out");
     free(error);
     return completion;
-}
-
-void hri_watch_free(hri_watch *watch) {
-    hri_mark_release(watch->mark);
-    hri_release(watch->event);
-    free(watch->error);
-    free(watch);
 }

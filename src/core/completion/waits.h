@@ -16,6 +16,7 @@ typedef struct hri_watch {
      * it has been recorded again. */
     hr_event *event; /* held; or NULL */
     uint64_t event_records;
+    bool is_before_mark; /* as the event's: the mark counts only once it is recorded again */
 
     hr_status status;
     hri_error *error; /* NULL unless it failed, and there was memory to say why */
@@ -61,6 +62,5 @@ void hri_waits_destroy(hri_waits *waits);
 
 /* Tells the calling thread of a watch that is done, and frees it. */
 hr_completion hri_watch_report(hri_watch *watch);
-void hri_watch_free(hri_watch *watch);
 
 #endif

@@ -1,5 +1,5 @@
 /* Changing an executable. */
-#include "core/graph/executable.h"
+#include "core/graph/launchable.h"
 
 typedef struct swap {
     size_t index;
@@ -129,6 +129,7 @@ hr_status hri_change_send(hri_change *change, size_t count) {
 static bool take(hri_change *change) {
     hr_executable *self = change->executable;
     bool is_launched = false;
+    hri_note_change(self);
     for (size_t i = 0; i < change->swaps.count; i++) {
         hri_entry *entry = &self->outline.entries.items[change->swaps.items[i].index];
         EXCHANGE(entry->work, change->swaps.items[i].work);
@@ -293,6 +294,7 @@ static hr_status access_enabled(hr_executable *executable, hr_node *node, bool s
         status = HRI_CALL(executable->device, graph->enable, executable->native,
                           (hri_node_place){node->native, self.index}, *is_enabled);
         if (status == HR_OK) self.entry->is_disabled = !*is_enabled;
+        hri_note_change(executable);
         pthread_mutex_unlock(&executable->lock);
     }
     *is_enabled = !self.entry->is_disabled;

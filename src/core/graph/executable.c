@@ -3,44 +3,7 @@
 
 #include <headrace/event.h>
 
-enum { DEEPEST_DEVICE_LAUNCH = 8 }; /* as far as buffers are told of the outermost launch */
-
-/* Those that kernels may launch. They are not held. */
-static pthread_mutex_t launchable_lock = PTHREAD_MUTEX_INITIALIZER;
-static hri_handles launchable;
-static atomic_bool has_launchable;
-
-static hr_status find_launched(hri_work *work) {
-    for (size_t i = 0; i < hri_work_parameter_count(work); i++) {
-        uint64_t handle;
-        for (size_t j = 0; j < launchable.count && hri_work_handle(work, i, &handle); j++) {
-            hr_executable *each = launchable.items[j];
-            if ((uintptr_t)each->native != handle) continue;
-            HRI_TRY(HRI_RESERVE(&work->launched, work->launched.count + 1));
-            if (hri_try_retain(each)) work->launched.items[work->launched.count++] = each;
-        }
-    }
-    return HR_OK;
-}
-
-hr_status hri_find_launched(hri_work *work) {
-    if (!has_launchable) return HR_OK;
-    pthread_mutex_lock(&launchable_lock);
-    const hr_status status = find_launched(work);
-    pthread_mutex_unlock(&launchable_lock);
-    return status;
-}
-
-static hr_status set_launchable(hr_executable *self, bool is_launchable) {
-    if (!(self->flags & HR_EXECUTABLE_DEVICE_LAUNCH)) return HR_OK;
-    pthread_mutex_lock(&launchable_lock);
-    for (size_t i = 0; i < launchable.count; i++)
-        if (launchable.items[i] == self) launchable.items[i] = launchable.items[--launchable.count];
-    const hr_status status = is_launchable ? HRI_PUSH(&launchable, self) : HR_OK;
-    has_launchable = launchable.count > 0;
-    pthread_mutex_unlock(&launchable_lock);
-    return status;
-}
+#include "core/graph/launchable.h"
 
 static void finish(void *data) {
     hr_executable *self = data;
@@ -62,7 +25,7 @@ static void finish(void *data) {
 
 static void destroy(void *data) {
     hr_executable *self = data;
-    set_launchable(self, false);
+    hri_set_launchable(self, false);
     if (self->native) {
         self->device->backend.graph->destroy_executable(self->device->handle, self->native);
         self->origin->executables--;
@@ -71,7 +34,8 @@ static void destroy(void *data) {
     hri_retire(&self->retiree);
 }
 
-static hr_status adopt(hr_executable *self, const hri_work *work, int depth) {
+hr_status hri_executable_adopt(hr_executable *self, const hri_work *work) {
+    if (work->launched.count) self->followed_to = 0;
     for (size_t i = 0; i < work->step.command.operand_count; i++) {
         const hr_buffer *buffer = work->operands[i].buffer;
         bool is_new = false;
@@ -82,16 +46,7 @@ static hr_status adopt(hr_executable *self, const hri_work *work, int depth) {
         if (is_new && ready && hri_fence_sync(ready, 0) == HR_ERROR_TIMEOUT)
             self->fences.items[self->fences.count++] = hri_retain(ready);
     }
-    for (size_t i = 0; i < work->launched.count && depth < DEEPEST_DEVICE_LAUNCH; i++) {
-        const hr_executable *other = work->launched.items[i];
-        for (size_t j = 0; other != self && j < other->outline.entries.count; j++)
-            HRI_TRY(adopt(self, other->outline.entries.items[j].work, depth + 1));
-    }
     return HR_OK;
-}
-
-hr_status hri_executable_adopt(hr_executable *self, const hri_work *work) {
-    return adopt(self, work, 0);
 }
 
 hr_status hri_executable_admit(const hr_executable *self, const hri_work *work) {
@@ -174,7 +129,7 @@ static hr_status instantiate(hr_executable *self, hr_graph *graph) {
     HRI_TRY(hri_blame(&self->outline, culprit, status));
     self->native = native;
     self->origin->executables++;
-    return set_launchable(self, true);
+    return hri_set_launchable(self, true);
 }
 
 hr_status hr_graph_instantiate(hr_graph *graph, const hr_executable_options *given,
@@ -198,6 +153,7 @@ hr_status hr_graph_instantiate(hr_graph *graph, const hr_executable_options *giv
     pthread_mutex_init(&self->lock, NULL);
     self->device = graph->family->device;
     self->flags = options.flags;
+    self->followed_to = UINT64_MAX;
     self->origin = hri_retain(graph->family->native);
     const hr_status status = HRI_GRAPH_LOCKED(instantiate(self, graph));
     if (status == HR_OK)
@@ -269,6 +225,8 @@ static hr_status launch(hr_executable *self, hr_stream *stream, hri_timeline *ti
     HRI_TRY(check_effects(self));
     HRI_TRY(wait_for_allocations(self, stream));
     if (hri_checks()) HRI_TRY(hri_race_admit_graph(self, stream));
+    for (size_t i = 0; i < self->records.count; i++)
+        hri_event_expect_record(self->records.items[i]->work->event);
     /* Even a launch that fails may have been queued in part. */
     const hr_status status = HRI_CALL(self->device, graph->launch, self->native, stream->native);
     atomic_store_explicit(&use->serial, hri_stream_advance(stream, timeline), memory_order_release);
@@ -289,6 +247,7 @@ HRI_HOT hr_status hr_executable_launch(hr_executable *executable, hr_stream *str
     hri_timeline *timeline;
     HRI_TRY(check_stream(executable, stream));
     HRI_TRY(hri_stream_timeline(stream, &timeline));
+    HRI_TRY(hri_follow_launched(executable, stream));
     pthread_mutex_lock(&executable->lock);
     const hr_status status = launch(executable, stream, timeline);
     pthread_mutex_unlock(&executable->lock);

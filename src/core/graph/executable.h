@@ -30,6 +30,10 @@ struct hr_executable {
     hri_shared_usage *uses; /* shared with each buffer that it has used */
     hri_handles fences;     /* of allocations that may not be done yet */
     hri_graph_check check;
+
+    /* Changes to graphs for device launch are numbered, so that what launches one can follow. */
+    uint64_t changed_at;
+    _Atomic uint64_t followed_to; /* UINT64_MAX if its kernels are given no graph */
     hri_retiree retiree;
 };
 
@@ -44,9 +48,6 @@ hr_status hri_check_finished(const hr_graph *graph);
 
 /* Puts the entry of the back end's node, if there is one, before the thread's message. */
 hr_status hri_blame(const hri_outline *outline, const void *culprit, hr_status status);
-
-/* Has a kernel's work hold the executables whose handles it is given. */
-hr_status hri_find_launched(hri_work *work);
 
 /* A change to an executable, which happens whole or not at all. It holds the executable's lock. */
 typedef struct hri_change hri_change;

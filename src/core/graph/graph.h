@@ -5,8 +5,8 @@
 #include "base/map.h"
 #include "core/graph/work.h"
 
-/* One recursive lock guards all graphs and captures, and is needed by every call below. Launches
- * and releases do not take it. */
+/* One recursive lock guards all graphs and captures, and is needed by every call below. Releases
+ * do not take it, and launches only to follow the graphs that their kernels launch. */
 extern pthread_mutex_t hri_graph_lock;
 
 /* Evaluates `expression`, an hr_status, under the lock. */

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "core/graph/executable.h"
+#include "core/graph/launchable.h"
 #include "core/kernel/module.h"
 
 const char *hri_kind_name(hr_node_kind kind) {

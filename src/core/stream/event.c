@@ -81,6 +81,7 @@ static hr_status record_locked(hr_event *event, hr_stream *stream, uint64_t capt
     event->mark = *mark;
     *mark = previous;
     event->records++;
+    event->is_before_mark = !submits;
     event->is_captured = capture != 0;
     event->capture = capture;
     atomic_store_explicit(&event->is_recorded, true, memory_order_relaxed);
@@ -96,6 +97,12 @@ static hr_status record(hr_event *event, hr_stream *stream, bool submits) {
     pthread_mutex_unlock(&event->lock);
     hri_mark_release(mark);
     return status;
+}
+
+void hri_event_expect_record(hr_event *event) {
+    pthread_mutex_lock(&event->lock);
+    event->records++;
+    pthread_mutex_unlock(&event->lock);
 }
 
 hr_status hri_event_note_record(hr_event *event, hr_stream *stream) {

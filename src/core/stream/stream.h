@@ -29,6 +29,7 @@ struct hr_event {
     pthread_mutex_t lock;
     uint64_t records;
     hri_mark mark;
+    bool is_before_mark;      /* a graph records it, and the mark follows the whole launch */
     bool is_captured;         /* and so has no mark */
     _Atomic uint64_t capture; /* which one */
 };
@@ -41,7 +42,8 @@ hr_event *hri_event_new(hr_device *device, uint32_t flags);
 hr_status hri_event_make_shared(hr_event *event);
 hr_status hri_event_refuse_shared(const hr_event *event);
 
-/* A graph that records the event has just been launched on `stream`. */
+/* A graph that records the event is about to be launched, and has just been on `stream`. */
+void hri_event_expect_record(hr_event *event);
 hr_status hri_event_note_record(hr_event *event, hr_stream *stream);
 
 hr_status hri_stream_create_default(hr_device *device, hr_stream **stream);

@@ -122,6 +122,19 @@ static void events_come_in_their_streams_order_however_they_are_added(void **sta
     }
 }
 
+static void a_wait_for_an_unrecorded_event_follows_no_later_record(void **state) {
+    (void)state;
+    hr_event *event;
+    hr_completion_queue_set_polled(queue, true);
+    OK(hr_event_create(device, NULL, &event));
+    stall(stream);
+    OK(hr_completion_queue_add_event(queue, event, 1));
+    OK(hr_event_record(event, stream));
+    assert_next(1, HR_OK);
+    assert_int_equal(hr_event_sync(event, 0), HR_ERROR_TIMEOUT);
+    hr_event_release(event);
+}
+
 static void a_wait_outlasts_its_stream(void **state) {
     (void)state;
     stall(other);
@@ -304,6 +317,7 @@ int main(void) {
         QUEUE_TEST(a_wait_covers_its_own_work_and_no_more),
         QUEUE_TEST(a_polled_queue_is_left_to_its_caller),
         QUEUE_TEST(events_come_in_their_streams_order_however_they_are_added),
+        QUEUE_TEST(a_wait_for_an_unrecorded_event_follows_no_later_record),
         QUEUE_TEST(a_wait_outlasts_its_stream),
         QUEUE_TEST(releasing_a_queue_with_waits_closes_its_descriptor),
         QUEUE_TEST(a_fault_reaches_each_wait_with_its_message),
