@@ -60,8 +60,9 @@ def test_a_child_forked_after_use_gets_a_clear_error_and_one_forked_before_works
 
 def test_ctrl_c_interrupts_a_sync(device):
     script = """
-        import os, headrace as hr
+        import os, signal, headrace as hr
         from support import delay
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
         stream = hr.Device().create_stream()
         delay(stream, 3)
         try:
