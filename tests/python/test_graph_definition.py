@@ -10,7 +10,7 @@ import pytest
 import headrace as hr
 from graph_support import ONE, SHAPE, N, Owner, arithmetic, conditions, floats, integer, value_of
 from headrace import graph as g
-from support import eventually, kernels, stalled
+from support import eventually, kernels, run_python, stalled
 
 
 def test_nodes_and_edges_can_be_read_and_edited(stream):
@@ -216,6 +216,26 @@ def test_what_an_update_replaces_lives_until_its_launch_is_done_and_no_longer(st
     stream.sync()
     assert value_of(y) == 3
     assert eventually(lambda: launched() is None)
+
+
+def test_memory_stays_flat_over_a_hundred_thousand_updates(device):
+    script = """
+        import resource, headrace as hr
+        from graph_support import SHAPE, arithmetic, floats, value_of
+        add, y, stream = arithmetic().add, floats(), hr.Device().create_stream()
+        node = hr.graph.GraphDefinition().launch(SHAPE, add, y, 0)
+        graph = node.graph.instantiate()
+        def peak(rounds):
+            for _ in range(rounds):
+                for value in range(100):
+                    graph[node].update(config=SHAPE, kernel=add, args=(y, value))
+                graph.launch(stream)
+            stream.sync()
+            return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
+        first = peak(100)
+        print(peak(900) - first < 8, value_of(y))
+    """
+    assert run_python(script, device) == "True 99000.0\n"
 
 
 @pytest.mark.parametrize("is_exposed", [False, True])

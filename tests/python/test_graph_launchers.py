@@ -160,6 +160,30 @@ def test_our_launches_are_captured_in_a_pytorch_graph(device):
 
 
 @pytest.mark.gpu
+def test_the_first_allocation_and_load_leave_another_librarys_global_capture_whole(device):
+    script = """
+    import ctypes, headrace as hr
+    from graph_support import SHAPE, N, arithmetic
+    driver = ctypes.CDLL("libcuda.so.1")
+    context, theirs, graph = (ctypes.c_void_p() for _ in range(3))
+    non_blocking, global_mode = 1, 0
+    print(
+        driver.cuInit(0),
+        driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0),
+        driver.cuCtxSetCurrent(context),
+        driver.cuStreamCreate(ctypes.byref(theirs), non_blocking),
+        driver.cuStreamBeginCapture_v2(theirs, global_mode),
+    )
+    stream = hr.Device().create_stream()
+    y = hr.empty(N, "float32", stream=stream)
+    others = [kind().allocate(64) for kind in (hr.PinnedMemoryResource, hr.ManagedMemoryResource)]
+    hr.launch(stream, SHAPE, arithmetic().add, y, 1)
+    print(driver.cuStreamEndCapture(theirs, ctypes.byref(graph)))
+    """
+    assert run_python(script, device).split() == ["0"] * 6
+
+
+@pytest.mark.gpu
 @pytest.mark.parametrize("where", ["builder", "body", "device"])
 def test_a_capture_that_another_library_breaks_is_reported(device, where):
     script = f"""

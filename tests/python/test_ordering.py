@@ -72,6 +72,20 @@ def test_an_array_on_its_producers_stream_is_not_held_and_any_other_is(stream, p
     assert eventually(lambda: references[1]() is None)
 
 
+def test_an_interface_names_the_legacy_stream_by_1_and_no_wait_by_none(device, stream, arrays):
+    (x, y), legacy = arrays, device.default_stream
+    with stalled(legacy):
+        kernels().fill(Interface(y, None), 2, N, threads=N, stream=stream)
+        stream.sync()
+        assert not legacy.is_done
+        kernels().fill(x, 1, N, threads=N, stream=legacy)
+        foreign = Interface(x, None)
+        foreign.__cuda_array_interface__["stream"] = 1
+        kernels().copy(y, foreign, N, threads=N, stream=stream)
+        assert not stream.is_done
+    assert (y.numpy() == 1).all()
+
+
 def test_a_plain_dlpack_producer_is_told_our_stream(device, stream, arrays):
     plain = OnlyDLPack(arrays[0])
     kernels().fill(plain, 1, N, threads=N, stream=stream)
@@ -81,7 +95,8 @@ def test_a_plain_dlpack_producer_is_told_our_stream(device, stream, arrays):
     if not device.is_cpu:
         kernels().fill(plain, 1, N, threads=N)
         hr.view(plain, -1)
-        assert [asked["stream"] for asked in plain.asked[2:]] == [1, -1]
+        hr.view(plain, hr.PER_THREAD_DEFAULT_STREAM)
+        assert [asked["stream"] for asked in plain.asked[2:]] == [1, -1, 2]
         assert hr.view(plain, stream).producer_stream is None
 
 

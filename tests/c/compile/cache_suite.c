@@ -73,6 +73,8 @@ static void an_unusable_folder_does_not_stop_a_compile(void **state) {
     (void)state;
     write_file("cache", "a plain file");
     assert_false(build(&plain)->is_from_cache);
+    setenv("HEADRACE_CACHE_DIR", "/proc/self", 1); /* read-only, even for root */
+    assert_false(build(&plain)->is_from_cache);
     unsetenv("HEADRACE_CACHE_DIR");
     unsetenv("XDG_CACHE_HOME");
     unsetenv("HOME");
