@@ -73,14 +73,14 @@ static hr_status fill_from_program(hri_cpu_program *program, const hri_cpu_progr
     return COPY(&program->items, &model->items);
 }
 
-/* From `model` or, if that is NULL, from `graph`. */
-static hr_status make(const hri_cpu_graph *graph, const hri_cpu_program *model,
-                      hri_cpu_program **made) {
+static hri_cpu_program *new_program(void) {
     hri_cpu_program *program = HRI_NEW(hri_cpu_program);
-    if (!program) return HR_ERROR_OUT_OF_MEMORY;
-    hri_object_init(program, free_program);
-    const hr_status status =
-        model ? fill_from_program(program, model) : fill_from_graph(program, graph);
+    if (program) hri_object_init(program, free_program);
+    return program;
+}
+
+static hr_status keep_if_filled(hri_cpu_program *program, hr_status status,
+                                hri_cpu_program **made) {
     if (status == HR_OK)
         *made = program;
     else
@@ -88,12 +88,24 @@ static hr_status make(const hri_cpu_graph *graph, const hri_cpu_program *model,
     return status;
 }
 
+static hr_status make(const hri_cpu_graph *graph, hri_cpu_program **made) {
+    hri_cpu_program *program = new_program();
+    if (!program) return HR_ERROR_OUT_OF_MEMORY;
+    return keep_if_filled(program, fill_from_graph(program, graph), made);
+}
+
+static hr_status make_copy(const hri_cpu_program *model, hri_cpu_program **made) {
+    hri_cpu_program *program = new_program();
+    if (!program) return HR_ERROR_OUT_OF_MEMORY;
+    return keep_if_filled(program, fill_from_program(program, model), made);
+}
+
 hr_status hri_cpu_instantiate(void *device, void *graph, unsigned flags, void **executable,
                               void **culprit) {
     (void)culprit;
     hri_cpu_executable *self = HRI_NEW(hri_cpu_executable);
     if (!self) return HR_ERROR_OUT_OF_MEMORY;
-    hr_status status = make(graph, NULL, &self->program);
+    hr_status status = make(graph, &self->program);
     if (status == HR_OK && (flags & HR_EXECUTABLE_DEVICE_LAUNCH)) {
         self->program->is_for_device = true;
         status = HRI_CPU_LOCKED(HRI_PUSH(&device_executables, self));
@@ -141,7 +153,7 @@ static hr_status replace(hri_cpu_executable *self, hri_cpu_program *program) {
 hr_status hri_cpu_update(void *device, void *executable, void *graph, void **culprit) {
     (void)device, (void)culprit;
     hri_cpu_program *program;
-    HRI_TRY(make(graph, NULL, &program));
+    HRI_TRY(make(graph, &program));
     return HRI_CPU_LOCKED(replace(executable, program));
 }
 
@@ -149,7 +161,7 @@ hr_status hri_cpu_update(void *device, void *executable, void *graph, void **cul
 static hr_status open_item(hri_cpu_executable *self, size_t index, hri_cpu_item **item) {
     if (hri_is_shared(self->program)) {
         hri_cpu_program *copy;
-        HRI_TRY(make(NULL, self->program, &copy));
+        HRI_TRY(make_copy(self->program, &copy));
         replace(self, copy);
     }
     *item = &self->program->items.items[index];
@@ -170,7 +182,7 @@ hr_status hri_cpu_update_node(void *device, void *executable, hri_node_place pla
                               const hri_step *step) {
     (void)device;
     hri_cpu_program *child = NULL;
-    if (step->kind == HR_NODE_CHILD) HRI_TRY(make(step->child, NULL, &child));
+    if (step->kind == HR_NODE_CHILD) HRI_TRY(make(step->child, &child));
     const hr_status status = HRI_CPU_LOCKED(set_step(executable, place.index, step, child));
     hri_release(child);
     return status;

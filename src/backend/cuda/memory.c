@@ -51,9 +51,9 @@ static hr_status pin(void *device, void *address, size_t size) {
     if (status != HR_OK)
         return hr_error_native_code() == CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED ? HR_ERROR_STATE
                                                                                    : status;
-    if (HRI_CUDA_SCOPED(device, true, keeps_address(address) ? HR_OK : HR_ERROR_UNSUPPORTED) ==
-        HR_OK)
-        return HR_OK;
+    const hr_status mapped =
+        HRI_CUDA_SCOPED(device, true, keeps_address(address) ? HR_OK : HR_ERROR_UNSUPPORTED);
+    if (mapped == HR_OK) return HR_OK;
     unpin(device, address);
     return hri_fail(HR_ERROR_UNSUPPORTED, "this GPU cannot use registered memory at the host's "
                                           "address; allocate pinned memory instead");

@@ -71,12 +71,13 @@ static const char *read_integer(parser *p, bool *is_const) {
     static const char *const words[WORDS] = {"unsigned", "signed",   "int", "char",
                                              "short",    "__int128", "long"};
     size_t seen[WORDS] = {0};
-    for (const char *before = NULL; before != p->token.text;) {
+    const char *before;
+    do {
         before = p->token.text;
         for (size_t i = 0; i < WORDS; i++)
             seen[i] += accept(p, words[i]);
         *is_const |= read_qualifiers(p);
-    }
+    } while (before != p->token.text);
     const bool is_unsigned = seen[UNSIGNED];
     if (seen[UNSIGNED] + seen[SIGNED] > 1 || seen[INT] + seen[CHAR] + seen[INT128] > 1 ||
         seen[CHAR] + seen[SHORT] + seen[INT128] + (seen[LONG] + 1) / 2 > 1 ||

@@ -73,7 +73,7 @@ hr_status hr_tensor_transpose(hr_tensor *tensor, const int *axes) {
 /* Counts `*value` elements of `from` bits in elements of `to` bits, if that comes out whole. */
 static bool rescale(int64_t *value, int64_t from, int64_t to) {
     int64_t bits;
-    if (__builtin_mul_overflow(*value, from, &bits) || bits % to) return false;
+    if (!to || __builtin_mul_overflow(*value, from, &bits) || bits % to) return false;
     *value = bits / to;
     return true;
 }

@@ -55,7 +55,7 @@ static void make_pass(list *slow, void (*urgent)(void *data)) {
         for (hri_retiree *next, *each = chains[i]; each; each = next) {
             next = each->next;
             bool waits = (each->blocks && !slow) || (each->usage && !hri_usage_poll(each->usage));
-            if (!waits && each->stalls && each->finish != urgent) {
+            if (!waits && each->stalls && (!urgent || each->finish != urgent)) {
                 waits = each->stalls == busy || !hri_device_looks_idle(each->stalls);
                 if (waits) busy = each->stalls;
             }
