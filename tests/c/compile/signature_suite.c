@@ -45,12 +45,19 @@ static void elements_that_may_hold_a_pointer_are_told(void **state) {
         "struct Job { int n; float *p; }; struct Jobs { Body body; Job jobs[2]; }; struct Opaque;"
         "class Hidden { int *p; }; struct Derived : Job {}; union Either { long n; int *p; };"
         "struct Virtual { __device__ virtual void f() = 0; };"
+        "struct Bits { int a : 3; }; struct Huge { float v[1 << 20]; };"
+        "struct Empty {}; struct Fixed { Fixed(const Fixed &) = delete; ~Fixed() = delete; };"
+        "struct Mixed { volatile int a; union { int b; float c; }; decltype(nullptr) d; };"
+        "struct Shared : virtual Empty {}; struct Member { int Bits::*m; int &r; };"
+        "__global__ void odd(Bits *, Huge *, Empty *, Fixed *, Mixed *, Shared *, Member *,"
+        "                    Bits, Mixed) {}"
         "__global__ void plain(void *, char *, float4 *, Body *, hr::tensor<const Word, 1>) {}"
         "__global__ void pointing(const Job *, Jobs *, Opaque *, Hidden *, Derived *, Either *,"
         "                         Virtual *, Job (*)[2], hr::tensor<int *, 1>, hr::tensor<Job, 1>) "
         "{}"));
     const hri_signature *plain = kernel(image, "plain")->signature;
     const hri_signature *pointing = kernel(image, "pointing")->signature;
+    assert_int_equal(kernel(image, "odd")->signature->parameters[1].element_size, 4 << 20);
     for (size_t i = 0; i < plain->count; i++)
         assert_false(plain->parameters[i].element_may_point);
     for (size_t i = 0; i < pointing->count; i++)
