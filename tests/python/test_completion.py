@@ -135,8 +135,11 @@ def test_an_await_of_a_record_node_ends_at_that_node(run, device, stream):
 
     async def main():
         host[0] = 0
-        graph.launch(stream)
-        await event.async_done()
+        with stalled(stream):
+            graph.launch(stream)
+            first = event.async_done()
+            assert await stays_pending(first)
+        await first
         assert not stream.is_done
         graph.launch(stream)
         second = event.async_done()
