@@ -81,10 +81,14 @@ foreach(library headrace headrace_static)
   target_include_directories(${library} SYSTEM INTERFACE $<BUILD_INTERFACE:${HEADRACE_DLPACK_INCLUDE}>)
   target_link_libraries(${library} PRIVATE Threads::Threads m ${CMAKE_DL_LIBS})
   set_target_properties(${library} PROPERTIES OUTPUT_NAME headrace)
+  add_library(headrace::${library} ALIAS ${library})
 endforeach()
+# SOVERSION rises when a line of tests/abi.txt changes or goes.
 set_target_properties(headrace PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1)
 # Its threads and their destructors outlive any dlclose.
 target_link_options(headrace PRIVATE -Wl,-z,nodelete -Wl,-Bsymbolic-functions)
+
+include(cmake/install.cmake)
 
 enable_testing()
 if(HEADRACE_PYTHON)

@@ -1,44 +1,20 @@
 # Finds the two sets of headers that the library needs: DLPack's, and for the GPU back end, CUDA's.
 # Each may come from the system or from a package of the Python that CMake finds.
 
-find_package(Python 3.10 QUIET COMPONENTS Interpreter OPTIONAL_COMPONENTS Development.Module)
-set(site_folders)
-if(Python_Interpreter_FOUND)
-  execute_process(COMMAND ${Python_EXECUTABLE} -c "import sys; print(*sys.path, sep=';', end='')"
-    OUTPUT_VARIABLE site_folders)
-  list(FILTER site_folders INCLUDE REGEX ".")
+include(${CMAKE_CURRENT_LIST_DIR}/headers.cmake)
+
+set(HEADRACE_DLPACK_INCLUDE ${PROJECT_BINARY_DIR}/dlpack)
+headrace_find_dlpack(${HEADRACE_DLPACK_INCLUDE} problem)
+if(problem)
+  message(FATAL_ERROR "${problem}")
 endif()
 
-function(is_recent_dlpack result header)
-  file(STRINGS ${header} recent REGEX "#define DLPACK_MINOR_VERSION ([2-9]|[1-9][0-9])")
-  file(STRINGS ${header} major REGEX "#define DLPACK_MAJOR_VERSION 1$")
-  if(NOT recent OR NOT major)
-    set(${result} FALSE PARENT_SCOPE)
-  endif()
-endfunction()
-
-# pip removes the packages that it builds with, so a remembered path may be gone.
-if(NOT EXISTS "${HEADRACE_DLPACK_HEADER}")
-  unset(HEADRACE_DLPACK_HEADER CACHE)
-endif()
+# As with dlpack.h, a remembered path may be gone.
 if(NOT EXISTS "${HEADRACE_CUDA_INCLUDE}")
   unset(HEADRACE_CUDA_INCLUDE CACHE)
 endif()
-
-find_file(HEADRACE_DLPACK_HEADER dlpack.h VALIDATOR is_recent_dlpack
-  HINTS ${site_folders} $ENV{CONDA_PREFIX}/include
-  PATH_SUFFIXES dlpack tvm_ffi/include/dlpack tvm_ffi/3rdparty/dlpack/include/dlpack
-                torch/include/ATen)
-if(NOT HEADRACE_DLPACK_HEADER)
-  message(FATAL_ERROR "dlpack.h 1.2 or later was not found. Run `pip install apache-tvm-ffi`, "
-    "install conda-forge's dlpack, or pass -DHEADRACE_DLPACK_HEADER=/path/to/dlpack.h.")
-endif()
-# The header is reached through a folder of its own, as its neighbours are other projects'.
-set(HEADRACE_DLPACK_INCLUDE ${PROJECT_BINARY_DIR}/dlpack)
-file(CONFIGURE OUTPUT ${HEADRACE_DLPACK_INCLUDE}/dlpack/dlpack.h
-  CONTENT "#include \"@HEADRACE_DLPACK_HEADER@\"\n" @ONLY)
-
 if(HEADRACE_CUDA)
+  headrace_site_folders(site_folders)
   find_path(HEADRACE_CUDA_INCLUDE cudaTypedefs.h
     HINTS ${site_folders} $ENV{CUDA_HOME} $ENV{CUDA_PATH} $ENV{CONDA_PREFIX} PATHS /usr/local/cuda
     PATH_SUFFIXES nvidia/cu13/include nvidia/cuda_runtime/include include
@@ -47,6 +23,10 @@ endif()
 if(HEADRACE_CUDA AND HEADRACE_CUDA_INCLUDE)
   set(HEADRACE_HAS_CUDA ON)
   message(STATUS "Headrace: the GPU back end uses the headers in ${HEADRACE_CUDA_INCLUDE}")
+elseif(HEADRACE_CUDA AND SKBUILD)
+  # pip hides notices, and nothing in a wheel's name would tell that it cannot use a GPU.
+  message(FATAL_ERROR "CUDA's headers were not found. Run `pip install nvidia-cuda-runtime`, or for "
+    "a wheel with only the CPU device, pass -Ccmake.define.HEADRACE_CUDA=OFF to pip.")
 else()
   set(HEADRACE_HAS_CUDA OFF)
   message(NOTICE "Headrace: building the CPU device only. For GPUs, run "

@@ -2,6 +2,9 @@
 #ifndef HEADRACE_INTEROP_H
 #define HEADRACE_INTEROP_H
 
+#if !__has_include(<dlpack/dlpack.h>)
+#error "Put DLPack 1.2 or later on the include path, or in CMake, link headrace::dlpack."
+#endif
 #include <dlpack/dlpack.h>
 #include <headrace/tensor.h>
 

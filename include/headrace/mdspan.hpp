@@ -18,6 +18,9 @@
 #include <string>
 #include <type_traits>
 
+#if !__has_include(<dlpack/dlpack.h>)
+#error "Put DLPack 1.2 or later on the include path, or in CMake, link headrace::dlpack."
+#endif
 #include <dlpack/dlpack.h>
 
 #ifndef HR_MDSPAN_NAMESPACE
