@@ -7,6 +7,7 @@
 #include <headrace/completion.h>
 #include <headrace/copy.h>
 #include <headrace/device.h>
+#include <headrace/diagnose.h>
 #include <headrace/event.h>
 #include <headrace/graph.h>
 #include <headrace/graph_executable.h>

@@ -12,7 +12,18 @@ static PyObject *shut_down(PyObject *module, PyObject *unused) {
     Py_RETURN_NONE;
 }
 
+static PyObject *diagnose(PyObject *module, PyObject *unused) {
+    (void)module, (void)unused;
+    char *text;
+    bool is_ready;
+    if (HRPY_CALL(hr_diagnose(&text, &is_ready)) < 0) return NULL;
+    PyObject *result = Py_BuildValue("NO", hrpy_text(text), is_ready ? Py_True : Py_False);
+    free(text);
+    return result;
+}
+
 static PyMethodDef functions[] = {
+    {"diagnose", diagnose, METH_NOARGS, "What is installed, and whether kernels can be compiled."},
     {"shut_down", shut_down, METH_NOARGS, "Called at exit, while the interpreter is still whole."},
     {0},
 };

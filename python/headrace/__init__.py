@@ -34,6 +34,7 @@ from ._core import (
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from . import graph, utils
+    from ._include import get_include
     from ._managed import Host, ManagedBuffer, ManagedMemoryResource
     from ._memory import (
         DeviceMemoryResource,
@@ -53,6 +54,7 @@ if TYPE_CHECKING:
 del TYPE_CHECKING
 
 _LAZY = {
+    "_include": ("get_include",),
     "_managed": ("Host", "ManagedBuffer", "ManagedMemoryResource"),
     "_memory": (
         "DeviceMemoryResource",
@@ -108,6 +110,7 @@ __all__ = [
     "allow_races",
     "compile",
     "empty",
+    "get_include",
     "graph",
     "host_launch",
     "launch",

@@ -20,7 +20,7 @@
 
 enum { NAME_LENGTH = 32, HOUR = 3600, BLOCK = 4096 };
 
-static bool entry_path(hri_digest key, hri_path *path) {
+static bool root_path(hri_path *path) {
     const char *root = hri_environment("HEADRACE_CACHE_DIR"), *below = "";
     if (!root) {
         root = hri_environment("XDG_CACHE_HOME");
@@ -30,8 +30,13 @@ static bool entry_path(hri_digest key, hri_path *path) {
         root = hri_environment("HOME");
         below = "/.cache/headrace";
     }
-    return root &&
-           hri_path_format(path, "%s%s/code-%" PRIx64 "/%016" PRIx64 "%016" PRIx64, root, below,
+    return root && hri_path_format(path, "%s%s", root, below);
+}
+
+static bool entry_path(hri_digest key, hri_path *path) {
+    hri_path root;
+    return root_path(&root) &&
+           hri_path_format(path, "%s/code-%" PRIx64 "/%016" PRIx64 "%016" PRIx64, root.text,
                            key.words[1] % HRI_CACHE_SHARDS, key.words[0], key.words[1]);
 }
 
@@ -153,4 +158,30 @@ void hri_cache_store(hri_digest key, const hri_text *headers, const hri_image *i
     free(saved);
     hri_text_free(&head);
     hri_text_free(&sealed);
+}
+
+/* Only a write shows a full disk, and each shard may have another owner. */
+hr_status hri_cache_check(hri_path *folder) {
+    if (!root_path(folder))
+        return hri_fail(HR_ERROR_UNAVAILABLE,
+                        "HEADRACE_CACHE_DIR, XDG_CACHE_HOME and HOME are unset or too long");
+    for (uint64_t shard = 0; shard < HRI_CACHE_SHARDS; shard++) {
+        hri_path entry, trial;
+        if (!entry_path((hri_digest){{0, shard}}, &entry) ||
+            !hri_path_format(&trial, "%s" TEMPORARY_SUFFIX, entry.text))
+            return hri_fail(HR_ERROR_UNAVAILABLE, "%s is too long a path", folder->text);
+        make_folders(&entry);
+        const int file = mkostemp(trial.text, O_CLOEXEC);
+        const bool is_written = file >= 0 && hri_file_write(file, "", 1);
+        const int reason = errno;
+        if (file >= 0) {
+            close(file);
+            unlink(trial.text);
+        }
+        if (is_written) continue;
+        hri_path_folder(&trial, entry.text);
+        return hri_fail(HR_ERROR_UNAVAILABLE, "cannot write in %s: %s", trial.text,
+                        strerror(reason));
+    }
+    return HR_OK;
 }

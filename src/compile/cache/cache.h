@@ -4,6 +4,7 @@
 
 #include "compile/cache/bytes.h"
 #include "compile/compile.h"
+#include "compile/file.h"
 
 enum { HRI_CACHE_SHARDS = 16, HRI_CACHE_SHARD_SIZE = 64 << 20 };
 
@@ -12,5 +13,8 @@ hri_image *hri_cache_load(hri_digest key);
 
 /* `headers` is the record from hri_headers_scan, made before the build began. */
 void hri_cache_store(hri_digest key, const hri_text *headers, const hri_image *image);
+
+/* Names and makes the cache's folder, and fails with the reason if a store there would not work. */
+hr_status hri_cache_check(hri_path *folder);
 
 #endif

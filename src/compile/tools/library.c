@@ -8,7 +8,11 @@
 hr_status hri_library_load(const char *path, const hri_library_function *functions, size_t count,
                            void *table) {
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    if (!library) return hri_fail(HR_ERROR_UNAVAILABLE, "cannot load %s: %s", path, dlerror());
+    if (!library)
+        return hri_fail(HR_ERROR_UNAVAILABLE,
+                        "cannot load %s: %s. Reinstall it, or run `pip install "
+                        "\"headrace[cu13]\"`, or [cu12] for a CUDA 12 driver",
+                        path, dlerror());
     for (size_t i = 0; i < count; i++) {
         void *function = dlsym(library, functions[i].name);
         if (!function)

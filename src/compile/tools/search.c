@@ -129,7 +129,7 @@ static bool has_part(const hri_toolkit *toolkit, hri_toolkit_part part) {
     return access(path.text, R_OK) == 0;
 }
 
-static bool find_header(const hri_toolkit *toolkit, const char *name, hri_path *folder) {
+bool hri_toolkit_find_header(const hri_toolkit *toolkit, const char *name, hri_path *folder) {
     for (size_t i = 0; i < HRI_MAX_TOOLKIT_INCLUDES; i++) {
         hri_path path;
         if (hri_toolkit_include(toolkit, i, folder) &&
@@ -141,13 +141,15 @@ static bool find_header(const hri_toolkit *toolkit, const char *name, hri_path *
 
 #define CCCL_HEADER "cuda/std/version"
 
+const hri_toolkit_header hri_toolkit_headers[] = {
+    {"cuda_fp16.h", "cuda_fp16.h"}, {CCCL_HEADER, "CCCL"}, {"crt/mma.h", "crt/mma.h"}};
+
 /* Other packages install some of NVIDIA's wheels and not the rest. A whole set is better. */
 static int count_missing(const hri_toolkit *toolkit) {
-    static const char *const headers[] = {"cuda_fp16.h", CCCL_HEADER, "crt/mma.h"};
     int missing = !has_part(toolkit, HRI_TOOLKIT_NVRTC) + !has_part(toolkit, HRI_TOOLKIT_LINKER);
     hri_path folder;
-    for (size_t i = 0; i < HRI_COUNT(headers); i++)
-        missing += !find_header(toolkit, headers[i], &folder);
+    for (size_t i = 0; i < HRI_TOOLKIT_HEADERS; i++)
+        missing += !hri_toolkit_find_header(toolkit, hri_toolkit_headers[i].name, &folder);
     return missing;
 }
 
@@ -194,7 +196,7 @@ hr_status hri_toolkit_find(const hri_target *target, hri_toolkit_part needed,
 
 bool hri_find_cccl(hri_path *folder) {
     for (place at = {0}; next_place(&at);)
-        if (find_header(&at.toolkit, CCCL_HEADER, folder)) return true;
+        if (hri_toolkit_find_header(&at.toolkit, CCCL_HEADER, folder)) return true;
     return false;
 }
 

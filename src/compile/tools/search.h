@@ -30,6 +30,16 @@ void hri_toolkit_path(const hri_toolkit *toolkit, hri_toolkit_part part, hri_pat
 /* Whether the toolkit has an include folder with that index, which is below the most. */
 bool hri_toolkit_include(const hri_toolkit *toolkit, size_t index, hri_path *path);
 
+/* One header from each package that a whole installation has. */
+typedef struct hri_toolkit_header {
+    const char *name, *label;
+} hri_toolkit_header;
+
+enum { HRI_TOOLKIT_HEADERS = 3 };
+extern const hri_toolkit_header hri_toolkit_headers[HRI_TOOLKIT_HEADERS];
+
+bool hri_toolkit_find_header(const hri_toolkit *toolkit, const char *name, hri_path *folder);
+
 /* A folder that has CCCL's cuda/, cub/, thrust/ and nv/, maybe among other headers. */
 bool hri_find_cccl(hri_path *folder);
 

@@ -1,0 +1,25 @@
+"""Prints what is installed and what is missing. Exits with 1 if kernels cannot be compiled."""
+
+import argparse
+import io
+import os
+import platform
+import sys
+
+from . import __version__, _core
+
+
+def main() -> int:
+    argparse.ArgumentParser(prog="python -m headrace", description=__doc__).parse_args()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a path may hold any bytes
+    # Shown first, in case the driver hangs.
+    print(f"Headrace {__version__}, in {os.path.dirname(__file__)}")
+    print(f"Python {platform.python_version()}, on {platform.platform()}\n", flush=True)
+    text, is_ready = _core.diagnose()
+    print(text, end="")
+    return 0 if is_ready else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
