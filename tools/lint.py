@@ -1,6 +1,6 @@
-"""Runs clang-format, clang-tidy, ruff and mypy on the tree, or on the files named.
+"""Runs clang-format, clang-tidy, ruff, mypy and stubtest on the tree, or on the files named.
 
-With --format it rewrites files instead. clang-tidy needs the release build to be configured.
+With --format it rewrites files instead. clang-tidy and stubtest need the release build.
 """
 
 import json
@@ -14,10 +14,14 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 FOLDERS = ("bench", "examples", "include", "python", "src", "tests")
 C_SUFFIXES = {".c", ".h", ".cpp", ".hpp", ".cu", ".cuh"}
+COMPILED_MODULES = ("headrace._core", "headrace.graph._native")
 
 
 def run(*command: str) -> bool:
-    result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
+    environment = os.environ | dict.fromkeys(("PYTHONPATH", "MYPYPATH"), str(ROOT / "python"))
+    result = subprocess.run(
+        command, cwd=ROOT, env=environment, capture_output=True, text=True, check=False
+    )
     if result.returncode:
         print(" ".join(command[:4]), "...\n" + result.stdout + result.stderr, flush=True)
     return result.returncode == 0
@@ -45,6 +49,7 @@ def main(arguments: list[str]) -> int:
         commands += [("clang-format", "-i", *c_files)] if c_files else []
         return not all([run(*command) for command in commands])  # noqa: C419 (all must run)
     commands = [("mypy",), ("ruff", "check"), ("ruff", "format", "--check")]
+    commands += [(sys.executable, "-m", "mypy.stubtest", *COMPILED_MODULES)]
     commands += [("clang-format", "--dry-run", "--Werror", *c_files)] if c_files else []
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         results = list(pool.map(lambda command: run(*command), commands + tidy_commands(c_files)))

@@ -1,16 +1,18 @@
 from contextvars import ContextVar
 from typing import Any
 
-from typing_extensions import Self
+from typing_extensions import Self, disjoint_base
 
 from .._core import Device, Stream, _HasStream
 from ._work import Work
 
 enclosing: ContextVar[list[Builder]]
 
+@disjoint_base
 class Builder:
     _stream: Stream | None
 
+@disjoint_base
 class Definition:
     def __new__(cls, device: Device | int | str | None = None) -> Self: ...
     @property
@@ -30,6 +32,7 @@ class Definition:
     def _begin_capture(self, stream: _HasStream, mode: int, infers: bool, /) -> None: ...
     def _end_capture(self) -> None: ...
 
+@disjoint_base
 class Executable:
     @property
     def handle(self) -> int: ...
