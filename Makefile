@@ -1,5 +1,7 @@
 # make demo    run the main job, from C and from Python, and check its result
 # make test    all tests, the sanitizers and the linters
+# make matrix  install from a wheel, an sdist and git on each of PYTHONS, and run the main job
+# make abi     record the C library's interface, after adding to it
 # make bench   the benchmarks; they need a GPU, and the peers that they compare with
 # make gpu     on a GPU machine with no network: build, test and benchmark with what it has
 #
@@ -7,6 +9,7 @@
 # PATH are used as they are, and nothing is installed.
 
 PYTHON ?= python3
+PYTHONS ?= python3.10 python3.11 python3.12 python3.13
 TOOLS ?= venv
 JOBS ?= $(shell nproc)
 TEST_JOBS ?= $(if $(filter 1 2 3,$(JOBS)),$(JOBS),4)
@@ -23,7 +26,8 @@ endif
 export PYTHONPATH := $(CURDIR)/python$(if $(PYTHONPATH),:$(PYTHONPATH))
 CONFIGURE = cmake -DPython_EXECUTABLE=$(RUN) --log-level=NOTICE --preset
 
-.PHONY: build demo test test-c test-python test-sanitizers lint format bench gpu cmocka clean
+.PHONY: build demo test test-c test-python test-install test-sanitizers lint format
+.PHONY: matrix abi bench gpu cmocka clean
 
 build: $(NEED_BUILD)
 	@$(CONFIGURE) release -DHEADRACE_TESTS=$(if $(wildcard .deps/cmocka),ON,OFF) >/dev/null
@@ -33,7 +37,7 @@ demo: build
 	build/release/examples/saxpy
 	$(RUN) examples/saxpy.py
 
-test: test-c test-python test-sanitizers lint
+test: test-c test-python test-install test-sanitizers lint
 
 test-c: cmocka
 	@$(MAKE) --no-print-directory build
@@ -41,6 +45,16 @@ test-c: cmocka
 
 test-python: $(NEED_TEST) build
 	$(RUN) -m pytest -q -n $(TEST_JOBS) $(PYTEST)
+
+test-install: $(NEED_TEST) build
+	$(RUN) tools/abi.py
+	$(RUN) -m pytest -q -n $(TEST_JOBS) tests/install $(PYTEST)
+
+matrix: $(NEED_TEST) build
+	HEADRACE_TEST_PYTHONS="$(PYTHONS)" $(RUN) -m pytest -v tests/install/test_package.py $(PYTEST)
+
+abi: build
+	$(RUN) tools/abi.py --record
 
 test-sanitizers: $(NEED_BUILD) cmocka
 	@set -e; for preset in asan tsan; do \
