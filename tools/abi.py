@@ -16,9 +16,7 @@ from pathlib import Path
 import dwarf
 
 ROOT = Path(__file__).resolve().parent.parent
-HEADING = (
-    "# What programs built against libheadrace rely on, on 64-bit Linux. `make abi` writes this.\n"
-)
+HEADING = "# The interface of libheadrace, on 64-bit Linux. `make abi` writes this.\n"
 Facts = dict[str, str]
 
 
@@ -66,7 +64,7 @@ def read_interface(include: Path, build: Path) -> Facts:
         lines += [f"{name} is exported, but in no header" for name in sorted(exported - declared)]
         raise SystemExit(
             "\n".join(lines)
-            + "\nHR_API belongs on the public headers' functions alone, and each needs a definition."
+            + "\nHR_API belongs on the public headers' functions alone, each with a definition."
         )
 
     macros = re.findall(r"^#define (HR_(?!API|PRIVATE|\w+_DECLS)\w+) (.+)", expanded, re.M)
@@ -123,9 +121,7 @@ def main() -> int:
         print(
             "These changes break programs that were built against the library:", *breaks, sep="\n  "
         )
-        print(
-            "Undo them. Or, to break on purpose, raise SOVERSION in CMakeLists.txt and run `make abi`."
-        )
+        print("Undo them. If meant, raise SOVERSION in CMakeLists.txt and run `make abi`.")
     elif added := sorted(new.keys() - old.keys()):
         print("The C interface has grown:", *added, sep="\n  ")
         print("If these are meant to be kept for ever, record them with `make abi`.")
