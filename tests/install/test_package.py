@@ -37,9 +37,9 @@ def make_environment(python: str, folder: Path) -> Path:
 
 
 def pip(python: Path, *arguments: object) -> str:
-    """With none of the checkout's tools on the PATH."""
+    """With none of the checkout's tools on the PATH, and no wheel from an earlier build."""
     folders = [each for each in os.get_exec_path() if not Path(each).is_relative_to(sys.prefix)]
-    command = python, "-m", "pip", *arguments, "--verbose"
+    command = python, "-m", "pip", *arguments, "--verbose", "--no-cache-dir"
     return run(*command, cwd=python.parent, PATH=os.pathsep.join(folders), **BUILD_FLAGS)
 
 
@@ -106,7 +106,9 @@ def test_the_main_job_runs(
 ) -> None:
     python = make_environment(base, tmp_path)
     source = wheel_for(base) if route == "wheel" else sdist
-    url = f"git+{ROOT.as_uri()}" if route == "git" else source.as_uri()
+    # After a name, pip 23 takes a git URL only if it has a host.
+    repository = ROOT.as_uri().replace("file://", "git+file://localhost")
+    url = repository if route == "git" else source.as_uri()
     extra = "" if shutil.which("clang") else "[cpu]"
     log = pip(python, "install", "--no-compile", f"headrace{extra} @ {url}", "numpy")
     if route != "wheel":
