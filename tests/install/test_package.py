@@ -38,7 +38,7 @@ def make_environment(python: str, folder: Path) -> Path:
 
 def pip(python: Path, *arguments: object) -> str:
     """With none of the checkout's tools on the PATH, and no wheel from an earlier build."""
-    folders = [each for each in os.get_exec_path() if not Path(each).is_relative_to(sys.prefix)]
+    folders = [each for each in os.get_exec_path() if Path(each) != ROOT / ".venv" / "bin"]
     command = python, "-m", "pip", *arguments, "--verbose", "--no-cache-dir"
     return run(*command, cwd=python.parent, PATH=os.pathsep.join(folders), **BUILD_FLAGS)
 
