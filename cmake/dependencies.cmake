@@ -2,6 +2,7 @@
 # Each may come from the system or from a package of the Python that CMake finds.
 
 include(${CMAKE_CURRENT_LIST_DIR}/headers.cmake)
+headrace_site_folders(site_folders)
 
 set(HEADRACE_DLPACK_INCLUDE ${PROJECT_BINARY_DIR}/dlpack)
 headrace_find_dlpack(${HEADRACE_DLPACK_INCLUDE} problem)
@@ -14,7 +15,6 @@ if(NOT EXISTS "${HEADRACE_CUDA_INCLUDE}")
   unset(HEADRACE_CUDA_INCLUDE CACHE)
 endif()
 if(HEADRACE_CUDA)
-  headrace_site_folders(site_folders)
   find_path(HEADRACE_CUDA_INCLUDE cudaTypedefs.h
     HINTS ${site_folders} $ENV{CUDA_HOME} $ENV{CUDA_PATH} $ENV{CONDA_PREFIX} PATHS /usr/local/cuda
     PATH_SUFFIXES nvidia/cu13/include nvidia/cuda_runtime/include include

@@ -1,5 +1,6 @@
 """Programs outside the tree build against what `cmake --install` gives, after it has been moved."""
 
+import re
 import shlex
 import shutil
 import sys
@@ -52,11 +53,9 @@ def test_the_tree_has_the_libraries_and_every_header_and_names_no_folder(prefix:
 
 def test_the_static_library_defines_only_prefixed_names(prefix: Path) -> None:
     archive = next(prefix.rglob("libheadrace.a"))
-    lines = run("nm", "--extern-only", "--defined-only", archive, cwd=prefix).splitlines()
-    assert {words[2].split("_")[0] for words in map(str.split, lines) if len(words) == 3} == {
-        "hr",
-        "hri",
-    }
+    symbols = run("nm", "--extern-only", "--defined-only", archive, cwd=prefix)
+    # NVTX's are weak, so that a program's own copy replaces them.
+    assert set(re.findall(r"^\w+ [^VW] ([^_\n]*)", symbols, re.M)) == {"hr", "hri"}
 
 
 def test_cmake_links_either_library_and_needs_no_dlpack(project: Path, prefix: Path) -> None:

@@ -33,6 +33,7 @@ def test_each_keyword_is_taken(
         "": _core,
         "Buffer": device.allocate(4),
         "Device": device,
+        "Event": device.create_event(),
         "Kernel": kernels().fill,
         "Resource": device.memory_resource,
         "Stream": device.default_stream,
