@@ -58,7 +58,7 @@ class Solver:
 def read_matrix(path: str) -> Any:
     """The file's matrix, scaled to a diagonal of ones, which speeds convergence."""
     try:
-        matrix = scipy.sparse.csr_matrix(scipy.io.mmread(path))
+        matrix = scipy.sparse.csr_matrix(scipy.io.mmread(path, spmatrix=False))
     except (OSError, ValueError) as error:
         sys.exit(f"{path} cannot be read as a Matrix Market file: {error}")
     rows, columns = matrix.shape

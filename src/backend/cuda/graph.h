@@ -3,7 +3,6 @@
 #define HRI_CUDA_GRAPH_H
 
 #include "backend/cuda/slots.h"
-#include "base/limits.h"
 
 /* `node` points into the rest, so this must not be moved. */
 typedef struct hri_cuda_step {

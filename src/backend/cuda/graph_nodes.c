@@ -20,18 +20,6 @@ static const CUgraphNodeType node_types[HR_NODE_IF] = {
     [HR_NODE_FREE] = CU_GRAPH_NODE_TYPE_MEM_FREE,
 };
 
-/* The driver takes no packed parameters for a cooperative node. */
-static hr_status point_at_each(const hri_kernel_command *kernel, hri_cuda_step *out) {
-    size_t offset = 0, size = 0;
-    for (size_t i = 0; offset + size < kernel->parameters_size && i < HRI_COUNT(out->each); i++) {
-        HRI_TRY(CU(FuncGetParamInfo, kernel->function, i, &offset, &size));
-        out->each[i] = (char *)kernel->parameters + offset;
-    }
-    out->node.kernel.kernelParams = out->each;
-    out->node.kernel.extra = NULL;
-    return HR_OK;
-}
-
 static void translate_kernel(const hri_kernel_command *kernel, hri_cuda_step *out) {
     void *const packed[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, kernel->parameters,
                             CU_LAUNCH_PARAM_BUFFER_SIZE, &out->size, CU_LAUNCH_PARAM_END};
@@ -93,7 +81,9 @@ hr_status hri_cuda_translate(hri_cuda_device *device, const hri_step *step, hri_
     case HR_NODE_KERNEL:
         translate_kernel(&command->kernel, out);
         if (!command->kernel.is_cooperative) break;
-        return HRI_CUDA_SCOPED(device, true, point_at_each(&command->kernel, out));
+        node->kernel.kernelParams = out->each;
+        node->kernel.extra = NULL;
+        return HRI_CUDA_SCOPED(device, true, hri_cuda_point_at_each(&command->kernel, out->each));
     case HR_NODE_COPY:
         node->memcpy.copyCtx = context;
         node->memcpy.copyParams = translate_copy(step);

@@ -3,6 +3,7 @@
 #define HRI_CUDA_SLOTS_H
 
 #include "backend/cuda/driver.h"
+#include "base/limits.h"
 
 extern const hri_stream_slots hri_cuda_stream_slots;
 extern const hri_event_slots hri_cuda_event_slots;
@@ -25,6 +26,9 @@ static inline CUmemLocation hri_cuda_location(hr_location location) {
 }
 
 CUDA_MEMCPY3D hri_cuda_copy_parameters(const hri_copy_command *copy);
+
+/* The address of each parameter, as the driver takes no packed ones for a cooperative node. */
+hr_status hri_cuda_point_at_each(const hri_kernel_command *kernel, void *each[HRI_MAX_PARAMETERS]);
 
 enum { HRI_CUDA_LAUNCH_ATTRIBUTES = 3 };
 

@@ -21,11 +21,23 @@ CUlaunchConfig hri_cuda_launch_config(const hri_kernel_command *kernel, CUstream
         stream,  attributes, count};
 }
 
+hr_status hri_cuda_point_at_each(const hri_kernel_command *kernel, void *each[HRI_MAX_PARAMETERS]) {
+    size_t offset = 0, size = 0;
+    for (size_t i = 0; offset + size < kernel->parameters_size && i < HRI_MAX_PARAMETERS; i++) {
+        HRI_TRY(CU(FuncGetParamInfo, kernel->function, i, &offset, &size));
+        each[i] = (char *)kernel->parameters + offset;
+    }
+    return HR_OK;
+}
+
 static HRI_APART hr_status launch_with_attributes(CUstream stream, const hri_kernel_command *kernel,
                                                   void **extra) {
     CUlaunchAttribute attributes[HRI_CUDA_LAUNCH_ATTRIBUTES];
     const CUlaunchConfig config = hri_cuda_launch_config(kernel, stream, attributes);
-    return CU(LaunchKernelEx, &config, kernel->function, NULL, extra);
+    if (!kernel->is_cooperative) return CU(LaunchKernelEx, &config, kernel->function, NULL, extra);
+    void *each[HRI_MAX_PARAMETERS]; /* the launch may be captured */
+    HRI_TRY(hri_cuda_point_at_each(kernel, each));
+    return CU(LaunchKernelEx, &config, kernel->function, each, NULL);
 }
 
 static HRI_ALWAYS_INLINE hr_status launch(CUstream stream, const hri_kernel_command *kernel) {

@@ -7,8 +7,8 @@
 #include "base/os.h"
 #include "core/copy/plan.h"
 
-enum { MOST_LANES = 8 };
-#define CHUNK_SIZE ((size_t)4 << 20) /* so 64 MiB in all, for each device */
+enum { MOST_LANES = 16 };
+#define CHUNK_SIZE ((size_t)2 << 20) /* so 64 MiB in all, for each device */
 #define SMALLEST_PIECE ((size_t)512 << 10)
 
 typedef struct lane {

@@ -167,7 +167,10 @@ static hr_status admit(hri_lane_state *lane, const hr_stream *stream, const hri_
         for (size_t i = 0; i < count && tick < other->end.tick; i++)
             HRI_TRY(check(other, tick, stream, &acts[i]));
     }
-    if (lane == HRI_OUTSIDE) return HR_OK;
+    if (lane == HRI_OUTSIDE) {
+        hri_lanes_reach(lane->end);
+        return HR_OK;
+    }
     lane->end.tick = ++hri_lanes.tick;
     hr_status status = HR_OK;
     for (size_t i = 0; i < count && is_kept && status == HR_OK; i++)
