@@ -27,7 +27,7 @@ export PYTHONPATH := $(CURDIR)/python$(if $(PYTHONPATH),:$(PYTHONPATH))
 CONFIGURE = cmake -DPython_EXECUTABLE=$(RUN) --log-level=NOTICE --preset
 
 .PHONY: build demo test test-c test-python test-install test-sanitizers lint format
-.PHONY: matrix abi bench gpu cmocka clean
+.PHONY: matrix abi bench gpu gpu-memcheck cmocka clean
 
 build: $(NEED_BUILD)
 	@$(CONFIGURE) release -DHEADRACE_TESTS=$(if $(wildcard .deps/cmocka),ON,OFF) >/dev/null
@@ -76,6 +76,14 @@ bench: build
 gpu:
 	HEADRACE_TEST_GPU=1 $(MAKE) -k TOOLS=system CTEST="-R 'conformance|example|nvrtc'" \
 	    test-c test-python bench
+
+# Left out are the tests whose kernels fault on purpose. Some calls of the driver fail on purpose too.
+MEMCHECK = compute-sanitizer --target-processes all --report-api-errors no --error-exitcode 1
+gpu-memcheck: build
+	HEADRACE_TEST_GPU=1 HEADRACE_DEVICE=cuda $(MEMCHECK) \
+	    ctest --test-dir build/release -j $(TEST_JOBS) --output-on-failure -R 'conformance|example'
+	HEADRACE_TEST_GPU=1 HEADRACE_DEVICE=cuda $(MEMCHECK) \
+	    $(RUN) -m pytest -q -n $(TEST_JOBS) -k 'not a_fault and not (ends_quietly and gpu-fault)' $(PYTEST)
 
 cmocka:
 	@tools/get-cmocka.sh

@@ -85,7 +85,7 @@ def building() -> None:
     cases = {
         "Capture and instantiate 1,000 kernels": timed(ours),
         "The same in cuda.core": timed(theirs),
-        "Capture alone": timed(lambda: build([out] * 1000)),
+        "The same by the driver, from C": lambda _: harness.native().raw_capture(1000),
     }
     own, other, _ = measure(cases, device.sync, 1, 41).values()
     target("Capture and instantiate, to cuda.core", own / other, 0.8)

@@ -29,7 +29,7 @@ def native() -> ctypes.CDLL:
     """bench/native*.c."""
     library = ctypes.CDLL(str(ROOT / "build" / "release" / "bench" / "libbench_native.so"))
     library.set_up(SAXPY.encode())
-    for function in (library.raw_launches, library.launches):
+    for function in (library.raw_launches, library.raw_capture, library.launches):
         function.argtypes, function.restype = [ctypes.c_long], ctypes.c_double
     return library
 

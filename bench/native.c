@@ -73,6 +73,27 @@ HR_API double raw_launches(long count) {
     return now() - start;
 }
 
+/* Captures so many launches and instantiates them. */
+HR_API double raw_capture(long count) {
+    void *driver = dlopen("libcuda.so.1", RTLD_NOW), *native = hr_stream_native(stream);
+    int (*begin)(void *, int) = dlsym(driver, "cuStreamBeginCapture_v2");
+    int (*end)(void *, void **) = dlsym(driver, "cuStreamEndCapture");
+    int (*instantiate)(void **, void *, unsigned long long) =
+        dlsym(driver, "cuGraphInstantiateWithFlags");
+    int (*destroy_graph)(void *) = dlsym(driver, "cuGraphDestroy");
+    int (*destroy_executable)(void *) = dlsym(driver, "cuGraphExecDestroy");
+    void *graph, *executable;
+    const double start = now();
+    check(begin(native, 2 /* relaxed */));
+    raw_launches(count);
+    check(end(native, &graph));
+    check(instantiate(&executable, graph, 0));
+    const double seconds = now() - start;
+    check(destroy_executable(executable));
+    check(destroy_graph(graph));
+    return seconds;
+}
+
 HR_API double launches(long count) {
     const double start = now();
     for (long i = 0; i < count; i++)

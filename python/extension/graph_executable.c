@@ -57,8 +57,8 @@ static inline PyObject *queue(hr_status (*call)(hr_executable *, hr_stream *), P
     return is_queued ? Py_NewRef(Py_None) : NULL;
 }
 
-static PyObject *launch(PyObject *self, PyObject *const *args, Py_ssize_t count,
-                        PyObject *keywords) {
+static HRPY_HOT PyObject *launch(PyObject *self, PyObject *const *args, Py_ssize_t count,
+                                 PyObject *keywords) {
     static const hrpy_parameters parameters = {"launch", 0, 1, {"stream"}};
     PyObject *stream;
     if (count == 1 && !keywords && args[0] != Py_None)

@@ -45,6 +45,25 @@ static int find_stream(hrpy_importer *importer, int64_t index) {
     return 0;
 }
 
+/* NumPy's dtypes of numbers are singletons, and arrays in a row often share one. */
+static int read_dtype(PyObject *given, hr_tensor *tensor) {
+    static struct {
+        PyObject *object;
+        hr_dtype dtype;
+        uint32_t flags;
+    } last;
+    if (given == last.object) {
+        tensor->dtype = last.dtype;
+        tensor->flags = last.flags;
+        return 0;
+    }
+    if (hrpy_to_dtype(given, &tensor->dtype, &tensor->flags) < 0) return -1;
+    last.dtype = tensor->dtype;
+    last.flags = tensor->flags;
+    Py_XSETREF(last.object, Py_NewRef(given));
+    return 0;
+}
+
 static int read_array(hrpy_importer *importer, PyObject *object, hr_tensor *tensor) {
     int64_t address = 0, index = 0;
     int stride_count;
@@ -53,7 +72,7 @@ static int read_array(hrpy_importer *importer, PyObject *object, hr_tensor *tens
     PyObject *dtype = memory ? PyObject_GetAttr(object, hrpy.names.dtype) : NULL;
     const bool is_read = dtype && read_integer(memory, hrpy.names.ptr, &address) == 0 &&
                          read_integer(memory, hrpy.names.device_id, &index) == 0 &&
-                         hrpy_to_dtype(dtype, &tensor->dtype, &tensor->flags) == 0;
+                         read_dtype(dtype, tensor) == 0;
     Py_XDECREF(memory);
     Py_XDECREF(dtype);
     if (!is_read || read_axes(object, hrpy.names.shape, tensor->shape, &tensor->rank) < 0 ||

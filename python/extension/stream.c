@@ -56,7 +56,7 @@ static void dealloc(stream_object *self) {
     hrpy_free((PyObject *)self);
 }
 
-static int wrap(hr_device *device, void *native, PyObject *keeper, hr_stream **stream) {
+static HRPY_APART int wrap(hr_device *device, void *native, PyObject *keeper, hr_stream **stream) {
     hr_owner owner = {0};
     if ((uintptr_t)native > (uintptr_t)HR_STREAM_PER_THREAD) device = NULL;
     if (keeper && hrpy_owner_of(keeper, &owner) < 0) return -1;
@@ -65,7 +65,7 @@ static int wrap(hr_device *device, void *native, PyObject *keeper, hr_stream **s
     return -1;
 }
 
-static int from_protocol(PyObject *object, hr_device *device, hr_stream **stream) {
+static HRPY_APART int from_protocol(PyObject *object, hr_device *device, hr_stream **stream) {
     PyObject *method = PyObject_GetAttr(object, hrpy.names.__cuda_stream__);
     if (!method) {
         if (PyErr_ExceptionMatches(PyExc_AttributeError))
@@ -89,7 +89,7 @@ static int from_protocol(PyObject *object, hr_device *device, hr_stream **stream
     return result < 0 ? -1 : wrap(device, (void *)(uintptr_t)items[1], object, stream);
 }
 
-static int convert(PyObject *object, hr_device *device, hr_stream **stream) {
+static HRPY_HOT int convert(PyObject *object, hr_device *device, hr_stream **stream) {
     const stream_object *self =
         (stream_object *)(Py_IS_TYPE(object, hrpy.stream) ? object : hrpy_builder_stream(object));
     if (!self) return from_protocol(object, device, stream);

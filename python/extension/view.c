@@ -1,8 +1,14 @@
 /* StridedMemoryView: the type, and what it tells. */
 #include "arrays.h"
 
+/* A view has room for every axis, which makes it too large for the allocators' quick paths. */
+static hrpy_view *spares[16];
+static size_t spare_count;
+
 hrpy_view *hrpy_view_new(void) {
-    hrpy_view *self = PyObject_GC_New(hrpy_view, hrpy.view);
+    hrpy_view *self = spare_count
+                          ? (hrpy_view *)PyObject_Init((PyObject *)spares[--spare_count], hrpy.view)
+                          : PyObject_GC_New(hrpy_view, hrpy.view);
     if (!self) return NULL;
     memset(&self->root, 0, offsetof(hrpy_view, tensor.shape) - offsetof(hrpy_view, root));
     PyObject_GC_Track(self);
@@ -40,7 +46,12 @@ static void dealloc(hrpy_view *self) {
     Py_XDECREF(self->source);
     Py_XDECREF(self->dtype);
     Py_XDECREF(self->producer);
-    hrpy_free((PyObject *)self);
+    if (spare_count == HRPY_COUNT(spares)) {
+        hrpy_free((PyObject *)self);
+        return;
+    }
+    spares[spare_count++] = self;
+    Py_DECREF(hrpy.view);
 }
 
 static const hrpy_parameters constructor = {"StridedMemoryView", 1, 2, {"obj", "stream_ptr"}};

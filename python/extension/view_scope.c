@@ -24,6 +24,32 @@ static int borrow_own(hrpy_view *self, PyObject *object, PyObject *stream) {
     return HRPY_CALL(hr_buffer_hand_over(tensor->buffer, self->consumer));
 }
 
+static hr_status adopt_on(hrpy_view *self, hr_device *device, void *native, hr_owner *owner) {
+    hr_tensor *tensor = &self->tensor;
+    if ((uintptr_t)native > (uintptr_t)HR_STREAM_PER_THREAD) device = NULL;
+    hr_status status = hr_stream_wrap(device, native, NULL, &self->consumer);
+    if (status == HR_OK) status = hr_tensor_adopt(tensor, self->consumer, owner);
+    if (status != HR_OK) return status;
+    owner->data = NULL;
+    return hr_tensor_borrow(tensor, self->consumer);
+}
+
+/* The usual case of a stream's handle and a known producer, which lets go of the GIL only once. */
+static int borrow_on_handle(hrpy_view *self, hrpy_array *array, hr_device *device,
+                            PyObject *stream) {
+    void *native;
+    hr_owner owner;
+    if (hrpy_to_address(stream, "a stream's handle", &native) < 0 ||
+        hrpy_owner_from(&array->hold, &owner) < 0) {
+        hrpy_hold_end(&array->hold);
+        return -1;
+    }
+    hrpy_copy_tensor(&self->tensor, &array->tensor);
+    const int result = HRPY_CALL(adopt_on(self, device, native, &owner));
+    hrpy_owner_cancel(&owner);
+    return result;
+}
+
 static int borrow_foreign(hrpy_view *self, PyObject *object, PyObject *stream,
                           hrpy_importer *importer) {
     hrpy_type_facts facts;
@@ -34,6 +60,8 @@ static int borrow_foreign(hrpy_view *self, PyObject *object, PyObject *stream,
     /* Which device a default stream's handle means is known only now. */
     const bool needs_stream = result == HRPY_NEEDS_STREAM;
     hr_device *device = array.tensor.memory >= HR_MEMORY_MANAGED ? array.tensor.device : NULL;
+    if (stream && PyLong_CheckExact(stream) && !needs_stream && array.tensor.producer_stream)
+        return borrow_on_handle(self, &array, device, stream);
     result = stream         ? hrpy_to_stream_or_handle(stream, device, &self->consumer)
              : needs_stream ? hrpy_to_stream_or_default(NULL, device, &self->consumer)
                             : 0;
@@ -59,7 +87,7 @@ PyObject *hrpy_view_of(PyObject *object, PyObject *stream, hrpy_protocol protoco
     int result = hrpy_is_own(object) ? borrow_own(self, object, stream)
                                      : borrow_foreign(self, object, stream, &importer);
     /* With no stream named, each use orders the view, as it would the bare array. */
-    if (result == 0 && stream && tensor->producer_stream)
+    if (result == 0 && stream && tensor->producer_stream && !(tensor->flags & HR_TENSOR_ORDERED))
         result = HRPY_CALL(hr_tensor_borrow(tensor, self->consumer));
     else if (stream || importer.is_unordered)
         tensor->flags |= HR_TENSOR_ORDERED;

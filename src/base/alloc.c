@@ -8,6 +8,13 @@ static void *checked(void *memory, size_t count, size_t size) {
 }
 
 void *hri_alloc(size_t count, size_t size) {
+    /* glibc's calloc passes by the thread's cache of small blocks, and so takes a lock. */
+    enum { SMALL = 1024 };
+    if (count == 1 && size && size <= SMALL) {
+        void *memory = checked(malloc(size), count, size);
+        __asm__("" : "+r"(memory)); /* or the compiler makes a calloc of the two */
+        return memory ? memset(memory, 0, size) : NULL;
+    }
     return checked(calloc(count ? count : 1, size ? size : 1), count, size);
 }
 

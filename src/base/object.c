@@ -11,7 +11,7 @@ static void postpone(hri_object *object) {
     } while (!atomic_compare_exchange_weak(&postponed, &head, object));
 }
 
-void hri_release(void *self) {
+HRI_HOT void hri_release(void *self) {
     hri_object *object = self;
     if (!object || atomic_fetch_sub_explicit(&object->references, 1, memory_order_acq_rel) != 1 ||
         atomic_load_explicit(&hri_is_forked, memory_order_relaxed))

@@ -176,7 +176,7 @@ static hr_status upload(void *device, void *executable, void *stream) {
     return CU_ON(device, GraphUpload, executable, stream);
 }
 
-static hr_status launch(void *device, void *executable, void *stream) {
+static HRI_HOT hr_status launch(void *device, void *executable, void *stream) {
     return HRI_CUDA_SCOPED(device, false, CU(GraphLaunch, executable, stream));
 }
 

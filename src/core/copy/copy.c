@@ -154,10 +154,14 @@ static hr_status copy_through_twin(hr_stream *stream, const hr_tensor *const ten
     return status;
 }
 
+static hr_status refuse_captured_host_copy(hr_stream *stream) {
+    return hri_stream_refuse_capture(stream, "a copy to or from pageable host memory");
+}
+
 static hr_status copy_with_host(hri_copy *copy, const hr_tensor *const tensors[2], int host_side) {
     hr_stream *stream = copy->stream;
     hri_copy_plan *plan = &copy->plan;
-    HRI_TRY(hri_stream_refuse_capture(stream, "a copy to or from pageable host memory"));
+    HRI_TRY(refuse_captured_host_copy(stream));
     /* The memory may belong to the other kind of device, whose work this stream does not order. */
     for (int side = 0; side < 2; side++)
         if (tensors[side]->buffer && copy->places[side].device &&
@@ -216,6 +220,15 @@ static hr_status bytes_of(hr_buffer *buffer, size_t size, hr_tensor *tensor) {
                                  NULL);
 }
 
+static bool is_own(const hr_device *device, hri_place place) {
+    return place.device == device && place.memory != HR_MEMORY_PAGEABLE;
+}
+
+static bool is_upload(const hr_device *device, hri_place to, hri_place from) {
+    return to.device == device && to.memory == HR_MEMORY_DEVICE && !from.device &&
+           from.memory == HR_MEMORY_PAGEABLE;
+}
+
 hr_status hr_buffer_copy(hr_stream *stream, hr_buffer *target, hr_buffer *source) {
     HRI_REQUIRE(target);
     HRI_REQUIRE(source);
@@ -224,21 +237,24 @@ hr_status hr_buffer_copy(hr_stream *stream, hr_buffer *target, hr_buffer *source
                         "cannot copy a buffer of %zu bytes to one of %zu; slice the larger",
                         source->size, target->size);
     HRI_REQUIRE(stream);
-    /* Two ranges that the device reaches need no plan. Anything doubtful takes the long way. */
+    /* Two ranges that the driver can copy need no plan. Anything doubtful takes the long way. */
     const uintptr_t ends[2] = {(uintptr_t)target->address, (uintptr_t)source->address};
     const size_t size = target->size;
-    if (size && target->allocation->place.device == stream->device &&
-        source->allocation->place.device == stream->device &&
-        hr_buffer_memory(target) != HR_MEMORY_PAGEABLE &&
-        hr_buffer_memory(source) != HR_MEMORY_PAGEABLE &&
+    const hri_place to_place = target->allocation->place, from_place = source->allocation->place;
+    const bool blocks =
+        size < HRI_STAGED_COPY && (is_upload(stream->device, to_place, from_place) ||
+                                   is_upload(stream->device, from_place, to_place));
+    if (size &&
+        (blocks || (is_own(stream->device, to_place) && is_own(stream->device, from_place))) &&
         (ends[0] + size <= ends[1] || ends[1] + size <= ends[0])) {
+        if (blocks) HRI_TRY(refuse_captured_host_copy(stream));
         const hri_operand operands[2] = {
             {ends[0], ends[0] + size, .buffer = target, .is_written = true},
             {ends[1], ends[1] + size, .buffer = source}};
         const hri_command command = {
             HRI_COMMAND_COPY,
             .copy = {target->address, source->address, size, .rows = 1, .slices = 1},
-            .operands = operands, .operand_count = 2};
+            .operands = operands, .operand_count = 2, .blocks = blocks};
         return hri_submit(stream, &command);
     }
     hr_tensor to, from;

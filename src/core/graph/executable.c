@@ -175,7 +175,7 @@ void *hr_executable_native(const hr_executable *executable) {
     return executable->native;
 }
 
-hr_device *hr_executable_device(const hr_executable *executable) {
+HRI_HOT hr_device *hr_executable_device(const hr_executable *executable) {
     return executable->device;
 }
 
@@ -190,7 +190,7 @@ static hr_status check_stream(const hr_executable *self, hr_stream *stream) {
                                     "embed its definition as a child");
 }
 
-static hr_status check_effects(const hr_executable *self) {
+static HRI_APART hr_status check_effects(const hr_executable *self) {
     for (size_t i = 0; i < self->effects.count; i++) {
         const hri_memory_effect *effect = &self->effects.items[i];
         const bool frees = effect->entry->work->step.kind == HR_NODE_FREE;
@@ -205,7 +205,7 @@ static hr_status check_effects(const hr_executable *self) {
     return HR_OK;
 }
 
-static hr_status wait_for_allocations(hr_executable *self, hr_stream *stream) {
+static HRI_APART hr_status wait_for_allocations(hr_executable *self, hr_stream *stream) {
     hri_handles *fences = &self->fences;
     for (size_t i = fences->count; i--;) {
         hri_fence *fence = fences->items[i];
@@ -222,8 +222,8 @@ static hr_status wait_for_allocations(hr_executable *self, hr_stream *stream) {
 static hr_status launch(hr_executable *self, hr_stream *stream, hri_timeline *timeline) {
     hri_use *use = hri_usage_find(&self->uses->usage, timeline);
     if (!use) HRI_TRY(hri_usage_add(&self->uses->usage, timeline, &use));
-    HRI_TRY(check_effects(self));
-    HRI_TRY(wait_for_allocations(self, stream));
+    if (HRI_UNLIKELY(self->effects.count)) HRI_TRY(check_effects(self));
+    if (HRI_UNLIKELY(self->fences.count)) HRI_TRY(wait_for_allocations(self, stream));
     if (hri_checks()) HRI_TRY(hri_race_admit_graph(self, stream));
     for (size_t i = 0; i < self->records.count; i++)
         hri_event_expect_record(self->records.items[i]->work->event);

@@ -124,11 +124,11 @@ hr_status hr_stream_wrap(hr_device *device, void *native, const hr_owner *owner,
     return HR_OK;
 }
 
-hr_stream *hr_stream_retain(hr_stream *stream) {
+HRI_HOT hr_stream *hr_stream_retain(hr_stream *stream) {
     return hri_retain(stream);
 }
 
-void hr_stream_release(hr_stream *stream) {
+HRI_HOT void hr_stream_release(hr_stream *stream) {
     hri_release(stream);
 }
 
