@@ -113,6 +113,17 @@ def test_a_pool_keeps_its_memory_reports_it_and_trims_it(device, stream, make):
     assert counts.reserved_mem_current == 0
 
 
+def test_a_new_pool_starts_empty_after_others_were_dropped_in_use(device):
+    for _ in range(20):
+        pool = hr.DeviceMemoryResource(device, {})
+        counts = pool.attributes
+        assert (counts.reserved_mem_current, counts.used_mem_high) == (0, 0)
+        delay(device.default_stream, 0.003)
+        pool.allocate(MB).fill(1)
+        del pool, counts
+        device.default_stream.sync()
+
+
 def test_pinned_memory_is_reused_but_only_once_work_on_it_is_done(stream):
     resource = hr.PinnedMemoryResource({})
     address = resource.allocate(5000).handle

@@ -93,6 +93,7 @@ def test_a_plain_dlpack_producer_is_told_our_stream(device, stream, arrays):
     expected = None if device.is_cpu else stream.handle
     assert [asked["stream"] for asked in plain.asked] == [expected, expected]
     if not device.is_cpu:
+        stream.sync()
         kernels().fill(plain, 1, N, threads=N)
         hr.view(plain, -1)
         hr.view(plain, hr.PER_THREAD_DEFAULT_STREAM)

@@ -100,7 +100,6 @@
     X(MemAdvise, 12020)                                \
     X(MemPrefetchAsync, 12020)                         \
     X(MemRangeGetAttribute, 8000)                      \
-    X(MemPoolDestroy, 11020)                           \
     X(MemPoolTrimTo, 11020)                            \
     X(MemPoolGetAttribute, 11020)                      \
     X(LaunchHostFunc, 10000)                           \

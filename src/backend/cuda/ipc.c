@@ -3,8 +3,8 @@
 
 _Static_assert(sizeof(hri_ipc_handle) == CU_IPC_HANDLE_SIZE, "a handle holds the driver's");
 
-/* The driver packs smaller allocations into blocks of this size, and shares a block whole. Its
- * other contents would show, and a handle would still open after its allocation was freed. */
+/* The driver packs smaller allocations into blocks of this size, and shares a block whole, so its
+ * other contents would show. */
 #define BLOCK_SIZE ((size_t)2 << 20)
 
 static void unmap(void *device, void *mapping, bool is_own) {

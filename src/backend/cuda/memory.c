@@ -93,38 +93,6 @@ static hr_status get_advice(void *device, void *address, size_t size, hr_advice_
     return HR_OK;
 }
 
-static void pool_destroy(void *device, void *pool) {
-    (void)CU_ON(device, MemPoolDestroy, pool);
-}
-
-static hr_status pool_create(void *device, size_t max_size, void **pool) {
-    const CUmemPoolProps properties = {.allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
-                                       .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE,
-                                                    .id = ((hri_cuda_device *)device)->device},
-                                       .maxSize = max_size};
-    cuuint64_t keep = UINT64_MAX;
-    HRI_TRY(CU_ON(device, MemPoolCreate, (CUmemoryPool *)pool, &properties));
-    const hr_status status =
-        CU_ON(device, MemPoolSetAttribute, *pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &keep);
-    if (status != HR_OK) pool_destroy(device, *pool);
-    return status;
-}
-
-static hr_status pool_count(void *device, void *pool, hr_memory_counts *counts) {
-    HRI_TRY(
-        CU_ON(device, MemPoolGetAttribute, pool, CU_MEMPOOL_ATTR_USED_MEM_CURRENT, &counts->used));
-    HRI_TRY(CU_ON(device, MemPoolGetAttribute, pool, CU_MEMPOOL_ATTR_USED_MEM_HIGH,
-                  &counts->used_peak));
-    HRI_TRY(CU_ON(device, MemPoolGetAttribute, pool, CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT,
-                  &counts->reserved));
-    return CU_ON(device, MemPoolGetAttribute, pool, CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH,
-                 &counts->reserved_peak);
-}
-
-static hr_status pool_trim(void *device, void *pool, size_t keep) {
-    return CU_ON(device, MemPoolTrimTo, pool, keep);
-}
-
 const hri_memory_slots hri_cuda_memory_slots = {
     .locate = locate,
     .allocate = allocate,
@@ -134,8 +102,8 @@ const hri_memory_slots hri_cuda_memory_slots = {
     .unpin = unpin,
     .advise = advise,
     .get_advice = get_advice,
-    .pool_create = pool_create,
-    .pool_destroy = pool_destroy,
-    .pool_count = pool_count,
-    .pool_trim = pool_trim,
+    .pool_create = hri_cuda_pool_create,
+    .pool_destroy = hri_cuda_pool_destroy,
+    .pool_count = hri_cuda_pool_count,
+    .pool_trim = hri_cuda_pool_trim,
 };

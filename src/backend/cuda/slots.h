@@ -14,6 +14,11 @@ extern const hri_ipc_slots hri_cuda_ipc_slots;
 
 hr_status hri_cuda_submit(void *device, void *stream, const hri_command *command);
 
+hr_status hri_cuda_pool_create(void *device, size_t max_size, void **pool);
+void hri_cuda_pool_destroy(void *device, void *pool);
+hr_status hri_cuda_pool_count(void *device, void *pool, hr_memory_counts *counts);
+hr_status hri_cuda_pool_trim(void *device, void *pool, size_t keep);
+
 /* Makes a graph own something, which is released even if this fails. Needs the context. */
 hr_status hri_cuda_hold(CUgraph graph, hr_owner owner);
 

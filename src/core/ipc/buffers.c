@@ -1,12 +1,39 @@
-/* Buffers that processes share. */
+/* Buffers that processes share.
+ *
+ * A driver may open the handle of memory that has been freed, and map whatever has its place. So an
+ * allocation has its name behind its last byte for as long as it lives, and an import looks at it.
+ */
+#include <string.h>
+
 #include "core/ipc/share.h"
 #include "core/memory/resource.h"
+
+static size_t size_with_name(size_t size) {
+    return size + sizeof(hri_share_name);
+}
+
+/* On a stream of its own, which nothing holds up. */
+static hr_status copy_name(const hri_allocation *allocation, hri_share_name *name, bool writes) {
+    hr_device *device = allocation->place.device;
+    void *stored = allocation->whole.address + allocation->whole.size, *stream = NULL;
+    const hri_command command = {HRI_COMMAND_COPY,
+                                 .copy = {writes ? stored : name, writes ? name : stored,
+                                          sizeof *name, .rows = 1, .slices = 1},
+                                 .blocks = true};
+    HRI_TRY(HRI_CALL(device, stream->create, 0, false, &stream));
+    hr_status status = HRI_CALL(device, stream->submit, stream, &command);
+    if (status == HR_OK) status = HRI_CALL(device, stream->sync, stream, HR_FOREVER);
+    if (status != HR_OK) device->backend.stream->abandon(device->handle, stream);
+    device->backend.stream->destroy(device->handle, stream);
+    return status;
+}
 
 /* The mapping is the allocation's block. Only its maker has a resource. */
 static void finish(void *data) {
     hri_allocation *allocation = data;
     hr_device *device = allocation->place.device;
     const size_t size = allocation->whole.size;
+    if (allocation->resource) (void)copy_name(allocation, &(hri_share_name){0}, true);
     device->backend.ipc->unmap(device->handle, allocation->block, allocation->resource != NULL);
     if (allocation->resource) hri_resource_count_out(allocation->resource, size, size);
     hri_allocation_free(allocation);
@@ -21,13 +48,15 @@ static void reclaim(hri_allocation *allocation) {
 static hr_status make_shared(hr_device *device, hri_allocation *allocation) {
     hri_share model = {.detail = allocation->whole.size, .device = device, .object = allocation};
     void *address = NULL;
-    HRI_TRY(HRI_CALL(device, ipc->allocate, allocation->whole.size, &model.handle, &address,
-                     &allocation->block));
-    const hr_status status = hri_share_create(&model, &allocation->share);
-    if (status == HR_OK)
-        allocation->whole.address = address;
-    else
-        device->backend.ipc->unmap(device->handle, allocation->block, true);
+    HRI_TRY(HRI_CALL(device, ipc->allocate, size_with_name(allocation->whole.size), &model.handle,
+                     &address, &allocation->block));
+    allocation->whole.address = address;
+    hr_status status = hri_share_create(&model, &allocation->share);
+    if (status == HR_OK) status = copy_name(allocation, &allocation->share->name, true);
+    if (status == HR_OK) return HR_OK;
+    hri_share_destroy(allocation->share);
+    allocation->share = NULL;
+    device->backend.ipc->unmap(device->handle, allocation->block, true);
     return status;
 }
 
@@ -74,12 +103,15 @@ static hr_status open_mapping(const hri_share *wanted, void *stream, void **obje
         hri_allocation_create(stream, (hri_place){HR_MEMORY_DEVICE, wanted->device}, &allocation));
     *object = allocation;
     *place = &allocation->share;
-    HRI_TRY(HRI_CALL(wanted->device, ipc->map, wanted->detail, &wanted->handle, &address,
-                     &allocation->block));
+    HRI_TRY(HRI_CALL(wanted->device, ipc->map, size_with_name(wanted->detail), &wanted->handle,
+                     &address, &allocation->block));
     allocation->whole.address = address;
     allocation->whole.size = wanted->detail;
     allocation->reclaim = reclaim;
-    return HR_OK;
+    hri_share_name found;
+    HRI_TRY(copy_name(allocation, &found, false));
+    if (memcmp(&found, &wanted->name, sizeof found) == 0) return HR_OK;
+    return hri_fail(HR_ERROR_STATE, "the memory has been freed");
 }
 
 hr_status hr_buffer_import_ipc(hr_stream *stream, const void *descriptor, size_t size,

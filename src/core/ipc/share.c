@@ -65,7 +65,8 @@ static hr_status find(const hri_share *wanted, void **object) {
 }
 
 static hr_status explain(hr_status status) {
-    if (status == HR_OK || status == HR_ERROR_OUT_OF_MEMORY) return status;
+    if (status == HR_OK || status == HR_ERROR_OUT_OF_MEMORY || status == HR_ERROR_INTERRUPTED)
+        return status;
     return hri_fail_native(HR_ERROR_STATE, hr_error_native_code(),
                            "cannot import the IPC descriptor; the process that made it must be on "
                            "this machine, and keep what it shares until others are done (%s)",

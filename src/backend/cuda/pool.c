@@ -1,0 +1,95 @@
+/* Pools of device memory. None is ever destroyed, as driver 580 can crash or hang in a later wait
+ * when one is. A pool that is given up gives its memory back, and serves the next request. */
+#include <pthread.h>
+
+#include "backend/cuda/slots.h"
+
+typedef struct entry {
+    void *device;
+    size_t max_size;
+    CUmemoryPool pool;
+    bool is_spare;
+    struct entry *next;
+} entry;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static entry *entries;
+
+static hr_status set(const entry *self, CUmemPool_attribute attribute, cuuint64_t value) {
+    return CU_ON(self->device, MemPoolSetAttribute, self->pool, attribute, &value);
+}
+
+/* A spare is as good as new once its last frees are over. */
+static bool is_reusable(const entry *self) {
+    hr_memory_counts counts;
+    return self->is_spare && hri_cuda_pool_trim(self->device, self->pool, 0) == HR_OK &&
+           hri_cuda_pool_count(self->device, self->pool, &counts) == HR_OK && !counts.reserved &&
+           set(self, CU_MEMPOOL_ATTR_USED_MEM_HIGH, 0) == HR_OK &&
+           set(self, CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH, 0) == HR_OK;
+}
+
+static hr_status add_spare(hri_cuda_device *device, size_t max_size) {
+    const CUmemPoolProps properties = {
+        .allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
+        .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = device->device},
+        .maxSize = max_size};
+    CUmemoryPool pool = NULL;
+    entry *added = HRI_NEW(entry);
+    if (!added) return HR_ERROR_OUT_OF_MEMORY;
+    const hr_status status = CU_ON(device, MemPoolCreate, &pool, &properties);
+    if (status != HR_OK) {
+        free(added);
+        return status;
+    }
+    *added = (entry){device, max_size, pool, true, entries};
+    entries = added;
+    return HR_OK;
+}
+
+static hr_status take(void *device, size_t max_size, void **pool) {
+    entry *found = entries;
+    while (found && !(found->device == device && found->max_size == max_size && is_reusable(found)))
+        found = found->next;
+    if (!found) {
+        HRI_TRY(add_spare(device, max_size));
+        found = entries;
+    }
+    HRI_TRY(set(found, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, UINT64_MAX));
+    found->is_spare = false;
+    *pool = found->pool;
+    return HR_OK;
+}
+
+hr_status hri_cuda_pool_create(void *device, size_t max_size, void **pool) {
+    pthread_mutex_lock(&lock);
+    const hr_status status = take(device, max_size, pool);
+    pthread_mutex_unlock(&lock);
+    return status;
+}
+
+void hri_cuda_pool_destroy(void *device, void *pool) {
+    pthread_mutex_lock(&lock);
+    entry *found = entries;
+    while (found->pool != pool)
+        found = found->next;
+    /* What is still being freed goes back at a later sync. */
+    (void)set(found, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, 0);
+    (void)hri_cuda_pool_trim(device, pool, 0);
+    found->is_spare = true;
+    pthread_mutex_unlock(&lock);
+}
+
+hr_status hri_cuda_pool_count(void *device, void *pool, hr_memory_counts *counts) {
+    HRI_TRY(
+        CU_ON(device, MemPoolGetAttribute, pool, CU_MEMPOOL_ATTR_USED_MEM_CURRENT, &counts->used));
+    HRI_TRY(CU_ON(device, MemPoolGetAttribute, pool, CU_MEMPOOL_ATTR_USED_MEM_HIGH,
+                  &counts->used_peak));
+    HRI_TRY(CU_ON(device, MemPoolGetAttribute, pool, CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT,
+                  &counts->reserved));
+    return CU_ON(device, MemPoolGetAttribute, pool, CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH,
+                 &counts->reserved_peak);
+}
+
+hr_status hri_cuda_pool_trim(void *device, void *pool, size_t keep) {
+    return CU_ON(device, MemPoolTrimTo, pool, keep);
+}
