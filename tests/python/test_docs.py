@@ -105,6 +105,14 @@ def test_links_resolve(page):
     assert broken == []
 
 
+def test_the_chart_shows_the_table(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "bench")
+    from chart import draw
+
+    docs = ROOT / "docs"
+    assert draw((docs / "performance.md").read_text()) == (docs / "launch.svg").read_text()
+
+
 def test_what_is_called_absent_is_absent():
     section = (ROOT / "docs" / "cuda-core.md").read_text().partition("\n## What is absent")[2]
     rows = [line.split("|")[2] for line in section.splitlines() if line.startswith("| ")]
