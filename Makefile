@@ -93,7 +93,7 @@ cmocka:
 	@touch $@
 
 .venv/.test: tools/requirements-test.txt .venv/.build
-	$(RUN) -m pip install --quiet --requirement $<
+	$(RUN) -m pip install --quiet --no-compile --requirement $<
 	@touch $@
 
 clean:

@@ -68,11 +68,15 @@ PyObject *hrpy_view_copy_to(PyObject *self, PyObject *const *args, Py_ssize_t co
     return copy_method("copy_to", self, false, args, count, keywords);
 }
 
-/* The array's own stream, made to wait for its uses on all others. */
+/* The array's own stream, once the array's uses on all streams are done. */
 static hr_status stream_to_read(const hr_tensor *tensor, hr_stream **stream) {
     hr_status status = hr_stream_for(HR_ARGS(tensor), stream);
     if (status != HR_OK) return status;
+    bool is_capturing = false;
     status = hr_buffer_hand_over(tensor->buffer, *stream);
+    if (status == HR_OK) status = hr_stream_is_capturing(*stream, &is_capturing);
+    /* A small copy would wait inside the driver, where Ctrl-C does not reach. */
+    if (status == HR_OK && !is_capturing) status = hr_stream_sync(*stream, HR_FOREVER);
     if (status != HR_OK) hr_stream_release(*stream);
     return status;
 }

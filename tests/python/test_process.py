@@ -3,6 +3,8 @@
 import signal
 import time
 
+import pytest
+
 import headrace as hr
 from support import run_python, start_python
 
@@ -58,16 +60,18 @@ def test_a_child_forked_after_use_gets_a_clear_error_and_one_forked_before_works
     assert run_python(script, device).split() == ["8", "True", "True", "True"]
 
 
-def test_ctrl_c_interrupts_a_sync(device):
-    script = """
+@pytest.mark.parametrize("wait", ["stream.sync()", "array.numpy()"])
+def test_ctrl_c_interrupts_a_wait(device, wait):
+    script = f"""
         import os, signal, headrace as hr
         from support import delay
         signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
         stream = hr.Device().create_stream()
+        array = hr.empty(4, "int32", stream=stream)
         delay(stream, 3)
         try:
             print("waiting", flush=True)
-            stream.sync()
+            {wait}
         except KeyboardInterrupt:
             print("interrupted", stream.device.is_cpu or not stream.is_done, flush=True)
         os._exit(0)

@@ -6,7 +6,7 @@
 
 #include "support.h"
 
-enum { COUNT = 64, SIZE = COUNT * sizeof(float) };
+enum { COUNT = 64, SIZE = COUNT * sizeof(float), LARGEST_MODULE = 1 << 24 };
 
 /* The saved module follows it. */
 typedef struct parcel {
@@ -21,7 +21,7 @@ static int be_the_other_process(void) {
     hr_event *ready, *done;
     hr_module *module;
     hr_kernel *kernel;
-    if (fread(&given, sizeof given, 1, stdin) != 1) return 1;
+    if (fread(&given, sizeof given, 1, stdin) != 1 || given.module_size > LARGEST_MODULE) return 1;
     char *saved = malloc(given.module_size);
     assert_int_equal(fread(saved, 1, given.module_size, stdin), given.module_size);
     OK(hr_event_import_ipc(&given.ready, sizeof given.ready, &ready));
