@@ -5,7 +5,7 @@ from html import escape
 
 from harness import ROOT
 
-ROW = re.compile(r"^\| (.+?) \| ([\d.]+) \| ([\d.]+) \|", re.MULTILINE)
+ROW = re.compile(r"^\| (.+?) \| ([\d.]+) \| \**([\d.]+)\** \|", re.MULTILINE)
 LABELS, BARS, STEP = 390, 300, 24  # in pixels
 
 

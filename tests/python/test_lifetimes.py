@@ -189,6 +189,9 @@ def test_a_loop_that_drops_and_allocates_stays_in_stream_order(device, stream):
 
 @pytest.mark.parametrize("kind", ["managed", "pinned", "registered"])
 def test_a_free_that_the_driver_would_block_on_holds_up_no_launch(device, stream, kind):
+    # An earlier test's free must not find the device idle just before the stall.
+    settle(device)
+    hr.ManagedMemoryResource().trim()
     y, other = floats([0]), device.create_stream()
     if kind == "registered":
         buffer = hr.register(np.zeros(N))
