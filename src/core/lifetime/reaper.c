@@ -43,8 +43,7 @@ static void finish(hri_retiree *retiree) {
 }
 
 /* Finishes what is ready. What blocks goes to `slow`, or stays if that is NULL. */
-static void make_pass(list *slow, void (*urgent)(void *data)) {
-    const hr_device *busy = NULL;
+static void make_pass(list *slow) {
     pthread_mutex_lock(&reaper.pass_lock);
     is_in_pass = true;
     pthread_mutex_lock(&reaper.lock);
@@ -54,12 +53,7 @@ static void make_pass(list *slow, void (*urgent)(void *data)) {
     for (size_t i = 0; i < HRI_COUNT(chains); i++) {
         for (hri_retiree *next, *each = chains[i]; each; each = next) {
             next = each->next;
-            bool waits = (each->blocks && !slow) || (each->usage && !hri_usage_poll(each->usage));
-            if (!waits && each->stalls && (!urgent || each->finish != urgent)) {
-                waits = each->stalls == busy || !hri_device_looks_idle(each->stalls);
-                if (waits) busy = each->stalls;
-            }
-            if (waits)
+            if ((each->blocks && !slow) || (each->usage && !hri_usage_poll(each->usage)))
                 append(&reaper.waiting, each);
             else if (each->blocks)
                 append(slow, each);
@@ -71,17 +65,31 @@ static void make_pass(list *slow, void (*urgent)(void *data)) {
     pthread_mutex_unlock(&reaper.pass_lock);
 }
 
+static void put_back(hri_retiree *retiree) {
+    pthread_mutex_lock(&reaper.pass_lock);
+    append(&reaper.waiting, retiree);
+    pthread_mutex_unlock(&reaper.pass_lock);
+}
+
 /* Gives the time that polling took. */
 static uint64_t finish_all_ready(void (*urgent)(void *data)) {
     list slow = {0};
+    const hr_device *busy = NULL;
     pthread_mutex_lock(&reaper.slow_lock);
     const uint64_t start = hri_now();
-    make_pass(&slow, urgent);
+    make_pass(&slow);
     const uint64_t cost = hri_now() - start;
     is_in_pass = true;
     for (hri_retiree *next, *each = slow.first; each; each = next) {
         next = each->next;
-        finish(each);
+        /* Asked anew for each, as the one before may have taken milliseconds. */
+        if (each->stalls && each->finish != urgent &&
+            (each->stalls == busy || !hri_device_looks_idle(each->stalls))) {
+            busy = each->stalls;
+            put_back(each);
+        } else {
+            finish(each);
+        }
     }
     is_in_pass = false;
     pthread_mutex_unlock(&reaper.slow_lock);
@@ -149,8 +157,7 @@ void hri_retire(hri_retiree *retiree) {
 }
 
 void hri_reaper_collect(void) {
-    if (atomic_load_explicit(&reaper.count, memory_order_relaxed) && !is_in_pass)
-        make_pass(NULL, NULL);
+    if (atomic_load_explicit(&reaper.count, memory_order_relaxed) && !is_in_pass) make_pass(NULL);
 }
 
 typedef HRI_VECTOR(hri_fence *) fence_list;
@@ -165,7 +172,7 @@ hr_status hri_reaper_flush(void (*wanted)(void *data)) {
     HRI_TRY(hri_check_process());
     if (is_in_pass || !atomic_load(&reaper.count)) return HR_OK;
     fence_list fences = {0};
-    make_pass(NULL, NULL);
+    make_pass(NULL);
     pthread_mutex_lock(&reaper.pass_lock);
     for (hri_retiree *each = reaper.waiting.first; each; each = each->next)
         if (each->finish == wanted && each->usage)
