@@ -114,8 +114,9 @@ typedef struct hri_code_slots {
     /* The function lives as long as its module. */
     hr_status (*function)(void *device, void *module, const char *name, void **function);
 
-    /* False past the last parameter. */
-    bool (*parameter)(void *device, void *function, size_t index, size_t *offset, size_t *size);
+    /* HR_ERROR_NOT_FOUND past the last parameter. */
+    hr_status (*parameter)(void *device, void *function, size_t index, size_t *offset,
+                           size_t *size);
     hr_status (*get_attribute)(void *device, void *function, int number, int *value);
     hr_status (*set_attribute)(void *device, void *function, int number, int value);
     hr_status (*occupancy)(void *device, hri_occupancy_question question,

@@ -27,3 +27,11 @@ target_link_options(conformance_heap PRIVATE
 headrace_tests(ptx headrace_ptx headrace_base)
 headrace_tests(compile headrace_compile headrace_base)
 include(faults/faults.cmake)
+if(HEADRACE_HAS_CUDA)
+  headrace_tests(cuda headrace_cuda headrace_base)
+  foreach(target cuda_support cuda_driver_faults)
+    target_include_directories(${target} SYSTEM PRIVATE ${HEADRACE_CUDA_INCLUDE})
+  endforeach()
+  # The stand-in's entry points leave out the arguments that they ignore.
+  target_compile_options(cuda_support PRIVATE $<$<C_COMPILER_ID:Clang>:-fno-sanitize=function>)
+endif()

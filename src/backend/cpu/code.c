@@ -76,13 +76,14 @@ static hr_status get_function(void *device, void *loaded, const char *name, void
     return found ? HR_OK : HR_ERROR_OUT_OF_MEMORY;
 }
 
-static bool get_parameter(void *device, void *handle, size_t index, size_t *offset, size_t *size) {
+static hr_status get_parameter(void *device, void *handle, size_t index, size_t *offset,
+                               size_t *size) {
     (void)device;
     const hri_ptx_kernel_info *info = hri_ptx_describe(hri_cpu_kernel(handle));
-    if (index >= info->parameter_count) return false;
+    if (index >= info->parameter_count) return HR_ERROR_NOT_FOUND;
     *offset = info->parameter_offsets[index];
     *size = info->parameter_sizes[index];
-    return true;
+    return HR_OK;
 }
 
 static int max_threads(const hri_ptx_kernel_info *info) {

@@ -26,9 +26,11 @@ static hr_status get_function(void *device, void *module, const char *name, void
     return CU_ON(device, ModuleGetFunction, (CUfunction *)function, module, name);
 }
 
-static bool get_parameter(void *device, void *function, size_t index, size_t *offset,
-                          size_t *size) {
-    return CU_ON(device, FuncGetParamInfo, function, index, offset, size) == HR_OK;
+static hr_status get_parameter(void *device, void *function, size_t index, size_t *offset,
+                               size_t *size) {
+    const hr_status status = CU_ON(device, FuncGetParamInfo, function, index, offset, size);
+    const bool is_past_last = status != HR_OK && hr_error_native_code() == CUDA_ERROR_INVALID_VALUE;
+    return is_past_last ? HR_ERROR_NOT_FOUND : status;
 }
 
 static hr_status get_attribute(void *device, void *function, int number, int *value) {

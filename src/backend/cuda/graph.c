@@ -9,21 +9,21 @@ static void destroy(void *device, void *graph) {
     (void)CU_ON(device, GraphDestroy, graph);
 }
 
-hr_status hri_cuda_hold(CUgraph graph, hr_owner owner) {
+static hr_status hold_here(CUgraph graph, hr_owner owner, bool *is_taken) {
     CUuserObject object;
-    hr_status status = CU(UserObjectCreate, &object, owner.data, owner.release, 1,
-                          CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
-    if (status != HR_OK) {
-        owner.release(owner.data);
-        return status;
-    }
-    status = CU(GraphRetainUserObject, graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE);
+    HRI_TRY(CU(UserObjectCreate, &object, owner.data, owner.release, 1,
+               CU_USER_OBJECT_NO_DESTRUCTOR_SYNC));
+    *is_taken = true;
+    const hr_status status = CU(GraphRetainUserObject, graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE);
     if (status != HR_OK) hri_cuda.UserObjectRelease(object, 1);
     return status;
 }
 
-static hr_status hold(void *device, void *graph, hr_owner owner) {
-    return HRI_CUDA_SCOPED(device, true, hri_cuda_hold(graph, owner));
+hr_status hri_cuda_hold(void *device, void *graph, hr_owner owner) {
+    bool is_taken = false;
+    const hr_status status = HRI_CUDA_SCOPED(device, true, hold_here(graph, owner, &is_taken));
+    if (!is_taken) owner.release(owner.data);
+    return status;
 }
 
 static hr_status get_child(void *device, void *node, void **graph) {
@@ -210,7 +210,7 @@ static hr_status trim_memory(void *device) {
 const hri_graph_slots hri_cuda_graph_slots = {
     .create = create,
     .destroy = destroy,
-    .hold = hold,
+    .hold = hri_cuda_hold,
     .add = hri_cuda_graph_add,
     .set = hri_cuda_graph_set,
     .child = get_child,

@@ -38,11 +38,14 @@ static void unpin(void *device, void *address) {
 }
 
 /* Some systems map registered memory at another address, and kernels are given the host's. */
-static bool keeps_address(void *address) {
+static hr_status check_mapping(void *device, void *address) {
     CUpointer_attribute question = CU_POINTER_ATTRIBUTE_DEVICE_POINTER;
     CUdeviceptr mapped = 0;
-    hri_cuda.PointerGetAttributes(1, &question, &(void *){&mapped}, (CUdeviceptr)address);
-    return !mapped || mapped == (CUdeviceptr)address;
+    HRI_TRY(CU_ON(device, PointerGetAttributes, 1, &question, &(void *){&mapped},
+                  (CUdeviceptr)address));
+    if (!mapped || mapped == (CUdeviceptr)address) return HR_OK;
+    return hri_fail(HR_ERROR_UNSUPPORTED, "this GPU cannot use registered memory at the host's "
+                                          "address; allocate pinned memory instead");
 }
 
 static hr_status pin(void *device, void *address, size_t size) {
@@ -51,12 +54,9 @@ static hr_status pin(void *device, void *address, size_t size) {
     if (status != HR_OK)
         return hr_error_native_code() == CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED ? HR_ERROR_STATE
                                                                                    : status;
-    const hr_status mapped =
-        HRI_CUDA_SCOPED(device, true, keeps_address(address) ? HR_OK : HR_ERROR_UNSUPPORTED);
-    if (mapped == HR_OK) return HR_OK;
-    unpin(device, address);
-    return hri_fail(HR_ERROR_UNSUPPORTED, "this GPU cannot use registered memory at the host's "
-                                          "address; allocate pinned memory instead");
+    const hr_status mapped = check_mapping(device, address);
+    if (mapped != HR_OK) unpin(device, address);
+    return mapped;
 }
 
 static hr_status advise(void *device, void *address, size_t size, hr_advice advice,

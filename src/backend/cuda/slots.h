@@ -19,8 +19,8 @@ void hri_cuda_pool_destroy(void *device, void *pool);
 hr_status hri_cuda_pool_count(void *device, void *pool, hr_memory_counts *counts);
 hr_status hri_cuda_pool_trim(void *device, void *pool, size_t keep);
 
-/* Makes a graph own something, which is released even if this fails. Needs the context. */
-hr_status hri_cuda_hold(CUgraph graph, hr_owner owner);
+/* Makes a graph own something, which is released even if this fails. */
+hr_status hri_cuda_hold(void *device, void *graph, hr_owner owner);
 
 /* Waits for all that `stream` holds, or with `stream` NULL, for the whole context. */
 hr_status hri_cuda_wait_for_all(hri_cuda_device *device, CUstream stream, uint64_t timeout);

@@ -64,18 +64,14 @@ static HRI_HOT hr_status get_capture(void *device, void *stream, uint64_t *captu
     return capture_in_context(device, stream, capture);
 }
 
-static hr_status capture_hold_here(CUstream stream, hr_owner owner) {
+static hr_status capture_hold(void *device, void *stream, hr_owner owner) {
     CUstreamCaptureStatus state;
     CUgraph graph = NULL;
     const hr_status status =
-        CU(StreamGetCaptureInfo, stream, &state, NULL, &graph, NULL, NULL, NULL);
-    if (status == HR_OK) return hri_cuda_hold(graph, owner);
+        CU_ON(device, StreamGetCaptureInfo, stream, &state, NULL, &graph, NULL, NULL, NULL);
+    if (status == HR_OK) return hri_cuda_hold(device, graph, owner);
     owner.release(owner.data);
     return status;
-}
-
-static hr_status capture_hold(void *device, void *stream, hr_owner owner) {
-    return HRI_CUDA_SCOPED(device, true, capture_hold_here(stream, owner));
 }
 
 static hr_status sync_stream(void *device, void *stream, uint64_t timeout) {

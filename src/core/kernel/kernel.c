@@ -31,10 +31,11 @@ typedef struct layout {
 } layout;
 
 static hr_status read_layout(hr_device *device, void *native, layout *out) {
-    size_t offset, size;
-    for (out->count = 0;
-         device->backend.code->parameter(device->handle, native, out->count, &offset, &size);
-         out->count++) {
+    for (out->count = 0;; out->count++) {
+        size_t offset, size;
+        const hr_status status =
+            HRI_CALL(device, code->parameter, native, out->count, &offset, &size);
+        if (status != HR_OK) return status == HR_ERROR_NOT_FOUND ? HR_OK : status;
         if (out->count == HRI_MAX_PARAMETERS || offset + size > HRI_MAX_PARAMETER_BYTES)
             return hri_fail(HR_ERROR_UNSUPPORTED,
                             "a kernel can have %d parameters of %d bytes in all",
@@ -42,7 +43,6 @@ static hr_status read_layout(hr_device *device, void *native, layout *out) {
         out->offsets[out->count] = (uint32_t)offset;
         out->sizes[out->count] = (uint32_t)size;
     }
-    return HR_OK;
 }
 
 static bool contradicts(const hri_parameter *claimed, const hri_parameter *known) {

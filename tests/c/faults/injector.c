@@ -103,6 +103,7 @@ WRAP(int, posix_memalign, (void **out, size_t alignment, size_t size), (out, ali
     X(code, load, 1, (void *d, const char *a, size_t b, void **c), (d, a, b, c))                   \
     X(code, global, 0, (void *d, void *a, const char *b, void **c, size_t *e), (d, a, b, c, e))    \
     X(code, function, 0, (void *d, void *a, const char *b, void **c), (d, a, b, c))                \
+    X(code, parameter, 0, (void *d, void *a, size_t b, size_t *c, size_t *e), (d, a, b, c, e))     \
     X(code, get_attribute, 0, (void *d, void *a, int b, int *c), (d, a, b, c))                     \
     X(code, set_attribute, 0, (void *d, void *a, int b, int c), (d, a, b, c))
 
