@@ -224,20 +224,25 @@ static hr_status launch(hr_executable *self, hr_stream *stream, hri_timeline *ti
     if (!use) HRI_TRY(hri_usage_add(&self->uses->usage, timeline, &use));
     if (HRI_UNLIKELY(self->effects.count)) HRI_TRY(check_effects(self));
     if (HRI_UNLIKELY(self->fences.count)) HRI_TRY(wait_for_allocations(self, stream));
-    if (hri_checks()) HRI_TRY(hri_race_admit_graph(self, stream));
+    const bool is_checked = hri_checks();
+    if (is_checked) HRI_TRY(hri_race_admit_graph(self, stream));
     for (size_t i = 0; i < self->records.count; i++)
         hri_event_expect_record(self->records.items[i]->work->event);
     /* Even a launch that fails may have been queued in part. */
     const hr_status status = HRI_CALL(self->device, graph->launch, self->native, stream->native);
     atomic_store_explicit(&use->serial, hri_stream_advance(stream, timeline), memory_order_release);
     self->launches++;
-    if (status != HR_OK && hri_checks()) hri_race_give_up(stream);
+    if (status != HR_OK && is_checked) hri_race_give_up(stream);
     HRI_TRY(status);
     for (size_t i = 0; i < self->effects.count; i++)
         self->effects.items[i].allocation->is_absent =
             self->effects.items[i].entry->work->step.kind == HR_NODE_FREE;
-    for (size_t i = 0; i < self->records.count; i++)
-        HRI_TRY(hri_event_note_record(self->records.items[i]->work->event, stream));
+    for (size_t i = 0; i < self->records.count; i++) {
+        const hri_entry *entry = self->records.items[i];
+        HRI_TRY(hri_event_note_record(entry->work->event, stream,
+                                      is_checked ? hri_race_moment_of_node(self, entry)
+                                                 : (hri_moment){0}));
+    }
     return HR_OK;
 }
 

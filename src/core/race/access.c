@@ -96,9 +96,9 @@ hri_access *hri_access_note(hri_access **tree, const hri_footprint *footprint, c
                             uint64_t tick) {
     for (hri_access *each = *tree; each;) {
         const int order = compare(footprint, owner, each);
-        each->newest = tick;
+        if (each->newest < tick) each->newest = tick;
         if (order == 0) {
-            each->tick = tick;
+            if (each->tick < tick) each->tick = tick;
             return each;
         }
         each = each->children[order > 0];

@@ -23,6 +23,11 @@ typedef struct hri_act {
     size_t operand_count;
     hri_origin origin;
     size_t node; /* its number plus 1, or 0 */
+
+    /* Of a node: by how many ticks it comes before its launch's end, and whether it follows a wait
+     * node. */
+    size_t lead;
+    bool is_behind_wait;
 } hri_act;
 
 static inline hri_act hri_act_of(const hri_command *command, hri_origin origin) {
@@ -31,7 +36,7 @@ static inline hri_act hri_act_of(const hri_command *command, hri_origin origin) 
                      command->operands,
                      command->operand_count,
                      origin,
-                     0};
+                     .node = 0};
 }
 
 /* Who touches the bytes, for messages. It may outlast all that it names. */
@@ -66,7 +71,7 @@ typedef struct hri_access {
     int64_t axes[];
 } hri_access;
 
-/* Finds or adds the access, and moves it to `tick`, the latest. NULL if memory runs out. */
+/* Finds or adds the access, and moves it on to `tick`, never back. NULL if memory runs out. */
 hri_access *hri_access_note(hri_access **tree, const hri_footprint *footprint, const void *owner,
                             uint64_t tick);
 
@@ -90,7 +95,9 @@ hr_status hri_check_trees(hri_access *const trees[2], const hri_search *search, 
 /* Whether the two meet outside the bytes that are marked as shared. Needs the lanes' lock. */
 bool hri_is_unintended(const hri_access *earlier, const hri_search *search);
 
-/* Checks and notes acts as one command. It follows `last`, which then moves to it. */
-hr_status hri_admit_acts(hr_stream *stream, const hri_act *acts, size_t count, hri_moment *last);
+/* Checks and notes acts as one command. It follows `last`, which then moves to its end, and the
+ * acts behind a wait follow `awaited` too. */
+hr_status hri_admit_acts(hr_stream *stream, const hri_act *acts, size_t count, hri_moment awaited,
+                         hri_moment *last);
 
 #endif

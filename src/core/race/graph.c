@@ -1,5 +1,8 @@
-/* Launches of graphs. Towards other work a launch is one command, and within it the nodes of each
- * body are checked against each other, a node counting as all that its own bodies do. */
+/* Launches of graphs. Towards other work a launch is one command, of which its record and wait
+ * nodes order only a part. Within it the nodes of each body are checked against each other, a node
+ * counting as all that its own bodies do. */
+#include <string.h>
+
 #include "core/graph/executable.h"
 #include "core/race/access.h"
 #include "core/race/lanes.h"
@@ -15,7 +18,7 @@ typedef struct place {
 
 typedef struct walk {
     const hri_outline *outline;
-    const hri_act *acts;
+    hri_act *acts;
     place *places;
     size_t *stack, *by_rank;
     size_t visits, ranks;
@@ -144,13 +147,48 @@ static hr_status check_bodies(walk *self, size_t first, size_t end) {
     return status;
 }
 
-static hr_status check_nodes(const hri_outline *outline, const hri_act *acts) {
+static bool holds(const walk *self, size_t index, hr_node_kind kind) {
+    const hri_entry *entries = self->outline->entries.items;
+    for (size_t i = index; i < entries[index].end; i++)
+        if (entries[i].work->step.kind == kind) return true;
+    return false;
+}
+
+/* Puts the outermost nodes in a line, with each record node as early as it can be. Its event then
+ * covers the line up to there, which is all of its ancestors, and perhaps another's too. */
+static void stage_acts(walk *self) {
+    const hri_entry *entries = self->outline->entries.items;
+    const size_t total = self->outline->entries.count;
+    size_t lead = 0, count;
+    for (size_t at = 0; at < total; at = entries[at].end) {
+        if (!holds(self, at, HR_NODE_RECORD)) continue;
+        rank_with_ancestors(self, at);
+        lead++;
+    }
+    for (size_t at = 0; at < total; at = entries[at].end)
+        rank_with_ancestors(self, at);
+    for (size_t rank = 1; rank <= self->ranks; rank++) {
+        const size_t at = self->by_rank[rank], *edges = edges_of(self, at, &count);
+        bool is_behind_wait = holds(self, at, HR_NODE_WAIT);
+        for (size_t i = 0; i < count; i++)
+            is_behind_wait |= self->acts[edges[i]].is_behind_wait;
+        for (size_t i = at; i < entries[at].end; i++) {
+            self->acts[i].lead = lead;
+            self->acts[i].is_behind_wait = is_behind_wait;
+        }
+        lead -= holds(self, at, HR_NODE_RECORD);
+    }
+    memset(self->places, 0, total * sizeof *self->places);
+}
+
+static hr_status check_nodes(const hri_outline *outline, hri_act *acts) {
     const size_t count = outline->entries.count;
     walk self = {outline, acts, .places = hri_alloc(count, sizeof(place)),
                  .stack = hri_alloc(2 * count + 1, sizeof(size_t))};
     hr_status status = HR_ERROR_OUT_OF_MEMORY;
     if (self.places && self.stack) {
         self.by_rank = self.stack + count;
+        stage_acts(&self);
         hri_lanes_lock();
         status = check_bodies(&self, 0, count);
         hri_lanes_leave();
@@ -160,14 +198,26 @@ static hr_status check_nodes(const hri_outline *outline, const hri_act *acts) {
     return status;
 }
 
-static hri_act act_of(const hri_entry *entry) {
+/* Edges never change, so the new act has the stage of the old. */
+static hri_act act_of(const hri_entry *entry, const hri_act *old) {
     const hri_step *step = &entry->work->step;
     hri_act act = hri_act_of(&step->command, entry->work->origin);
     act.node = entry->node->number + 1;
+    act.lead = old->lead;
+    act.is_behind_wait = old->is_behind_wait;
     if (step->kind == HR_NODE_ALLOCATE) act.kind = HRI_COMMAND_ALLOCATE;
     if (step->kind == HR_NODE_FREE) act.kind = HRI_COMMAND_FREE;
     if (entry->is_disabled) act.operand_count = 0;
     return act;
+}
+
+/* A spare lane gathers the moments of the wait nodes' events. */
+static void gather_wait(hri_lane_state *waits, hr_event *event) {
+    const hri_moment moment = hri_race_moment_of(event);
+    hri_lanes_lock();
+    hri_lane_follow(waits, moment);
+    hri_lanes_leave();
+    hri_release(moment.before);
 }
 
 hr_status hri_race_admit_graph(hr_executable *executable, hr_stream *stream) {
@@ -175,18 +225,36 @@ hr_status hri_race_admit_graph(hr_executable *executable, hr_stream *stream) {
     const hri_outline *outline = &executable->outline;
     if (!kept->acts) kept->acts = hri_alloc(outline->entries.count, sizeof *kept->acts);
     if (!kept->acts) return HR_ERROR_OUT_OF_MEMORY;
+    hri_lane_state waits = {0};
     for (size_t i = 0; i < outline->entries.count; i++) {
         const hri_entry *entry = &outline->entries.items[i];
-        const hri_act act = act_of(entry);
+        const hri_act act = act_of(entry, &kept->acts[i]);
         if (entry->since > kept->sound_at || act.operands != kept->acts[i].operands ||
             act.operand_count != kept->acts[i].operand_count)
             kept->is_sound = false;
         kept->acts[i] = act;
         if (entry->work->step.kind == HR_NODE_WAIT && entry->work->event)
-            hri_race_wait_event(stream, entry->work->event);
+            gather_wait(&waits, entry->work->event);
     }
-    if (!kept->is_sound) HRI_TRY(check_nodes(outline, kept->acts));
-    kept->is_sound = true;
-    kept->sound_at = executable->launches;
-    return hri_admit_acts(stream, kept->acts, outline->entries.count, &kept->last_launch);
+    hr_status status = kept->is_sound ? HR_OK : check_nodes(outline, kept->acts);
+    if (status == HR_OK) {
+        kept->is_sound = true;
+        kept->sound_at = executable->launches;
+        status = hri_admit_acts(stream, kept->acts, outline->entries.count, waits.end,
+                                &kept->last_launch);
+    }
+    hri_release(waits.end.before);
+    return status;
+}
+
+hri_moment hri_race_moment_of_node(const hr_executable *executable, const hri_entry *record) {
+    const size_t lead = executable->check.acts[record - executable->outline.entries.items].lead;
+    hri_moment moment = executable->check.last_launch;
+    /* A launch on a borrowed stream has no ticks. */
+    if (moment.tick) moment.tick -= lead;
+    /* Another node may have recorded the same event, further on. */
+    const hri_moment other = hri_race_moment_of(record->work->event);
+    if (other.lane == moment.lane && other.tick > moment.tick) moment.tick = other.tick;
+    hri_release(other.before);
+    return moment;
 }

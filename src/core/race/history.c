@@ -140,10 +140,10 @@ static hr_status note(hri_lane_state *lane, const hr_stream *stream, const hri_a
         if (!past) return HR_ERROR_OUT_OF_MEMORY;
         HRI_TRY(note_use(past, lane->end));
         if (!touches(act, operand)) continue;
-        hri_access *access =
-            note_access(&lane->trees[operand->is_written], operand, past, lane->end.tick);
+        const uint64_t tick = lane->end.tick - act->lead;
+        hri_access *access = note_access(&lane->trees[operand->is_written], operand, past, tick);
         if (!access) return HR_ERROR_OUT_OF_MEMORY;
-        hri_describe_deed(&access->deed, stream->native, act, operand);
+        if (access->tick == tick) hri_describe_deed(&access->deed, stream->native, act, operand);
         if (access->by_age.next)
             unlink_from(&access->by_age);
         else
@@ -159,19 +159,33 @@ static bool has_foreign_producer(const hr_tensor *tensor) {
            !(tensor->buffer && tensor->buffer->allocation->resource);
 }
 
-static hr_status admit(hri_lane_state *lane, const hr_stream *stream, const hri_act *acts,
-                       size_t count, bool is_kept) {
+/* `waits` are what all acts follow besides the lane, and what those behind a wait follow too. */
+static hr_status check_all(const hri_lane_state *lane, const hr_stream *stream, const hri_act *acts,
+                           size_t count, const hri_moment waits[2]) {
     for (uint32_t index = 1; index < hri_lanes.count; index++) {
         const hri_lane_state *other = &hri_lanes.items[index];
-        const uint64_t tick = hri_ordered_tick(lane->end, index);
-        for (size_t i = 0; i < count && tick < other->end.tick; i++)
-            HRI_TRY(check(other, tick, stream, &acts[i]));
+        uint64_t ticks[2], tick = hri_ordered_tick(lane->end, index);
+        if (tick >= other->end.tick) continue;
+        for (int i = 0; i < 2; i++) {
+            const uint64_t waited = hri_ordered_tick(waits[i], index);
+            ticks[i] = tick = waited > tick ? waited : tick;
+        }
+        for (size_t i = 0; i < count && ticks[0] < other->end.tick; i++)
+            HRI_TRY(check(other, ticks[acts[i].is_behind_wait], stream, &acts[i]));
     }
+    return HR_OK;
+}
+
+static hr_status note_all(hri_lane_state *lane, const hr_stream *stream, const hri_act *acts,
+                          size_t count, bool is_kept) {
     if (lane == HRI_OUTSIDE) {
         hri_lanes_reach(lane->end);
         return HR_OK;
     }
-    lane->end.tick = ++hri_lanes.tick;
+    size_t lead = 0;
+    for (size_t i = 0; i < count; i++)
+        if (acts[i].lead > lead) lead = acts[i].lead;
+    lane->end.tick = hri_lanes.tick += lead + 1;
     hr_status status = HR_OK;
     for (size_t i = 0; i < count && is_kept && status == HR_OK; i++)
         status = note(lane, stream, &acts[i]);
@@ -188,15 +202,21 @@ hr_status hri_race_admit(hr_stream *stream, const hri_command *command) {
     }
     hri_lane_state *lane = hri_lanes_enter(stream);
     if (shakes_hands) hri_lane_follow_outside(lane);
-    const hr_status status = admit(lane, stream, &act, 1, !shakes_hands);
+    hr_status status = check_all(lane, stream, &act, 1, (hri_moment[2]){0});
+    if (status == HR_OK) status = note_all(lane, stream, &act, 1, !shakes_hands);
     hri_lanes_leave();
     return status;
 }
 
-hr_status hri_admit_acts(hr_stream *stream, const hri_act *acts, size_t count, hri_moment *last) {
+hr_status hri_admit_acts(hr_stream *stream, const hri_act *acts, size_t count, hri_moment awaited,
+                         hri_moment *last) {
     hri_lane_state *lane = hri_lanes_enter(stream);
-    hri_lane_follow(lane, *last);
-    const hr_status status = admit(lane, stream, acts, count, true);
+    hr_status status = check_all(lane, stream, acts, count, (hri_moment[]){*last, awaited});
+    if (status == HR_OK) {
+        hri_lane_follow(lane, *last);
+        hri_lane_follow(lane, awaited);
+        status = note_all(lane, stream, acts, count, true);
+    }
     if (status == HR_OK) move_to(last, lane->end);
     hri_lanes_leave();
     return status;

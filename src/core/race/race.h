@@ -82,6 +82,11 @@ hr_status hri_race_admit(hr_stream *stream, const hri_command *command);
 struct hr_executable;
 hr_status hri_race_admit_graph(struct hr_executable *executable, hr_stream *stream);
 
+/* What a record node covers in the launch that was just admitted. The executable holds `before`. */
+struct hri_entry;
+hri_moment hri_race_moment_of_node(const struct hr_executable *executable,
+                                   const struct hri_entry *record);
+
 /* A stream, or the host if that is NULL, waits for all work on a buffer. */
 void hri_race_hand_over(hr_buffer *buffer, hr_stream *stream);
 

@@ -66,34 +66,40 @@ uint32_t hr_event_flags(const hr_event *event) {
     return event->flags;
 }
 
-/* Swaps `mark` with the event's if it succeeds. A graph has done its own recording. */
-static hr_status record_locked(hr_event *event, hr_stream *stream, uint64_t capture, bool submits,
-                               hri_mark *mark) {
+/* Swaps `mark` with the event's if it succeeds. With `by_node`, a graph has done the recording. */
+static hr_status record_locked(hr_event *event, hr_stream *stream, uint64_t capture,
+                               const hri_moment *by_node, hri_mark *mark) {
     const hri_command command = {HRI_COMMAND_RECORD, .event = event->native};
     /* An interrupt from the GPU would count in the time. */
     const bool may_sleep = event->flags != HR_EVENT_TIMING;
     if (capture) HRI_TRY(hri_event_refuse_shared(event));
     if (!capture && !event->share) HRI_TRY(hri_mark_record(stream, may_sleep, mark));
-    if (submits) HRI_TRY(HRI_CALL(stream->device, stream->submit, stream->native, &command));
+    if (by_node) {
+        hri_release(mark->moment.before);
+        mark->moment = *by_node;
+        hri_retain(by_node->before);
+    } else {
+        HRI_TRY(HRI_CALL(stream->device, stream->submit, stream->native, &command));
+    }
     /* The check cannot see how another process passes the order on. */
     if (event->share && hri_checks()) hri_race_give_up(stream);
     const hri_mark previous = event->mark;
     event->mark = *mark;
     *mark = previous;
     event->records++;
-    event->is_before_mark = !submits;
+    event->is_before_mark = by_node != NULL;
     event->is_captured = capture != 0;
     event->capture = capture;
     atomic_store_explicit(&event->is_recorded, true, memory_order_relaxed);
     return HR_OK;
 }
 
-static hr_status record(hr_event *event, hr_stream *stream, bool submits) {
+static hr_status record(hr_event *event, hr_stream *stream, const hri_moment *by_node) {
     uint64_t capture = 0;
     hri_mark mark = {0};
     HRI_TRY(hri_stream_capture(stream, &capture));
     pthread_mutex_lock(&event->lock);
-    const hr_status status = record_locked(event, stream, capture, submits, &mark);
+    const hr_status status = record_locked(event, stream, capture, by_node, &mark);
     pthread_mutex_unlock(&event->lock);
     hri_mark_release(mark);
     return status;
@@ -105,8 +111,8 @@ void hri_event_expect_record(hr_event *event) {
     pthread_mutex_unlock(&event->lock);
 }
 
-hr_status hri_event_note_record(hr_event *event, hr_stream *stream) {
-    return record(event, stream, false);
+hr_status hri_event_note_record(hr_event *event, hr_stream *stream, hri_moment moment) {
+    return record(event, stream, &moment);
 }
 
 hr_status hr_event_record(hr_event *event, hr_stream *stream) {
@@ -115,7 +121,7 @@ hr_status hr_event_record(hr_event *event, hr_stream *stream) {
     if (event->device != stream->device)
         return hri_fail(HR_ERROR_INVALID, "an event of %s cannot be recorded on a stream of %s",
                         event->device->label, stream->device->label);
-    return record(event, stream, true);
+    return record(event, stream, NULL);
 }
 
 hr_status hr_event_sync(hr_event *event, uint64_t timeout) {

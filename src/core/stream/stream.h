@@ -42,9 +42,10 @@ hr_event *hri_event_new(hr_device *device, uint32_t flags);
 hr_status hri_event_make_shared(hr_event *event);
 hr_status hri_event_refuse_shared(const hr_event *event);
 
-/* A graph that records the event is about to be launched, and has just been on `stream`. */
+/* A graph that records the event is about to be launched, and has just been on `stream`.
+ * `moment` is what the race check takes the record to cover. */
 void hri_event_expect_record(hr_event *event);
-hr_status hri_event_note_record(hr_event *event, hr_stream *stream);
+hr_status hri_event_note_record(hr_event *event, hr_stream *stream, hri_moment moment);
 
 hr_status hri_stream_create_default(hr_device *device, hr_stream **stream);
 

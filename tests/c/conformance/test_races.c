@@ -66,19 +66,31 @@ static bool conflict(set a[BUFFERS][2], set b[BUFFERS][2]) {
     return false;
 }
 
-static void judge(program *self, uint32_t index, set bytes[BUFFERS][2], hr_status status) {
-    set *end = end_of(self, index);
-    bool is_race = false;
+static bool races_behind(program *self, set ancestors, set bytes[BUFFERS][2]) {
     for (int other = 0; other < self->commands; other++)
-        is_race |= !((*end | self->done) >> other & 1) && conflict(bytes, self->bytes[other]);
+        if (!((ancestors | self->done) >> other & 1) && conflict(bytes, self->bytes[other]))
+            return true;
+    return false;
+}
+
+static void expect_verdict(program *self, bool is_race, hr_status status) {
     if (status != (is_race ? HR_ERROR_RACE : HR_OK))
         fail_call("a command", status, is_race ? "a race" : "HR_OK", __FILE__, __LINE__);
     self->races += is_race;
-    if (is_race) return;
+}
+
+static void keep(program *self, set *end, set bytes[BUFFERS][2]) {
     *end |= (set)1 << self->commands;
     for (int i = 0; i < BUFFERS; i++)
         if (bytes[i][0] | bytes[i][1]) self->uses[i] |= *end;
     memcpy(self->bytes[self->commands++], bytes, sizeof self->bytes[0]);
+}
+
+static void judge(program *self, uint32_t index, set bytes[BUFFERS][2], hr_status status) {
+    set *end = end_of(self, index);
+    const bool is_race = races_behind(self, *end, bytes);
+    expect_verdict(self, is_race, status);
+    if (!is_race) keep(self, end, bytes);
 }
 
 static void pick_arguments(program *self, hr_tensor tensors[2], set bytes[BUFFERS][2]) {
@@ -96,6 +108,71 @@ static void launch(program *self, uint32_t index) {
           hr_launch(self->streams[index], self->touch,
                     HR_LAUNCH(.grid = HR_DIM(1), .block = HR_DIM(1)),
                     HR_ARGS(&tensors[0], &tensors[1])));
+}
+
+static hr_node *add_touch(program *self, hr_graph *graph, set bytes[BUFFERS][2]) {
+    hr_tensor tensors[2];
+    hr_node *node;
+    pick_arguments(self, tensors, bytes);
+    OK(hr_graph_add(graph,
+                    HR_WORK(HR_NODE_KERNEL, .kernel = self->touch,
+                            .config = HR_LAUNCH(.threads = HR_DIM(1)),
+                            .args = HR_ARGS(&tensors[0], &tensors[1])),
+                    NULL, 0, &node));
+    return node;
+}
+
+/* Adds a node that records or awaits an event, as it is or within a child. */
+static hr_node *add_event_node(program *self, hr_graph *graph, hr_node_kind kind, uint32_t event) {
+    const hr_work *work = HR_WORK(kind, .event = self->events[event]);
+    hr_graph *child;
+    hr_node *node;
+    OK(hr_graph_create(device, &child));
+    OK(hr_graph_add(child, work, NULL, 0, NULL));
+    OK(hr_graph_add(graph, pick(self, 2) ? work : HR_WORK(HR_NODE_CHILD, .child = child), NULL, 0,
+                    &node));
+    hr_graph_release(child);
+    return node;
+}
+
+/* Some of a graph's kernels come before a record node, or after a wait node. */
+static void launch_graph(program *self, uint32_t index, uint32_t event, bool is_record) {
+    enum { NODES = 3 };
+    if (self->commands + NODES > MOST_COMMANDS) return;
+    set bytes[NODES][BUFFERS][2] = {{{0}}}, kin[NODES] = {0}, tied = 0;
+    hr_node *nodes[NODES];
+    hr_graph *graph;
+    hr_executable *executable;
+    OK(hr_graph_create(device, &graph));
+    for (int i = NODES; i--;)
+        nodes[i] = add_touch(self, graph, bytes[i]);
+    hr_node *hinge = add_event_node(self, graph, is_record ? HR_NODE_RECORD : HR_NODE_WAIT, event);
+    for (int i = 0; i < NODES; i++) {
+        kin[i] = (set)1 << i; /* itself and its ancestors */
+        for (int j = 0; j < i; j++) {
+            if (!conflict(bytes[i], bytes[j]) && pick(self, 4)) continue;
+            OK(hr_node_connect(nodes[j], nodes[i]));
+            kin[i] |= kin[j];
+        }
+        if (pick(self, 3)) continue;
+        OK(is_record ? hr_node_connect(nodes[i], hinge) : hr_node_connect(hinge, nodes[i]));
+        tied |= is_record ? kin[i] : (set)1 << i;
+    }
+    set *end = end_of(self, index);
+    const set awaited = is_record ? 0 : self->event_ends[event];
+    bool is_race = false;
+    for (int i = 0; i < NODES; i++)
+        is_race |= races_behind(self, *end | (kin[i] & tied ? awaited : 0), bytes[i]);
+    OK(hr_graph_instantiate(graph, NULL, &executable));
+    expect_verdict(self, is_race, hr_executable_launch(executable, self->streams[index]));
+    hr_executable_release(executable);
+    hr_graph_release(graph);
+    if (is_race) return;
+    if (is_record) self->event_ends[event] = *end | tied << self->commands;
+    /* A wait for a buffer's work covers the whole launch. */
+    *end |= awaited | (((set)1 << NODES) - 1) << self->commands;
+    for (int i = 0; i < NODES; i++)
+        keep(self, end, bytes[i]);
 }
 
 static void fill_or_copy(program *self, uint32_t index, uint32_t buffer) {
@@ -168,7 +245,7 @@ static void step(program *self) {
     const uint32_t index = pick(self, STREAMS), other = pick(self, STREAMS);
     const uint32_t event = pick(self, EVENTS), buffer = pick(self, BUFFERS);
     hr_stream *chosen = self->streams[index];
-    switch (pick(self, 24)) {
+    switch (pick(self, 28)) {
     case 0: wait_on_host(self, index, event, buffer); break;
     case 1: replace_buffer(self, index, buffer); break;
     case 2:
@@ -202,6 +279,10 @@ static void step(program *self) {
     case 10:
     case 11:
     case 12: fill_or_copy(self, index, buffer); break;
+    case 13:
+    case 14: launch_graph(self, index, event, true); break;
+    case 15:
+    case 16: launch_graph(self, index, event, false); break;
     default: launch(self, index);
     }
 }
@@ -239,15 +320,8 @@ static bool build_graph(program *self, hr_graph *graph) {
     enum { NODES = 14 };
     hr_node *nodes[NODES];
     set ancestors[NODES] = {0};
-    for (int i = NODES; i--;) {
-        hr_tensor tensors[2];
-        pick_arguments(self, tensors, self->bytes[i]);
-        OK(hr_graph_add(graph,
-                        HR_WORK(HR_NODE_KERNEL, .kernel = self->touch,
-                                .config = HR_LAUNCH(.threads = HR_DIM(1)),
-                                .args = HR_ARGS(&tensors[0], &tensors[1])),
-                        NULL, 0, &nodes[i]));
-    }
+    for (int i = NODES; i--;)
+        nodes[i] = add_touch(self, graph, self->bytes[i]);
     const uint32_t careless = pick(self, 2 * NODES);
     bool is_race = false;
     for (uint32_t i = 0; i < NODES; i++) {
@@ -325,6 +399,39 @@ static void a_race_is_described_and_not_queued(void **state) {
     hr_buffer_release(y);
 }
 
+/* The nodes are added backwards, so the record that counts is not the last to be added. */
+static void an_event_that_a_graph_records_twice_covers_the_later(void **state) {
+    (void)state;
+    hr_stream *other;
+    hr_event *event;
+    hr_graph *graph;
+    hr_executable *executable;
+    hr_node *nodes[4];
+    hr_buffer *early = make_floats(1, 0), *late = make_floats(1, 0);
+    OK(hr_stream_create(device, NULL, &other));
+    OK(hr_event_create(device, NULL, &event));
+    OK(hr_graph_create(device, &graph));
+    for (int i = 0; i < 4; i++) {
+        const hr_work *work =
+            HR_WORK(HR_NODE_KERNEL, .kernel = fill, .config = HR_LAUNCH(.threads = HR_DIM(1)),
+                    .args = HR_ARGS(i ? early : late, 1, 1));
+        OK(hr_graph_add(graph, i % 2 ? HR_WORK(HR_NODE_RECORD, .event = event) : work, NULL, 0,
+                        &nodes[i]));
+        if (i) OK(hr_node_connect(nodes[i], nodes[i - 1]));
+    }
+    OK(hr_graph_instantiate(graph, NULL, &executable));
+    OK(hr_executable_launch(executable, stream));
+    OK(hr_stream_wait_event(other, event));
+    OK(fill_part(other, early, 0, 4));
+    REFUSED(HR_ERROR_RACE, "in node 0 of a graph", fill_part(other, late, 0, 4));
+    hr_executable_release(executable);
+    hr_graph_release(graph);
+    hr_event_release(event);
+    hr_stream_release(other);
+    hr_buffer_release(early);
+    hr_buffer_release(late);
+}
+
 static void only_the_marked_bytes_may_race(void **state) {
     (void)state;
     hr_stream *other;
@@ -385,6 +492,7 @@ int main(void) {
         TEST(random_programs_get_the_oracles_verdicts),
         TEST(random_graphs_get_the_oracles_verdicts),
         TEST(a_race_is_described_and_not_queued),
+        TEST(an_event_that_a_graph_records_twice_covers_the_later),
         TEST(only_the_marked_bytes_may_race),
         TEST(a_threads_default_stream_is_a_blocking_stream),
         TEST(more_busy_streams_than_lanes_are_checked),
