@@ -10,7 +10,7 @@ hr_kernel *saxpy, *fill;
 
 static hr_kernel *hold;
 static hr_buffer *flag;
-static bool is_stalled;
+static atomic_bool is_stalled;
 
 static const char shared_source[] =
     "__device__ unsigned long long now() {\n"
@@ -128,14 +128,13 @@ void delay(hr_stream *busy) {
 }
 
 void stall(hr_stream *held) {
-    if (!is_stalled) atomic_store((atomic_int *)hr_buffer_native(flag), 0);
-    is_stalled = true;
+    if (!atomic_exchange(&is_stalled, true)) atomic_store((atomic_int *)hr_buffer_native(flag), 0);
     hold_up(held, HR_ARG(flag), 10000000000);
 }
 
 void resume(void) {
+    is_stalled = false; /* first: the work that goes on may stall again, from another thread */
     atomic_store((atomic_int *)hr_buffer_native(flag), 1);
-    is_stalled = false;
 }
 
 void count_release(void *data) {
