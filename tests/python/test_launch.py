@@ -57,8 +57,12 @@ __global__ void __cluster_dims__(4) fixed(unsigned *out) { *out = gridDim.x; }
 
 
 @functools.cache
-def kernel(name):
+def compiled_for(device, name):
     return hr.compile(SOURCE).get_kernel(name)
+
+
+def kernel(name):
+    return compiled_for(hr.Device(), name)
 
 
 def shape_of(**settings):
