@@ -12,7 +12,8 @@ PYTHON ?= python3
 PYTHONS ?= python3.10 python3.11 python3.12 python3.13
 TOOLS ?= venv
 JOBS ?= $(shell nproc)
-TEST_JOBS ?= $(if $(filter 1 2 3,$(JOBS)),$(JOBS),4)
+# Each job keeps a context with 32 hardware queues, and too many can keep new processes off the GPU.
+TEST_JOBS ?= $(if $(filter 1 2 3 4 5 6 7,$(JOBS)),$(JOBS),8)
 
 ifeq ($(TOOLS),venv)
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
@@ -44,7 +45,7 @@ test-c: cmocka
 	ctest --test-dir build/release -j $(TEST_JOBS) --output-on-failure $(CTEST)
 
 test-python: $(NEED_TEST) build
-	$(RUN) -m pytest -q -n $(TEST_JOBS) $(PYTEST)
+	$(RUN) -m pytest -q -n $(TEST_JOBS) --dist worksteal $(PYTEST)
 
 test-install: $(NEED_TEST) build
 	$(RUN) tools/abi.py
@@ -74,16 +75,12 @@ bench: build
 	$(RUN) bench/run.py $(BENCH)
 
 gpu:
-	HEADRACE_TEST_GPU=1 $(MAKE) -k TOOLS=system CTEST="-R 'conformance|example|nvrtc'" \
-	    test-c test-python bench
+	HEADRACE_TEST_GPU=1 HEADRACE_DEVICE=cuda $(MAKE) -k TOOLS=system \
+	    CTEST="-R 'conformance|example|nvrtc'" test-c test-python bench
 
-# Left out are the tests whose kernels fault on purpose. Some calls of the driver fail on purpose too.
-MEMCHECK = compute-sanitizer --target-processes all --report-api-errors no --error-exitcode 1
-gpu-memcheck: build
-	HEADRACE_TEST_GPU=1 HEADRACE_DEVICE=cuda $(MEMCHECK) \
-	    ctest --test-dir build/release -j $(TEST_JOBS) --output-on-failure -R 'conformance|example'
-	HEADRACE_TEST_GPU=1 HEADRACE_DEVICE=cuda $(MEMCHECK) \
-	    $(RUN) -m pytest -q -n $(TEST_JOBS) -k 'not a_fault and not (ends_quietly and gpu-fault)' $(PYTEST)
+gpu-memcheck:
+	$(MAKE) TOOLS=system build
+	$(PYTHON) tools/memcheck.py $(PARTS)
 
 cmocka:
 	@tools/get-cmocka.sh

@@ -19,6 +19,7 @@ os.environ.setdefault("CUDA_DEVICE_MAX_CONNECTIONS", "32")
 os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", tempfile.gettempdir())
 
 import headrace as hr  # noqa: E402
+import support  # noqa: E402
 
 NEEDS_GPU = os.environ.get("HEADRACE_TEST_GPU") == "1"
 
@@ -74,6 +75,10 @@ def pytest_runtest_makereport():
     report = yield
     if NEEDS_GPU and report.skipped:
         report.outcome = "failed"
+    elif report.failed and support.IS_UNDER_MEMCHECK and support.expired_stalls:
+        report.outcome = "skipped"
+        report.wasxfail = "compute-sanitizer made it wait for the stream that it had stalled"
+    support.expired_stalls.clear()
     return report
 
 

@@ -15,6 +15,9 @@ import numpy as np
 import headrace as hr
 
 ROOT = Path(__file__).parent.parent
+IS_UNDER_MEMCHECK = os.environ.get("HEADRACE_TEST_MEMCHECK") == "1"
+STALL_SECONDS = 2 if IS_UNDER_MEMCHECK else 10
+expired_stalls = []
 
 SOURCE = r"""
 __device__ unsigned long long now() {
@@ -66,15 +69,18 @@ def delay(stream, seconds=0.05):
 
 @contextlib.contextmanager
 def stalled(stream):
-    """Holds a stream up until the block ends. A test that blocks behind it is let go in 10 s."""
+    """Holds a stream up until the block ends. A test that blocks behind it is let go in time."""
     flag = hr.empty(1, "int32", resource=hr.PinnedMemoryResource())
     host = np.asarray(flag)
     host[0] = 0
-    kernels().hold(flag, 10**10, grid=1, block=1, stream=stream)
+    hold, start = kernels().hold, time.monotonic()
+    hold(flag, STALL_SECONDS * 10**9, grid=1, block=1, stream=stream)
     try:
         yield
     finally:
         host[0] = 1
+        if time.monotonic() - start >= STALL_SECONDS:
+            expired_stalls.append(start)
 
 
 def eventually(condition, seconds=10):

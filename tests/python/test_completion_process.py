@@ -5,11 +5,12 @@ import asyncio
 import pytest
 
 import headrace as hr
-from support import ROOT, run_python, stalled
+from support import IS_UNDER_MEMCHECK, ROOT, run_python, stalled
 
 TRAP = "__global__ void trap() { __trap(); }"
 
 
+@pytest.mark.no_memcheck("its kernel faults on purpose")
 def test_a_fault_reaches_every_waiter(device):
     script = f"""
         import asyncio, queue, headrace as hr, support
@@ -184,5 +185,8 @@ def test_asyncio_is_imported_only_to_await(device):
 
 
 def test_the_frame_feed_example_checks_its_results(device):
-    output = run_python((ROOT / "examples" / "frame_feed.py").read_text(), device)
+    script = (ROOT / "examples" / "frame_feed.py").read_text()
+    if IS_UNDER_MEMCHECK:
+        script = script.replace("(1000, 64, 1024)", "(100, 8, 64)")
+    output = run_python(script, device)
     assert output.count("frames a second, all right") == 2

@@ -44,6 +44,7 @@ def test_a_device_that_does_not_exist_is_refused(which):
         hr.Device(which)
 
 
+@pytest.mark.no_memcheck("the tool loads the real driver into each process")
 def test_with_no_gpu_the_cpu_device_is_used_with_one_warning():
     script = """
         import warnings, headrace as hr
@@ -56,6 +57,7 @@ def test_with_no_gpu_the_cpu_device_is_used_with_one_warning():
     assert "HEADRACE_DEVICE=cpu" in output
 
 
+@pytest.mark.no_memcheck("the tool loads the real driver into each process")
 def test_a_forced_device_gives_no_warning_and_no_fallback():
     assert (
         run_python("import headrace as hr; print(hr.Device().is_cpu)", HEADRACE_DEVICE="cpu")
@@ -72,6 +74,7 @@ def test_a_forced_device_gives_no_warning_and_no_fallback():
     assert "cpu or cuda" in run_python(script, HEADRACE_DEVICE="gpu")
 
 
+@pytest.mark.no_memcheck("the tool loads the real driver into each process")
 def test_a_broken_driver_is_an_error_and_never_a_fallback(tmp_path):
     (tmp_path / "libcuda.so.1").write_bytes(b"not a library")
     script = """

@@ -65,6 +65,7 @@ def test_a_driver_with_no_gpu_leaves_the_cpu_device(tmp_path: Path) -> None:
     ("version", "result", "advice"),
     [(12020, 0, "serves CUDA 12.2"), (13000, DRIVER_MISMATCH, "a fake failure")],
 )
+@pytest.mark.no_memcheck("the tool loads the real driver into each process")
 def test_an_old_or_broken_driver_is_named(
     tmp_path: Path, version: int, result: int, advice: str
 ) -> None:
@@ -73,6 +74,7 @@ def test_an_old_or_broken_driver_is_named(
     assert "HEADRACE_DEVICE=cpu" in report
 
 
+@pytest.mark.no_memcheck("the tool loads the real driver into each process")
 def test_gpus_are_listed_with_no_context_and_a_broken_nvrtc_is_named(tmp_path: Path) -> None:
     wheel = tmp_path / "nvidia" / "cu13"
     for name in (

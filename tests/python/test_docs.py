@@ -53,7 +53,15 @@ def name_of(page: Path) -> str:
     return page.stem
 
 
-@pytest.mark.parametrize("page", [*filter(script_of, PAGES)], ids=name_of)
+def marks_of(code: str) -> list[pytest.MarkDecorator]:
+    return [pytest.mark.conditional] if "create_condition" in code else []
+
+
+@pytest.mark.parametrize(
+    "page",
+    [pytest.param(page, marks=marks_of(script_of(page))) for page in filter(script_of, PAGES)],
+    ids=name_of,
+)
 def test_a_pages_python_runs(device, page, tmp_path, monkeypatch):
     # From a file, which is what the workers of multiprocessing need.
     script = tmp_path / f"{page.stem}_md.py"
@@ -71,7 +79,7 @@ def test_a_pages_python_runs(device, page, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("page", "language", "line", "code"),
     [
-        pytest.param(page, language, line, code, id=f"{page.stem}-{line}")
+        pytest.param(page, language, line, code, id=f"{page.stem}-{line}", marks=marks_of(code))
         for page in PAGES
         for language, line, code in snippets(page)
         if language in ("c", "cpp")

@@ -76,7 +76,7 @@ graph = builder.complete()
 unfinished = device.create_graph_builder().begin_building()
 fill(arrays[0], 1, 16, threads=16, stream=unfinished)
 capsule, view = target.__dlpack__(), hr.view(np.zeros(4), stream)
-delay(stream, 0.1)
+delay(stream, 2 if FAULTS else 0.1)  # all that follows must be queued before the fault
 if FAULTS:
     crash(target, 1 << 40, threads=1, stream=stream)
 graph.launch(stream)
@@ -98,9 +98,15 @@ ENDINGS = {
     "fork": "if os.fork() == 0:\n    sys.exit(drop_all())\nassert os.wait()[1] == 0",
     "fault": "try:\n    stream.sync()\n    print('no')\nexcept hr.DeviceError:\n    drop_all()",
 }
+MARKS = {
+    "fork": pytest.mark.no_memcheck("the tool's own exit handler crashes in the child"),
+    "fault": pytest.mark.no_memcheck("its kernel faults on purpose"),
+}
 
 
-@pytest.mark.parametrize("ending", ENDINGS)
+@pytest.mark.parametrize(
+    "ending", [pytest.param(name, marks=MARKS.get(name, ())) for name in ENDINGS]
+)
 def test_with_every_kind_of_object_alive_and_work_in_flight_it_ends_quietly(device, ending):
     script = f"FAULTS = {ending == 'fault'}\n{EVERYTHING}\n{ENDINGS[ending]}\nprint('leaving')"
     is_checking = "1" if ending in ("fork", "fault") else None

@@ -112,6 +112,7 @@ def test_waits_are_refused_in_a_capture_which_survives_them(device, stream):
 
 
 @pytest.mark.parametrize("on_thread", [False, True])
+@pytest.mark.no_memcheck("unloading a module breaks a capture under the tool")
 def test_garbage_collection_does_not_break_a_capture(device, stream, on_thread):
     add, y = arithmetic().add, floats()
     old = hr.graph.GraphDefinition()
@@ -132,6 +133,7 @@ def test_garbage_collection_does_not_break_a_capture(device, stream, on_thread):
 
 
 @pytest.mark.parametrize("value", [0, 1, 2, 5])
+@pytest.mark.conditional
 def test_conditionals_run_the_body_that_a_kernel_chooses(device, stream, value):
     add, choose, y, chosen = arithmetic().add, conditions().choose, floats(), integer(value)
     with device.create_graph_builder() as builder:
@@ -147,6 +149,7 @@ def test_conditionals_run_the_body_that_a_kernel_chooses(device, stream, value):
 
 
 @pytest.mark.parametrize("infers", [False, True])
+@pytest.mark.conditional
 def test_loops_nest(device, stream, infers):
     add, k, y = arithmetic().add, conditions(), floats()
     outer_left, inner_left, three = integer(4), integer(0), integer(3)
@@ -164,6 +167,7 @@ def test_loops_nest(device, stream, infers):
     assert value_of(y) == 12
 
 
+@pytest.mark.conditional
 def test_a_body_refuses_what_cuda_does_not_allow_there(device):
     with (
         device.create_graph_builder() as builder,

@@ -93,6 +93,7 @@ def test_record_nodes_time_the_work_between_them(device, stream):
     assert end - start >= 4.5
 
 
+@pytest.mark.conditional
 def test_a_condition_needs_exactly_one_conditional_of_its_graph(device):
     definition = g.GraphDefinition()
     condition = definition.create_condition(1)
@@ -170,6 +171,7 @@ def looping(y, value, left):
     return definition
 
 
+@pytest.mark.conditional
 def test_a_whole_update_reaches_into_bodies(stream):
     y = floats()
     graph = looping(y, 1, integer(2)).instantiate()
@@ -273,6 +275,7 @@ def test_the_outline_and_the_dot_show_kernels_arguments_and_bodies(device, tmp_p
     assert ("a1[64]" in path.read_text()) == device.is_cpu
 
 
+@pytest.mark.conditional
 def test_nesting_has_a_limit(device):
     body = g.GraphDefinition()
     for _ in range(64):

@@ -118,6 +118,7 @@ def test_rebind_moves_kernels_copies_and_parts(device, stream):
 
 
 @pytest.mark.parametrize("kind", ["child", "conditional"])
+@pytest.mark.conditional
 def test_rebind_reaches_into_bodies(device, stream, kind):
     old, new, definition = floats(), floats(), GraphDefinition()
     is_child = kind == "child"

@@ -208,6 +208,7 @@ def test_a_capture_that_another_library_breaks_is_reported(device, where):
     assert run_python(script, device).split() == ["True", "False", "1.0"]
 
 
+@pytest.mark.conditional
 def test_conjugate_gradient_solves_a_matrix_market_file(device, tmp_path):
     factor = scipy.sparse.random(300, 300, 0.02, random_state=1)
     path, example = tmp_path / "system.mtx", ROOT / "examples" / "conjugate_gradient.py"

@@ -149,6 +149,7 @@ def test_an_exception_that_no_one_heard_of_is_printed_at_exit(device):
     assert "ZeroDivisionError" in run_python(script, device)
 
 
+@pytest.mark.no_memcheck("its kernel faults on purpose")
 def test_after_a_fault_a_callback_is_skipped_and_let_go(device):
     script = """
         import weakref, headrace as hr, support

@@ -9,6 +9,7 @@ import headrace as hr
 from support import run_python, start_python
 
 
+@pytest.mark.no_memcheck("the tool loads the real driver into each process")
 def test_import_starts_nothing():
     script = """
         import os, sys
@@ -83,6 +84,7 @@ def test_ctrl_c_interrupts_a_wait(device, wait):
         assert process.communicate(timeout=30) == ("interrupted True\n", "")
 
 
+@pytest.mark.no_memcheck("its kernel faults on purpose")
 def test_a_fault_is_a_device_error_and_the_process_ends_quietly(device):
     script = """
         import headrace as hr

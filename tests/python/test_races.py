@@ -200,6 +200,7 @@ def test_unordered_nodes_race_once_an_update_makes_them_share(device, stream, x)
         graph.launch(stream)
 
 
+@pytest.mark.conditional
 def test_the_branches_of_a_conditional_do_not_race(device, stream, x):
     def either(builder):
         for value, body in enumerate(builder.if_else(builder.create_condition(default_value=0))):

@@ -137,6 +137,12 @@ void resume(void) {
     atomic_store((atomic_int *)hr_buffer_native(flag), 1);
 }
 
+void no_memcheck(const char *reason) {
+    if (!getenv("HEADRACE_TEST_MEMCHECK")) return;
+    print_message("Left out, as %s\n", reason);
+    skip();
+}
+
 void count_release(void *data) {
     atomic_fetch_add((atomic_int *)data, 1);
 }

@@ -65,6 +65,9 @@ void delay(hr_stream *busy);
 void stall(hr_stream *held);
 void resume(void);
 
+/* Skips the test under compute-sanitizer. */
+void no_memcheck(const char *reason);
+
 /* An owner's release that counts its calls in the atomic_int at `data`. */
 void count_release(void *data);
 

@@ -137,6 +137,7 @@ static void a_wait_for_an_unrecorded_event_follows_no_later_record(void **state)
 
 static void a_wait_outlasts_its_stream(void **state) {
     (void)state;
+    no_memcheck("destroying a stream waits for its work under the tool");
     stall(other);
     OK(hr_completion_queue_add_stream(queue, other, 1));
     hr_stream_release(other);
@@ -196,6 +197,7 @@ static void a_fault_reaches_each_wait_with_its_message(void **state) {
 
 static void a_sync_of_any_gives_the_first_stream_to_finish(void **state) {
     (void)state;
+    no_memcheck("the tool runs one kernel at a time");
     hr_stream *const both[] = {stream, other};
     size_t index = 9;
     stall(stream);

@@ -136,6 +136,7 @@ static void *make_use_and_drop(void *seed) {
 
 static void threads_share_streams_kernels_and_buffers(void **state) {
     (void)state;
+    no_memcheck("the tool can deadlock when a thread ends that has used its default stream");
     pthread_t threads[THREADS];
     shared.ones = make_floats(1, 1);
     OK(hr_stream_sync(stream, HR_FOREVER));
