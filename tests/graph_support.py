@@ -1,11 +1,11 @@
 """What the tests of graphs share."""
 
-import functools
 import types
 
 import numpy as np
 
 import headrace as hr
+from support import cached_per_device
 
 N = 64
 SHAPE = hr.LaunchConfig(grid=1, block=N)
@@ -34,18 +34,18 @@ __global__ void count_down(cudaGraphConditionalHandle more, int *left) {
 """
 
 
-@functools.cache
-def _load(device, source, names):
+@cached_per_device
+def _load(source, names):
     code = hr.compile(source)
     return types.SimpleNamespace(**{name: code.get_kernel(name) for name in names.split()})
 
 
 def arithmetic():
-    return _load(hr.Device(), SOURCE, "add scale accumulate mix")
+    return _load(SOURCE, "add scale accumulate mix")
 
 
 def conditions():
-    return _load(hr.Device(), CONDITIONS, "choose settle count_down")
+    return _load(CONDITIONS, "choose settle count_down")
 
 
 def floats(value=0.0):

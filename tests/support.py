@@ -53,13 +53,13 @@ class Kernels:
         self.fill, self.copy = code.get_kernel("fill"), code.get_kernel("copy")
 
 
-@functools.cache
-def _kernels_on(device):
-    return Kernels()
+def cached_per_device(function):
+    """Keeps a result for each set of arguments and current device."""
+    cached = functools.cache(lambda device, *arguments: function(*arguments))
+    return lambda *arguments: cached(hr.Device(), *arguments)
 
 
-def kernels():
-    return _kernels_on(hr.Device())
+kernels = cached_per_device(Kernels)
 
 
 def delay(stream, seconds=0.05):
@@ -69,7 +69,7 @@ def delay(stream, seconds=0.05):
 
 @contextlib.contextmanager
 def stalled(stream):
-    """Holds a stream up until the block ends. A test that blocks behind it is let go in time."""
+    """Holds a stream up until the block ends. A test that blocks behind it waits STALL_SECONDS."""
     flag = hr.empty(1, "int32", resource=hr.PinnedMemoryResource())
     host = np.asarray(flag)
     host[0] = 0

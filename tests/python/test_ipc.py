@@ -192,7 +192,6 @@ def record_after_a_fault(event):
 
 
 @pytest.mark.cpu
-@pytest.mark.no_memcheck("its kernel faults on purpose")
 def test_a_fault_or_an_exit_before_a_record_reaches_the_waiter(device):
     event = device.create_event(SHARED)
     with another_process(device) as run:

@@ -1,6 +1,5 @@
 """A launch's shape and its options."""
 
-import functools
 import pickle
 
 import numpy as np
@@ -10,6 +9,7 @@ from hypothesis import strategies as st
 from producers import floats
 
 import headrace as hr
+from support import cached_per_device
 
 SOURCE = r"""
 #include <cooperative_groups.h>
@@ -56,13 +56,9 @@ __global__ void __cluster_dims__(4) fixed(unsigned *out) { *out = gridDim.x; }
 """
 
 
-@functools.cache
-def compiled_for(device, name):
-    return hr.compile(SOURCE).get_kernel(name)
-
-
+@cached_per_device
 def kernel(name):
-    return compiled_for(hr.Device(), name)
+    return hr.compile(SOURCE).get_kernel(name)
 
 
 def shape_of(**settings):
