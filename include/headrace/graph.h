@@ -179,7 +179,8 @@ HR_API hr_status hr_graph_begin_capture(hr_graph *graph, hr_stream *stream,
                                         const hr_capture_options *options);
 
 /* Ends it for every stream that has joined. Unless the mode is relaxed, only the thread that began
- * it can. If another library's call has broken it, it ends, fails, and the graph is lost. */
+ * it can. If another library's call has broken it, it ends, fails, and the graph is lost. If that
+ * broke a body's capture too, the outer stream stays unusable and the device cannot be synced. */
 HR_API hr_status hr_graph_end_capture(hr_graph *graph);
 
 /* Adds a node at the place of a stream that is in such a capture. `node` may be NULL. To fill a

@@ -184,28 +184,44 @@ def test_the_first_allocation_and_load_leave_another_librarys_global_capture_who
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("where", ["builder", "body", "device"])
-def test_a_capture_that_another_library_breaks_is_reported(device, where):
+@pytest.mark.parametrize(
+    ("broken", "stuck"),
+    [("0", ""), ("1", ""), ("2", ""), ("01", "0"), ("02", "0"), ("12", "1"), ("all", "01")],
+)
+def test_a_capture_that_another_library_breaks_is_reported(device, broken, stuck):
+    """The digits are depths: 0 is the graph, 1 its body, and 2 the body within that."""
     script = f"""
-    import ctypes, headrace as hr
+    import contextlib, ctypes, headrace as hr, pytest
     from graph_support import SHAPE, arithmetic, floats, value_of
-    add, y, stream = arithmetic().add, floats(), hr.Device().create_stream()
-    driver = ctypes.CDLL("libcuda.so.1")
-    hr.Device().set_current()
-    try:
-        with stream.create_graph_builder() as builder:
-            with builder.if_then(builder.create_condition(1)) as body:
-                hr.launch(body, SHAPE, add, y, 5)
-                if {where == "device"}:
-                    driver.cuCtxSynchronize()
-                else:
-                    driver.cuStreamSynchronize(ctypes.c_void_p({where}.stream.handle))
-    except RuntimeError as error:
-        print("lost" in str(error), builder.graph_definition.is_valid)
-    hr.launch(stream, SHAPE, add, y, 1)
-    print(value_of(y))
+    add, y, device = arithmetic().add, floats(), hr.Device()
+    driver, broken, stuck = ctypes.CDLL("libcuda.so.1"), {broken!r}, {stuck!r}
+    device.set_current()
+    with pytest.raises(RuntimeError, match="lost"), contextlib.ExitStack() as blocks:
+        builders = [blocks.enter_context(device.create_stream().create_graph_builder())]
+        for _ in range(2):
+            body = builders[-1].if_then(builders[-1].create_condition(1))
+            builders.append(blocks.enter_context(body))
+        hr.launch(body, SHAPE, add, y, 5)
+        streams = {{str(depth): each.stream for depth, each in enumerate(builders)}}
+        if broken == "all":
+            driver.cuCtxSynchronize()
+        for depth in set(broken) & set(streams):
+            driver.cuStreamSynchronize(ctypes.c_void_p(streams[depth].handle))
+    assert not builders[0].graph_definition.is_valid
+    for depth in set(streams) - set(stuck):
+        hr.launch(streams[depth], SHAPE, add, y, 1)
+        streams[depth].sync()
+    for depth in stuck:
+        with pytest.raises(RuntimeError, match="capture"):
+            hr.launch(streams[depth], SHAPE, add, y, 50)
+    if stuck:
+        with pytest.raises(RuntimeError, match="sync streams instead"):
+            device.sync()
+    print(value_of(y), driver.cuCtxSynchronize() != 0)
     """
-    assert run_python(script, device).split() == ["True", "False", "1.0"]
+    # The C library then overwrites what is freed, so that the driver crashes if it uses that.
+    poison = {"MALLOC_PERTURB_": "165", "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
+    assert run_python(script, device, **poison) == f"{3.0 - len(stuck)} {bool(stuck)}\n"
 
 
 @pytest.mark.conditional

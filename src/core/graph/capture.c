@@ -9,6 +9,12 @@ typedef struct strand {
     hri_inference *inference;
 } strand;
 
+typedef enum stage {
+    OPEN,
+    PUT_OFF, /* its user has ended it, and the driver is yet to */
+    STUCK,   /* the driver can never end it, nor destroy its stream, which would end it */
+} stage;
+
 typedef struct capture {
     uint64_t id;
     hr_graph *graph;   /* held */
@@ -16,8 +22,7 @@ typedef struct capture {
     pthread_t thread;
     hr_capture_options options;
     HRI_VECTOR(strand) strands;
-    bool is_put_off; /* it is broken, and ends once those around it have */
-    bool is_orphan;  /* the driver has freed its graph, so it can never end */
+    stage stage;
     struct capture *next;
 } capture;
 
@@ -27,6 +32,13 @@ atomic_size_t hri_open_captures;
 static capture *find(const hr_stream *stream, uint64_t id) {
     capture *found = captures;
     while (found && (found->id != id || found->origin->device->is_cpu != stream->device->is_cpu))
+        found = found->next;
+    return found;
+}
+
+static capture *capture_of(const hr_graph *graph) {
+    capture *found = captures;
+    while (found && found->graph != graph)
         found = found->next;
     return found;
 }
@@ -60,8 +72,10 @@ static hr_status refuse_open(const hr_device *device) {
     for (const capture *each = captures; each; each = each->next)
         if (each->origin->device == device)
             return hri_fail(HR_ERROR_STATE,
-                            "a device cannot be synced while a graph is being captured on it; end "
-                            "the capture, or sync a stream that is not in it");
+                            "a device cannot be synced while a graph is being captured on it; %s",
+                            each->stage == STUCK
+                                ? "the driver cannot end a broken capture, so sync streams instead"
+                                : "end the capture, or sync a stream that is not in it");
     return HR_OK;
 }
 
@@ -99,9 +113,8 @@ static hr_status check_start(const hr_graph *graph, hr_stream *stream) {
         return hri_fail(HR_ERROR_INVALID, "a default stream cannot be captured; create a stream");
     HRI_TRY(hri_stream_capture(stream, &id));
     if (id) return hri_fail(HR_ERROR_STATE, "the stream is being captured already");
-    for (const capture *each = captures; each; each = each->next)
-        if (each->graph == graph)
-            return hri_fail(HR_ERROR_STATE, "the graph is capturing a stream already");
+    if (capture_of(graph))
+        return hri_fail(HR_ERROR_STATE, "the graph is capturing a stream already");
     return hri_stream_cover(stream);
 }
 
@@ -147,8 +160,9 @@ hr_status hr_graph_begin_capture(hr_graph *graph, hr_stream *stream,
 }
 
 /* Ending a broken capture makes the driver free its graph, even a body that a node still owns, and
- * it then crashes if it meets that graph again. So a broken body ends after the captures around it,
- * a capture within a freed graph never ends, and nothing touches a lost graph. */
+ * it uses freed memory if it meets that graph again: through the node, or through a capture into it.
+ * So a broken body ends after the captures around it, a broken capture around a broken one never
+ * ends, and nothing touches a lost graph. */
 
 static bool is_within(const hr_graph *graph, const hr_graph *outer) {
     while (graph->parent && graph->parent->graph != outer)
@@ -156,71 +170,90 @@ static bool is_within(const hr_graph *graph, const hr_graph *outer) {
     return graph->parent != NULL;
 }
 
-static bool is_enclosed(const capture *self) {
-    for (const capture *each = captures; each; each = each->next)
-        if (is_within(self->graph, each->graph)) return true;
-    return false;
+static bool is_broken(const capture *self) {
+    uint64_t id = 0;
+    return hri_stream_capture(self->origin, &id) == HR_OK && id != self->id;
 }
 
-static bool is_sound(const capture *self) {
-    uint64_t id = 0;
-    return !self->is_orphan && hri_stream_capture(self->origin, &id) == HR_OK && id == self->id;
+static void lose_graph(const capture *self) {
+    self->graph->family->native->is_lost = self->graph->family->native->is_gone = true;
+}
+
+static void find_stuck(const hri_family *family) {
+    for (const capture *inner = captures; inner; inner = inner->next) {
+        if (inner->graph->family != family || !inner->graph->parent || !is_broken(inner)) continue;
+        lose_graph(inner);
+        for (capture *outer = captures; outer; outer = outer->next)
+            if (is_within(inner->graph, outer->graph) && is_broken(outer)) outer->stage = STUCK;
+    }
+}
+
+static bool is_due(const capture *self) {
+    if (self->stage != PUT_OFF) return false;
+    if (!is_broken(self)) return true;
+    lose_graph(self);
+    for (const capture *each = captures; each; each = each->next)
+        if (is_within(each->graph, self->graph) ||
+            (each->stage != STUCK && is_within(self->graph, each->graph)))
+            return false;
+    return true;
 }
 
 /* The driver fails a capture that has a fork which has not come back, so all are joined here. */
 static void end_native(const capture *self) {
     hr_stream *origin = self->origin;
     hri_handles leaves = {0};
-    if (is_sound(self) && find_leaves(self->graph, &leaves) == HR_OK)
+    if (!is_broken(self) && find_leaves(self->graph, &leaves) == HR_OK)
         (void)HRI_CALL(origin->device, graph->set_frontier, origin->native, HRI_SPAN_OF(&leaves));
     free((void *)leaves.items);
     if (HRI_CALL(origin->device, graph->end_capture, origin->native) == HR_OK) return;
-    self->graph->family->native->is_lost = self->graph->family->native->is_gone = true;
+    lose_graph(self);
     for (capture *each = captures; each; each = each->next)
-        each->is_orphan |= is_within(each->graph, self->graph);
+        if (is_within(each->graph, self->graph)) each->stage = STUCK;
 }
 
 static void close_capture(capture **link) {
     capture *self = *link;
-    if (!self->is_orphan) end_native(self);
+    end_native(self);
     *link = self->next;
     hri_open_captures--;
     self->graph->family->captures--;
     for (size_t i = 0; i < self->strands.count; i++)
         hri_inference_free(self->strands.items[i].inference);
     free(self->strands.items);
-    /* Destroying the stream would end its capture too. */
-    if (!self->is_orphan) hr_stream_release(self->origin);
+    hr_stream_release(self->origin);
     hr_graph_release(self->graph);
     free(self);
 }
 
+static hr_status report_lost(const hri_native_graph *native) {
+    const capture *stuck = captures;
+    while (stuck && (stuck->stage != STUCK || stuck->graph->family->native != native))
+        stuck = stuck->next;
+    return hri_fail(HR_ERROR_STATE,
+                    "the capture was broken by a call that a capture does not allow, "
+                    "such as another library's sync, and the graph is lost%s",
+                    stuck ? "; the stream that captures around the broken body is lost too" : "");
+}
+
 static hr_status end(hr_graph *graph) {
-    capture **link = &captures;
-    while (*link && ((*link)->graph != graph || (*link)->is_put_off))
-        link = &(*link)->next;
-    capture *self = *link;
-    if (!self) return hri_fail(HR_ERROR_STATE, "the graph is not being captured");
+    capture *self = capture_of(graph);
+    if (!self || self->stage == PUT_OFF)
+        return hri_fail(HR_ERROR_STATE, "the graph is not being captured");
     if (self->options.mode != HR_CAPTURE_RELAXED && !pthread_equal(self->thread, pthread_self()))
         return hri_fail(HR_ERROR_STATE,
                         "only the thread that began a capture can end it, unless it is relaxed");
     hri_native_graph *native = hri_retain(graph->family->native);
-    self->is_put_off = is_enclosed(self) && !is_sound(self);
-    if (self->is_put_off)
-        native->is_lost = native->is_gone = true;
-    else
-        close_capture(link);
-    for (link = &captures; *link;) {
-        const bool is_due = (*link)->is_put_off && !is_enclosed(*link);
-        if (is_due) close_capture(link);
-        link = is_due ? &captures : &(*link)->next;
+    if (self->stage == OPEN) self->stage = PUT_OFF;
+    find_stuck(graph->family);
+    for (capture **link = &captures; *link;) {
+        const bool ends = is_due(*link);
+        if (ends) close_capture(link);
+        link = ends ? &captures : &(*link)->next;
     }
-    const bool is_lost = native->is_lost;
+    const hr_status status = native->is_lost ? report_lost(native) : HR_OK;
     hri_release(native);
-    if (!is_lost) return HR_OK;
-    return hri_fail(HR_ERROR_STATE,
-                    "the capture was broken by a call that a capture does not allow, "
-                    "such as another library's sync, and the graph is lost");
+    return status;
 }
 
 hr_status hr_graph_end_capture(hr_graph *graph) {
