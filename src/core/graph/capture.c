@@ -160,9 +160,9 @@ hr_status hr_graph_begin_capture(hr_graph *graph, hr_stream *stream,
 }
 
 /* Ending a broken capture makes the driver free its graph, even a body that a node still owns, and
- * it uses freed memory if it meets that graph again: through the node, or through a capture into it.
- * So a broken body ends after the captures around it, a broken capture around a broken one never
- * ends, and nothing touches a lost graph. */
+ * it uses freed memory if it meets that graph again: through the node, or through a capture into
+ * it. So a broken body ends after the captures around it, a broken capture around a broken one
+ * never ends, and nothing touches a lost graph. */
 
 static bool is_within(const hr_graph *graph, const hr_graph *outer) {
     while (graph->parent && graph->parent->graph != outer)
