@@ -118,6 +118,33 @@ def test_exit_with_work_in_flight_is_quiet(device):
     assert run_python(script, device) == "leaving\n"
 
 
+@pytest.mark.parametrize("is_capturing", [False, True])
+def test_a_thread_may_end_while_its_default_stream_is_busy(device, is_capturing):
+    # The driver deadlocks only in a process that has never queued a host function.
+    script = f"""
+        import faulthandler, os, threading, headrace as hr, support
+        faulthandler.dump_traceback_later(60, exit=True)
+        y, fill = hr.empty(1, "float32"), support.kernels().fill
+        builder = hr.Device().create_graph_builder()
+
+        def run_to_its_very_end(function):
+            thread = threading.Thread(target=function)
+            thread.start()
+            thread.join()
+            task = f"/proc/self/task/{{thread.native_id}}"
+            assert support.eventually(lambda: not os.path.exists(task))
+
+        if {is_capturing}:
+            builder.begin_building("global")
+        run_to_its_very_end(lambda: support.delay(hr.PER_THREAD_DEFAULT_STREAM, 0.3))
+        if {is_capturing}:
+            builder.end_building()
+        run_to_its_very_end(lambda: fill(y, 5, 1, threads=1))
+        print(y.numpy())
+    """
+    assert run_python(script, device) == "[5.]\n"
+
+
 def test_kernel_printf_has_appeared_when_a_sync_returns(device):
     script = r"""
         import ctypes, headrace as hr

@@ -153,6 +153,7 @@ static inline hr_status hri_cuda_check(CUresult result, const char *call) {
 typedef struct hri_cuda_device {
     CUdevice device;
     _Atomic(CUcontext) context; /* made on first use: it takes long, and much of the GPU's memory */
+    atomic_bool threads_may_exit;
 } hri_cuda_device;
 
 /* A stretch of calls in a device's context. A relaxed one may make the calls that CUDA forbids

@@ -19,6 +19,9 @@ void hri_cuda_pool_destroy(void *device, void *pool);
 hr_status hri_cuda_pool_count(void *device, void *pool, hr_memory_counts *counts);
 hr_status hri_cuda_pool_trim(void *device, void *pool, size_t keep);
 
+/* Must come before any work on a thread's default stream. */
+hr_status hri_cuda_allow_thread_exit(hri_cuda_device *device);
+
 /* Makes a graph own something, which is released even if this fails. */
 hr_status hri_cuda_hold(void *device, void *graph, hr_owner owner);
 

@@ -50,6 +50,8 @@ static hr_status capture_here(CUstream stream, uint64_t *capture) {
 }
 
 static HRI_APART hr_status capture_in_context(void *device, void *stream, uint64_t *capture) {
+    /* Work of every kind asks for the capture before it is queued. */
+    if (stream == CU_STREAM_PER_THREAD) HRI_TRY(hri_cuda_allow_thread_exit(device));
     return HRI_CUDA_SCOPED(device, false, capture_here(stream, capture));
 }
 

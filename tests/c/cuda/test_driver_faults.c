@@ -30,6 +30,7 @@ static hr_status use_stream(void *stream) {
     HRI_TRY(CALL(stream->describe, stream, &priority, &is_blocking));
     HRI_TRY(CALL(stream->identify, stream, &number));
     HRI_TRY(CALL(stream->capture, CU_STREAM_LEGACY, &number));
+    HRI_TRY(CALL(stream->capture, CU_STREAM_PER_THREAD, &number));
     return CALL(stream->sync, stream, HR_FOREVER);
 }
 
@@ -202,6 +203,7 @@ typedef struct job {
 static bool run_with_fault(const job *chosen, long number, bool has_context) {
     stand_in = (stand_in_state){number, .contexts = has_context};
     device.context = NULL;
+    device.threads_may_exit = false;
     if (has_context) hri_cuda.CtxGetCurrent((CUcontext *)&device.context);
     owners = 0;
     hri_set_error(0, "no error");
