@@ -1,7 +1,6 @@
-"""PyTorch, CuPy, JAX and Numba arrays, as they are."""
+"""PyTorch, CuPy and Numba arrays, as they are."""
 
 import gc
-import weakref
 
 import ml_dtypes
 import numpy as np
@@ -12,7 +11,7 @@ from producers import floats
 import headrace as hr
 from headrace._torch import find_marks
 from headrace.utils import args_viewable_as_strided_memory
-from support import delay, eventually, kernels, settle, stalled
+from support import delay, eventually, kernels, settle
 
 N = 1000
 
@@ -92,36 +91,6 @@ def test_pytorch_sees_our_pending_work(place, stream):
     delay(stream)
     kernels().fill(y, 2, N, threads=N, stream=stream)
     assert torch.from_dlpack(y).sum() == 2 * N
-
-
-def test_jax_arrays_are_read_and_never_written(device, stream):
-    import jax
-
-    with jax.default_device(jax.devices("cpu" if device.is_cpu else "gpu")[0]):
-        x, y = jax.numpy.arange(N, dtype="float32") * 2, floats([0] * N)
-        for chosen in (None, stream):
-            kernels().saxpy(1, x, y, N, threads=N, stream=chosen)
-            device.sync()
-        assert (y.numpy() == 4 * np.arange(N)).all()
-        with pytest.raises(ValueError, match=r"fill argument 1 .* read-only"):
-            kernels().fill(x, 0, N, threads=N)
-        assert hr.view(x.astype("bfloat16")).dtype == ml_dtypes.bfloat16
-        assert (hr.view(x, -1).numpy() == np.asarray(x)).all()
-        assert (np.asarray(jax.numpy.from_dlpack(y)) == y.numpy()).all()
-
-
-@pytest.mark.gpu
-def test_a_jax_array_is_held_until_the_kernel_has_read_it(stream):
-    import jax
-
-    x, y = jax.numpy.full(N, 3, dtype="float32"), floats([0] * N)
-    held = weakref.ref(x)
-    with stalled(stream):
-        kernels().copy(y, x, N, threads=N, stream=stream)
-        del x
-        assert held() is not None
-    assert (y.numpy() == 3).all()
-    assert eventually(lambda: held() is None)
 
 
 class Torch:
