@@ -121,12 +121,18 @@ def start_python(script, device=None, **environment):
     )
 
 
-def run_python(script, device=None, **environment):
-    """What a script prints. It must exit with 0, and print nothing to stderr."""
+def finish_python(script, device=None, **environment):
+    """A script's exit status, stdout and stderr. One that hangs is killed."""
     with start_python(script, device, **environment) as process:
         try:
             output, errors = process.communicate(timeout=100)
         finally:
             process.kill()
-    assert (process.returncode, errors) == (0, ""), errors
+    return process.returncode, output, errors
+
+
+def run_python(script, device=None, **environment):
+    """What a script prints. It must exit with 0, and print nothing to stderr."""
+    status, output, errors = finish_python(script, device, **environment)
+    assert (status, errors) == (0, ""), errors
     return output

@@ -9,7 +9,7 @@ import pytest
 
 import headrace as hr
 from fake_driver import build_fake_driver
-from support import start_python
+from support import finish_python
 
 NO_DEVICE, DRIVER_MISMATCH = 100, 803
 
@@ -17,9 +17,8 @@ NO_DEVICE, DRIVER_MISMATCH = 100, 803
 def diagnose(is_ready: bool, prologue: str = "", **environment: str | None) -> str:
     """With each run of spaces as one."""
     script = f"import runpy\n{prologue}\nrunpy.run_module('headrace', run_name='__main__')"
-    with start_python(script, **environment) as process:
-        output, errors = process.communicate(timeout=100)
-    assert (process.returncode, errors) == (0 if is_ready else 1, ""), output + errors
+    status, output, errors = finish_python(script, **environment)
+    assert (status, errors) == (0 if is_ready else 1, ""), output + errors
     assert output.splitlines()[-1].startswith("Ready" if is_ready else "Not ready")
     return re.sub(" +", " ", output)
 

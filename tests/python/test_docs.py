@@ -11,7 +11,7 @@ import pytest
 from native import build_and_run, find_cccl
 
 import headrace as hr
-from support import ROOT, start_python
+from support import ROOT, finish_python
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FENCE = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
@@ -68,12 +68,8 @@ def test_a_pages_python_runs(device, page, tmp_path, monkeypatch):
     script.write_text(script_of(page))
     monkeypatch.chdir(tmp_path)
     command = f"import runpy; runpy.run_path({str(script)!r}, run_name='__main__')"
-    with start_python(command, device) as process:
-        try:
-            _, errors = process.communicate(timeout=100)
-        finally:
-            process.kill()
-    assert process.returncode == 0, errors
+    status, _, errors = finish_python(command, device)
+    assert status == 0, errors
 
 
 @pytest.mark.parametrize(

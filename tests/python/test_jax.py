@@ -7,25 +7,23 @@ import textwrap
 
 import pytest
 
-from support import start_python
+from support import finish_python
 
 PRELUDE = """
 import weakref, jax, ml_dtypes, numpy as np, pytest, headrace as hr
+from producers import floats
 from support import eventually, kernels, stalled
 N, device = 1000, hr.Device()
 jax.config.update("jax_default_device", jax.devices("cpu" if device.is_cpu else "gpu")[0])
-stream, y = device.create_stream(), hr.to_device(np.zeros(N, np.float32))
+stream, y = device.create_stream(), floats([0] * N)
 """
 
 
 def check_beside_jax(script, device):
     """What JAX logs to stderr is no failure."""
-    with start_python(PRELUDE + textwrap.dedent(script) + "print('done')", device) as process:
-        try:
-            output, errors = process.communicate(timeout=100)
-        finally:
-            process.kill()
-    assert (process.returncode, output) == (0, "done\n"), errors
+    whole = PRELUDE + textwrap.dedent(script) + "print('done')"
+    status, output, errors = finish_python(whole, device)
+    assert (status, output) == (0, "done\n"), errors
 
 
 def test_jax_arrays_are_read_and_never_written(device):
