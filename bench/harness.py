@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import os
 import statistics
 import timeit
 from collections.abc import Callable
@@ -48,6 +49,12 @@ def measure(
     for name, time in medians.items():
         print(f"  {name:<64} {time:12.3f} us")
     return medians
+
+
+def resident_kib() -> int:
+    """The memory in use now. A peak would hide growth below what starting up took."""
+    pages = int(Path("/proc/self/statm").read_text().split()[1])
+    return pages * os.sysconf("SC_PAGE_SIZE") // 1024
 
 
 def target(label: str, value: float, limit: float, unit: str = "x") -> None:

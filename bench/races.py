@@ -1,10 +1,9 @@
 """What the race check adds to a launch. With --soak, its memory over ten million commands."""
 
-import resource
 import sys
 from itertools import cycle
 
-from harness import SAXPY, Case, measure, statement, target
+from harness import SAXPY, Case, measure, resident_kib, statement, target
 
 import headrace as hr
 
@@ -40,13 +39,13 @@ def checked(code: str, is_on: bool) -> Case:
 def soak() -> None:
     """Each command has bytes of its own, and nothing waits, so nothing can be forgotten as done."""
     hr.set_checking(True)
-    million, streams, peaks = 10**6, (stream, other), []
+    million, streams, sizes = 10**6, (stream, other), []
     buffer = device.allocate(million)
     for _ in range(10):
         for at in range(million):
             buffer[at : at + 1].fill(0, stream=streams[at % 2])
-        peaks.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
-    target("growth from the first million commands to the tenth", peaks[-1] - peaks[0], 8, "MiB")
+        sizes.append(resident_kib())
+    target("growth from the first million commands to the tenth", sizes[-1] - sizes[0], 8192, "KiB")
 
 
 if "--soak" in sys.argv:
