@@ -185,7 +185,7 @@ static hr_status note_all(hri_lane_state *lane, const hr_stream *stream, const h
     size_t lead = 0;
     for (size_t i = 0; i < count; i++)
         if (acts[i].lead > lead) lead = acts[i].lead;
-    lane->end.tick = hri_lanes.tick += lead + 1;
+    lane->end.tick = atomic_fetch_add(&hri_lanes.tick, lead + 1) + lead + 1;
     hr_status status = HR_OK;
     for (size_t i = 0; i < count && is_kept && status == HR_OK; i++)
         status = note(lane, stream, &acts[i]);
