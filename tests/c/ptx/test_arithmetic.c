@@ -1,6 +1,7 @@
 /* The vectorised arithmetic against plain references, on many inputs. */
 #include <fenv.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/half.h"
@@ -56,11 +57,6 @@ static uint64_t fuse(const uint64_t *in) {
     return bits_of(fmaf(as_float(in[1]), as_float(in[2]), as_float(in[3])));
 }
 
-static uint64_t unsigned_toward_zero(const uint64_t *in) {
-    const int dropped = in[1] >> 24 ? 40 - __builtin_clzll(in[1]) : 0;
-    return bits_of(ldexpf((float)(in[1] >> dropped), dropped));
-}
-
 static uint64_t widen_half(const uint64_t *in) {
     return bits_of((float)half(in[1]));
 }
@@ -90,17 +86,11 @@ static const struct {
     const char *instruction;
     uint64_t (*reference)(const uint64_t *row);
 } cases[] = {
-    {"div.u32 %r0, %r1, %r2", divide_unsigned},
-    {"div.s32 %r0, %r1, %r2", divide_signed},
-    {"rem.s32 %r0, %r1, %r2", remainder_signed},
-    {"cvt.rzi.s32.f32 %r0, %r1", truncate_to_int},
-    {"cvt.rni.f32.f32 %r0, %r1", round_to_whole},
-    {"fma.rn.f32 %r0, %r1, %r2, %r3", fuse},
-    {"cvt.rz.f32.u64 %r0, %d1", unsigned_toward_zero},
-    {"cvt.f32.f16 %r0, %h1", widen_half},
-    {"cvt.rn.f16.f32 %h0, %r1", narrow_to_half},
-    {"cvt.rn.bf16.f32 %h0, %r1", narrow_to_bfloat},
-    {"mul.f16 %h0, %h1, %h2", multiply_halves},
+    {"div.u32 %r0, %r1, %r2", divide_unsigned},     {"div.s32 %r0, %r1, %r2", divide_signed},
+    {"rem.s32 %r0, %r1, %r2", remainder_signed},    {"cvt.rzi.s32.f32 %r0, %r1", truncate_to_int},
+    {"cvt.rni.f32.f32 %r0, %r1", round_to_whole},   {"fma.rn.f32 %r0, %r1, %r2, %r3", fuse},
+    {"cvt.f32.f16 %r0, %h1", widen_half},           {"cvt.rn.f16.f32 %h0, %r1", narrow_to_half},
+    {"cvt.rn.bf16.f32 %h0, %r1", narrow_to_bfloat}, {"mul.f16 %h0, %h1, %h2", multiply_halves},
     {"fma.rn.f16 %h0, %h1, %h2, %h3", fuse_halves},
 };
 
@@ -131,6 +121,52 @@ TEST(every_vector_width_matches_the_references) {
     for_each_vector_width(check_cases);
 }
 
+/* Rounds in integers, by the letter of a PTX rounding mode, so that the last cast is exact. */
+static uint64_t float_bits_of(__int128 value, int width, char mode) {
+    const uint64_t magnitude = (uint64_t)(value < 0 ? -value : value);
+    const int digits = width == 64 ? 53 : 24;
+    const int dropped = magnitude >> digits ? 64 - digits - __builtin_clzll(magnitude) : 0;
+    const uint64_t unit = UINT64_C(1) << dropped, rest = magnitude % unit;
+    uint64_t kept = magnitude >> dropped;
+    if (mode == 'n') kept += 2 * rest + kept % 2 > unit;
+    if (mode == (value < 0 ? 'm' : 'p')) kept += rest != 0;
+    const double result = ldexp(value < 0 ? -(double)kept : (double)kept, dropped);
+    uint64_t bits;
+    memcpy(&bits, &result, sizeof bits);
+    return width == 64 ? bits : bits_of((float)result);
+}
+
+static void check_conversion(char mode, int to, bool is_signed, int from) {
+    char text[64];
+    snprintf(text, sizeof text, "cvt.r%c.f%d.%c%d %%%c0, %%%c1", mode, to, "us"[is_signed], from,
+             "hrd"[to / 32], "hrd"[from / 32]);
+    evaluate(text, rows, ROWS);
+    const __int128 range = (__int128)1 << from;
+    for (size_t i = 0; i < ROWS; i++) {
+        __int128 value = rows[i][1] % range;
+        if (is_signed && value >= range / 2) value -= range;
+        const uint64_t expected = float_bits_of(value, to, mode);
+        if (rows[i][0] != expected)
+            fail_msg("%s of 0x%jx gave 0x%jx, not 0x%jx", text, rows[i][1], rows[i][0], expected);
+    }
+}
+
+static void check_conversions(void) {
+    uint64_t seed = 2;
+    for (size_t i = 0; i < ROWS; i++)
+        rows[i][1] = awkward_number(&seed) << (i % 2 ? i / 2 % 64 : 0);
+    for (const char *mode = "nzmp"; *mode; mode++)
+        for (int to = 32; to <= 64; to *= 2)
+            for (int from = 16; from <= 64; from *= 2) {
+                check_conversion(*mode, to, false, from);
+                check_conversion(*mode, to, true, from);
+            }
+}
+
+TEST(integers_become_floats_exactly_in_every_rounding_mode) {
+    for_each_vector_width(check_conversions);
+}
+
 TEST(the_callers_rounding_mode_is_neither_used_nor_changed) {
     fesetround(FE_UPWARD);
     run((trial){.body = "add.rz.f32 %r1, 1.0, 1.0; add.f32 %r0, 0f3F800000, 0f30800000;"});
@@ -153,6 +189,7 @@ TEST(host_math_runs_for_just_the_threads_that_call_it) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_vector_width_matches_the_references),
+        cmocka_unit_test(integers_become_floats_exactly_in_every_rounding_mode),
         cmocka_unit_test(the_callers_rounding_mode_is_neither_used_nor_changed),
         cmocka_unit_test(host_math_runs_for_just_the_threads_that_call_it),
     };

@@ -70,9 +70,9 @@ typedef enum ptx_origin_rule {
     X(DIFFERENT_F##N,        u32,  f##N, f##N, u32,  NONE, (a < b) | (a > b)) \
     X(ORDERED_F##N,          u32,  f##N, f##N, u32,  NONE, !isunordered(a, b)) \
     X(S32_TO_F##N,           f##N, s32,  u32,  u32,  NONE, (f##N)a) \
-    X(U32_TO_F##N,           f##N, u32,  u32,  u32,  NONE, fabs##F((f##N)a)) \
+    X(U32_TO_F##N,           f##N, u32,  u32,  u32,  NONE, (f##N)a) \
     X(S64_TO_F##N,           f##N, s64,  u32,  u32,  NONE, (f##N)a) \
-    X(U64_TO_F##N,           f##N, u64,  u32,  u32,  NONE, fabs##F((f##N)a))
+    X(U64_TO_F##N,           f##N, u64,  u32,  u32,  NONE, (f##N)a)
 
 /* These are compiled once for each set of vector instructions. */
 #define PTX_VECTOR_OPERATIONS(X) \

@@ -56,7 +56,7 @@ static u32 narrow(f64 a, u32 rounding, bool is_bfloat) {
     return nearest - (u32)(got > fabs(a));
 }
 
-/* A double that any later rounding to 16 bits takes where it would take the integer. */
+/* A double that any later rounding to 16 or 32 bits takes where it would take the integer. */
 static f64 integer_to_odd(u64 a, u32 is_signed) {
     const bool is_negative = is_signed && a >> 63;
     u64 magnitude = is_negative ? -a : a;

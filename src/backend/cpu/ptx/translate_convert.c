@@ -45,17 +45,30 @@ static uint32_t to_float(ptx_parser *parser, const conversion *c, uint32_t value
     return with_number(parser, is_bfloat ? OP_F64_TO_BFLOAT : OP_F64_TO_HALF, value, c->rounding);
 }
 
+/* Each half of the integer is exact as an f64, so only their sum rounds. */
+static uint32_t sum_halves(ptx_parser *parser, const conversion *c, uint32_t value) {
+    const uint32_t top = with_number(parser, OP_AND_64, value, ~(uint64_t)UINT32_MAX);
+    const uint32_t high =
+        unary(parser, c->from.family == TYPE_SIGNED ? OP_S64_TO_F64 : OP_U64_TO_F64, top);
+    const uint32_t low = unary(parser, OP_U32_TO_F64, unary(parser, OP_NARROW, value));
+    return hri_ptx_compute(parser, OP_ADD_F64, c->rounding, high, low, 0);
+}
+
+/* C's casts run only in the default rounding mode, which compilers assume as they expand them into
+ * several steps. When rounding down, those would turn 0 into -0. */
 static uint32_t from_integer(ptx_parser *parser, const conversion *c, uint32_t value) {
     const bool is_signed = c->from.family == TYPE_SIGNED, is_double = c->to.bits == 64;
-    if (c->to.bits == 16) {
+    const bool is_directed = c->rounding != PTX_NEAREST;
+    if (c->to.bits == 16 || (is_directed && !is_double)) {
         value = hri_ptx_extend(parser, value, c->from, 8);
         return to_float(parser, c, with_number(parser, OP_INTEGER_TO_ODD, value, is_signed), true);
     }
+    value = hri_ptx_extend(parser, value, c->from, width_of(c->from));
+    if (is_directed && c->from.bits == 64)
+        return to_float(parser, c, sum_halves(parser, c, value), true);
     const unsigned operation = (c->from.bits == 64 ? OP_S64_TO_F32 : OP_S32_TO_F32) + !is_signed +
                                (is_double ? OP_WIDER_FLOAT : 0);
-    value = hri_ptx_extend(parser, value, c->from, width_of(c->from));
-    return to_float(parser, c, hri_ptx_compute(parser, operation, c->rounding, value, 0, 0),
-                    is_double);
+    return to_float(parser, c, unary(parser, operation, value), is_double);
 }
 
 static uint32_t convert_operand(ptx_parser *parser, const conversion *c, unsigned operand) {
