@@ -95,6 +95,7 @@ def eventually(condition, seconds=10):
 
 
 def settle(device):
+    """Clears garbage, whose other libraries' destructors could spoil a capture or a callback."""
     gc.collect()
     device.sync()
 

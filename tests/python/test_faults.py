@@ -9,7 +9,7 @@ import pytest
 from producers import floats
 
 import headrace as hr
-from support import kernels, run_python
+from support import kernels, run_python, settle
 
 N = 8
 
@@ -22,6 +22,7 @@ class Cycle:
 
 
 def test_sixteen_threads_capture_share_and_drop_under_forced_collections(device):
+    settle(device)
     saxpy, rounds = kernels().saxpy, 12
     shelves = [(device.create_stream(), floats([1] * N)) for _ in range(4)]
 

@@ -228,7 +228,7 @@ def test_pytorchs_graph_captures_our_launches_and_keeps_what_they_use(device, st
         hr.ManagedMemoryResource().allocate(8),
         device.create_stream(),
     ]
-    device.sync()
+    settle(device)
     with torch.cuda.graph(graph):
         y *= 2
         source = "__global__ void add(float *y, const float *x) { y[blockIdx.x] += x[blockIdx.x]; }"

@@ -11,7 +11,7 @@ import pytest
 import headrace as hr
 from graph_support import ONE, SHAPE, N, arithmetic, conditions, floats, integer, value_of
 from headrace.graph import GraphBuilder
-from support import delay, eventually, kernels, stalled
+from support import delay, eventually, kernels, settle, stalled
 
 
 @pytest.mark.parametrize("mode", ["relaxed", "thread_local", "global"])
@@ -114,6 +114,7 @@ def test_waits_are_refused_in_a_capture_which_survives_them(device, stream):
 @pytest.mark.parametrize("on_thread", [False, True])
 @pytest.mark.no_memcheck("unloading a module breaks a capture under the tool")
 def test_garbage_collection_does_not_break_a_capture(device, stream, on_thread):
+    settle(device)
     add, y = arithmetic().add, floats()
     old = hr.graph.GraphDefinition()
     old.launch(SHAPE, hr.compile("__global__ void f(float *) {}").get_kernel("f"), floats())

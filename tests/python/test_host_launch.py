@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import headrace as hr
-from support import delay, eventually, kernels, run_python, stalled
+from support import delay, eventually, kernels, run_python, settle, stalled
 
 HostFunction = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
 
@@ -75,6 +75,7 @@ def test_a_callback_cannot_use_the_device(stream):
 
 
 def test_what_a_callback_drops_is_freed_afterwards(device, stream):
+    settle(device)
     pool = hr.DeviceMemoryResource(device, hr.DeviceMemoryResourceOptions())
     things = [pool.allocate(1 << 20, stream=stream), device.create_stream(), stream.record()]
     things.append([things.copy()])
