@@ -89,8 +89,15 @@ cmocka:
 	@tools/make-venv.sh $(PYTHON)
 	@touch $@
 
+# uv unpacks PyTorch's gigabytes three times as fast as pip. It ignores pip's settings, such as a
+# mirror, so only CI uses it. Its cache is beside the packages, which are then links to it.
 .venv/.test: tools/requirements-test.txt .venv/.build
+ifeq ($(CI),true)
+	$(RUN) -m pip install --quiet uv
+	$(RUN) -m uv pip install --quiet --cache-dir .venv/cache --requirement $<
+else
 	$(RUN) -m pip install --quiet --no-compile --requirement $<
+endif
 	@touch $@
 
 clean:

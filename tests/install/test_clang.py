@@ -2,9 +2,11 @@
 clang-tidy is newer than most systems' clang."""
 
 import json
+import os
 import shlex
 import shutil
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -22,5 +24,5 @@ def test_clang_accepts_every_c_file_without_a_warning(tmp_path: Path) -> None:
     ours = {e["file"]: e["command"] for e in entries if Path(e["file"]).is_relative_to(ROOT)}
     commands = [shlex.split(command) for file, command in ours.items() if file.endswith(".c")]
     assert len(commands) > len(list(ROOT.glob("src/**/*.c")))
-    for command in commands:
-        run(*command, "-fsyntax-only", "-Werror", cwd=tmp_path)
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        list(pool.map(lambda each: run(*each, "-fsyntax-only", "-Werror", cwd=tmp_path), commands))
