@@ -4,11 +4,10 @@
 
 #include <headrace/options.h>
 
-#include "compile/signature.h"
+#include "compile/types/signature.h"
 
 enum {
     HRI_MAX_SOURCE_SIZE = 256 << 20,
-    HRI_MAX_CODE_SIZE = 0x7fffffff,
     HRI_MAX_LIST_LENGTH = 65536, /* of options, name expressions or link inputs */
     HRI_MAX_LINK_DEPTH = 64      /* of links whose inputs are links */
 };

@@ -12,9 +12,9 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/file.h"
 #include "compile/cache/headers.h"
-#include "compile/file.h"
-#include "compile/image.h"
+#include "compile/image/image.h"
 
 #define TEMPORARY_SUFFIX ".XXXXXX"
 

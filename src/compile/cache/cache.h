@@ -2,9 +2,9 @@
 #ifndef HRI_COMPILE_CACHE_CACHE_H
 #define HRI_COMPILE_CACHE_CACHE_H
 
-#include "compile/cache/bytes.h"
+#include "base/bytes.h"
+#include "base/file.h"
 #include "compile/compile.h"
-#include "compile/file.h"
 
 enum { HRI_CACHE_SHARDS = 16, HRI_CACHE_SHARD_SIZE = 64 << 20 };
 

@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/file.h"
 #include "base/map.h"
-#include "compile/file.h"
 #include "compile/lexer.h"
 
 enum { MOST_FILES = 20000 };

@@ -3,7 +3,7 @@
 #ifndef HRI_COMPILE_CACHE_HEADERS_H
 #define HRI_COMPILE_CACHE_HEADERS_H
 
-#include "compile/cache/bytes.h"
+#include "base/bytes.h"
 #include "compile/probe/probe.h"
 
 typedef struct hri_header_search {

@@ -5,9 +5,9 @@
 #include "compile/probe/probe.h"
 
 #include "base/map.h"
-#include "compile/code/code.h"
 #include "compile/embedded.h"
-#include "compile/image.h"
+#include "compile/image/code.h"
+#include "compile/image/image.h"
 #include "compile/lexer.h"
 #include "compile/types/type.h"
 

@@ -2,8 +2,8 @@
 #ifndef HRI_COMPILE_PROBE_PROBE_H
 #define HRI_COMPILE_PROBE_PROBE_H
 
+#include "base/string_list.h"
 #include "compile/compile.h"
-#include "compile/string_list.h"
 
 /* Adds the qualified names of the kernels that `source` seems to define, templates aside. It does
  * not preprocess, so it can be wrong. */

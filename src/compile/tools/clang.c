@@ -3,11 +3,11 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "compile/cache/bytes.h"
-#include "compile/code/code.h"
+#include "base/bytes.h"
+#include "base/subprocess.h"
 #include "compile/embedded.h"
+#include "compile/image/code.h"
 #include "compile/lexer.h"
-#include "compile/tools/process.h"
 #include "compile/tools/tools.h"
 
 #define PRELUDE_FOLDER "/headrace/include"

@@ -2,8 +2,8 @@
 #ifndef HRI_COMPILE_TOOLS_SEARCH_H
 #define HRI_COMPILE_TOOLS_SEARCH_H
 
+#include "base/file.h"
 #include "compile/compile.h"
-#include "compile/file.h"
 
 enum { HRI_MAX_TOOLKIT_INCLUDES = 3 };
 

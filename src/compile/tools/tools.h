@@ -2,8 +2,8 @@
 #ifndef HRI_COMPILE_TOOLS_TOOLS_H
 #define HRI_COMPILE_TOOLS_TOOLS_H
 
+#include "compile/options/settings.h"
 #include "compile/probe/probe.h"
-#include "compile/settings.h"
 #include "compile/tools/search.h"
 
 /* What any of them needs to know. */

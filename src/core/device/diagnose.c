@@ -1,6 +1,6 @@
 #include <headrace/diagnose.h>
 
-#include "compile/survey.h"
+#include "compile/build/survey.h"
 #include "core/device/device.h"
 
 /* Gives the first GPU, or NULL. */

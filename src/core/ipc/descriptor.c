@@ -1,7 +1,7 @@
 /* Descriptors, as bytes. They last no longer than their process, so only this VERSION is read. */
 #include <stddef.h>
 
-#include "compile/cache/bytes.h"
+#include "base/bytes.h"
 #include "core/ipc/share.h"
 
 #define MAGIC "\x89HRshare"

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "compile/cache/cache.h"
-#include "compile/image.h"
+#include "compile/image/image.h"
 #include "compile/tools/search.h"
 #include "support.h"
 

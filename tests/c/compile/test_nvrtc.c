@@ -3,7 +3,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "compile/settings.h"
+#include "compile/options/settings.h"
 #include "compile/tools/search.h"
 #include "support.h"
 

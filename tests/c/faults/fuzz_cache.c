@@ -1,7 +1,7 @@
 /* A libFuzzer target: what the cache reads, sealed first so that damage gets past the checksum. */
 #include "base/alloc.h"
-#include "compile/cache/bytes.h"
-#include "compile/image.h"
+#include "base/bytes.h"
+#include "compile/image/image.h"
 
 static hri_image *restore(hri_text *bytes) {
     hri_image *image = NULL;

@@ -1,0 +1,69 @@
+#include "compile/types/signature.h"
+
+#include <string.h>
+
+#include "compile/types/parameter.h"
+
+static void clear_parameter(hri_parameter *parameter) {
+    free(parameter->span);
+    free(parameter->type_name);
+    *parameter = (hri_parameter){0};
+}
+
+static void destroy_signature(void *self) {
+    hri_signature *signature = self;
+    for (size_t i = 0; i < signature->count; i++)
+        clear_parameter(&signature->parameters[i]);
+    free(signature);
+}
+
+hr_status hri_signature_new(size_t count, hri_signature **signature) {
+    if (count > HRI_MAX_PARAMETERS)
+        return hri_fail(HR_ERROR_UNSUPPORTED,
+                        "a kernel has %zu parameters, and the limit is %d; pass a struct", count,
+                        HRI_MAX_PARAMETERS);
+    hri_signature *made = hri_alloc(1, sizeof *made + count * sizeof(hri_parameter));
+    if (!made) return HR_ERROR_OUT_OF_MEMORY;
+    hri_object_init(made, destroy_signature);
+    made->count = count;
+    *signature = made;
+    return HR_OK;
+}
+
+static hr_status set_untyped(hri_parameter *parameter, uint32_t size) {
+    clear_parameter(parameter);
+    *parameter = (hri_parameter){
+        .kind = HRI_PARAMETER_UNTYPED, .size = size, .alignment = 1, .element_alignment = 1};
+    hri_text name = {0};
+    hri_text_format(&name, "value of %u bytes", size);
+    return hri_text_take(&name, &parameter->type_name);
+}
+
+static hr_status infer_parameter(const hri_type *type, uint32_t size, hri_parameter *parameter) {
+    if (!type) return set_untyped(parameter, size);
+    HRI_TRY(hri_parameter_describe(type, &(hri_parameter_facts){0}, parameter));
+    if (parameter->size) return parameter->size == size ? HR_OK : set_untyped(parameter, size);
+    /* A name does not tell an enum or a dependent typedef from a struct; only the size can. */
+    const bool may_be_scalar = size == 1 || size == 2 || size == 4 || size == 8;
+    if (may_be_scalar && type->kind != HRI_TYPE_INSTANCE) parameter->kind = HRI_PARAMETER_UNTYPED;
+    parameter->size = size;
+    return HR_OK;
+}
+
+hr_status hri_signature_infer(const char *lowered_name, const uint32_t *sizes, size_t count,
+                              hri_signature **signature) {
+    hri_signature *made = NULL;
+    HRI_TRY(hri_signature_new(count, &made));
+    hri_type_pool pool = {0};
+    const hri_type *types = hri_demangle(&pool, lowered_name).parameters;
+    hr_status status = pool.status;
+    for (size_t i = 0; i < count && status == HR_OK; i++)
+        status = infer_parameter(types && types->count == count ? types->items[i] : NULL, sizes[i],
+                                 &made->parameters[i]);
+    hri_type_pool_free(&pool);
+    if (status == HR_OK)
+        *signature = made;
+    else
+        hri_release(made);
+    return status;
+}
