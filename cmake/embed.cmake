@@ -15,10 +15,14 @@ embed(${tensor_header} headrace/tensor.cuh tensor)
 embed(${layer}/probe/probe.cuh probe.cuh probe)
 
 set(prelude "")
-file(GLOB_RECURSE names RELATIVE ${layer}/prelude ${layer}/prelude/*)
-foreach(name ${names})
-  embed(${layer}/prelude/${name} ${name} entry)
-  string(APPEND prelude "    ${entry},\n")
+foreach(folder library cpu mended host)
+  string(APPEND prelude "const hri_embedded_file hri_${folder}_files[] = {\n")
+  file(GLOB_RECURSE names RELATIVE ${layer}/prelude/${folder} ${layer}/prelude/${folder}/*)
+  foreach(name ${names})
+    embed(${layer}/prelude/${folder}/${name} ${name} entry)
+    string(APPEND prelude "    ${entry},\n")
+  endforeach()
+  string(APPEND prelude "    {0}};\n")
 endforeach()
 
 set(digests "")
@@ -33,8 +37,5 @@ file(WRITE ${OUTPUT} "#include \"compile/embedded.h\"
 
 const hri_embedded_file hri_tensor_header = ${tensor};
 const hri_embedded_file hri_probe_header = ${probe};
-const hri_embedded_file hri_prelude_files[] = {
-${prelude}};
-const size_t hri_prelude_file_count = sizeof hri_prelude_files / sizeof *hri_prelude_files;
-const char hri_layer_digest[] = \"${digest}\";
+${prelude}const char hri_layer_digest[] = \"${digest}\";
 ")

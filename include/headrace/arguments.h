@@ -20,7 +20,8 @@ typedef enum hr_arg_kind {
     HR_ARG_CONST_POINTER = 4,
     HR_ARG_BUFFER = 5,
     HR_ARG_TENSOR = 6,
-    HR_ARG_BYTES = 7 /* a struct, by value */
+    HR_ARG_BYTES = 7, /* a struct, by value */
+    HR_ARG_LIST = 8   /* the numbers of a vector, such as a float3 or a dim3 */
 } hr_arg_kind;
 
 typedef struct hr_arg {
@@ -35,6 +36,10 @@ typedef struct hr_arg {
             const void *data;
             size_t size;
         } bytes;
+        struct {
+            const struct hr_arg *items;
+            size_t count;
+        } list;
     } as;
 } hr_arg;
 
@@ -86,6 +91,14 @@ static inline hr_arg hr_arg_bytes(const void *data, size_t size) {
 static inline hr_args hr_args_make(const hr_arg *items, size_t count) {
     hr_args args = {items, count};
     return args;
+}
+
+/* hr_arg_list(HR_ARGS(1, 2, 3)) passes for a float3. */
+static inline hr_arg hr_arg_list(hr_args numbers) {
+    hr_arg arg = {HR_ARG_LIST, {0, 0, 0}, {{0, 0}}};
+    arg.as.list.items = numbers.items;
+    arg.as.list.count = numbers.count;
+    return arg;
 }
 
 #define HR_NO_ARGS hr_args_make(NULL, 0)

@@ -44,6 +44,20 @@ HR_API hr_status hr_device_get_property(hr_device *device, const char *name, int
  * value is a yes or no. */
 HR_API const char *hr_device_property_name(size_t index, bool *is_flag);
 
+/* The memory that kernels have for themselves. Each limit is in bytes, and holds for the whole
+ * process, other libraries' kernels too. */
+typedef enum hr_limit {
+    HR_LIMIT_STACK_SIZE = 0,  /* of each thread, for recursive calls */
+    HR_LIMIT_PRINTF_SIZE = 1, /* the buffer that holds what one launch prints */
+    HR_LIMIT_HEAP_SIZE = 2    /* for malloc and new */
+} hr_limit;
+
+HR_API hr_status hr_device_get_limit(hr_device *device, hr_limit limit, size_t *bytes);
+
+/* Blocks until the device is idle. A GPU may round the size, and takes a new size for the heap or
+ * the buffer only until a kernel that uses it has run. */
+HR_API hr_status hr_device_set_limit(hr_device *device, hr_limit limit, size_t bytes);
+
 HR_API hr_status hr_device_can_access_peer(hr_device *device, hr_device *peer, bool *can);
 
 /* CUDA's legacy default stream. It belongs to the device; retaining it is allowed, not needed. */

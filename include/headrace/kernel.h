@@ -20,9 +20,29 @@ HR_API const char *hr_kernel_signature(const hr_kernel *kernel);
 HR_API hr_module *hr_kernel_module(const hr_kernel *kernel);
 HR_API const char *hr_kernel_declared_signature(const hr_kernel *kernel);
 
-/* Where parameter `index` lies among the packed arguments. False past the last. */
+/* Where parameter `index` lies among the packed arguments. False past the last, and for a template
+ * that is no one instance. */
 HR_API bool hr_kernel_parameter(const hr_kernel *kernel, size_t index, size_t *offset,
                                 size_t *size);
+
+/* What a kernel may do to the array behind a parameter, by its declaration. */
+typedef enum hr_access {
+    HR_ACCESS_NONE = 0, /* the parameter is a value */
+    HR_ACCESS_READ = 1,
+    HR_ACCESS_WRITE = 2 /* and read */
+} hr_access;
+
+typedef struct hr_parameter_info {
+    const char *name; /* NULL if it has none, or the code does not tell it */
+    const char *type; /* "const float*" */
+    hr_dtype
+        dtype; /* of the value or the elements; all zeros for a struct, void or a template's T */
+    hr_access access;
+} hr_parameter_info;
+
+/* Describes parameter `index`. False past the last. The strings belong to the kernel. */
+HR_API bool hr_kernel_describe_parameter(const hr_kernel *kernel, size_t index,
+                                         hr_parameter_info *info);
 
 /* The CUfunction on a GPU. */
 HR_API hr_status hr_kernel_native(hr_kernel *kernel, hr_device *device, void **native);

@@ -9,9 +9,16 @@
 HR_BEGIN_DECLS
 
 /* Compiles CUDA C++ for `device`, or reads the result from the disk cache. Blocks. With `device`
- * NULL it uses NVRTC and no driver, and the `arch` option must be given. */
+ * NULL it uses NVIDIA's compiler and no driver, and the `arch` option must be given. With the CPU
+ * device and an `arch` that names a GPU, it does the same, and the CPU device compiles at first
+ * use. */
 HR_API hr_status hr_compile(hr_device *device, const char *source,
                             const hr_compile_options *options, hr_module **module);
+
+/* The same for a file, which may hold host code and quoted includes of the headers beside it. Only
+ * its device code is kept. A file that is not there is HR_ERROR_NOT_FOUND. */
+HR_API hr_status hr_compile_file(hr_device *device, const char *path,
+                                 const hr_compile_options *options, hr_module **module);
 
 /* Links modules into one, as hr_compile compiles. */
 HR_API hr_status hr_link(hr_device *device, hr_module *const *inputs, size_t count,
@@ -38,13 +45,13 @@ HR_API hr_code_kind hr_module_kind(const hr_module *module);
 HR_API bool hr_module_is_from_cache(const hr_module *module);
 
 /* The code for the device that the module was made for, which hr_module_load takes back. It belongs
- * to the module. If that is the CPU device and `arch` names a GPU, NVRTC builds that code now. */
+ * to the module. If that is the CPU device and `arch` names a GPU, it is that GPU's code. */
 HR_API hr_status hr_module_get_code(hr_module *module, const void **code, size_t *size);
 
 /* The module as bytes, for another process or for later, which every later release loads. They hold
- * its source, options, signatures and the code built so far, but not the values of its variables. A
- * device that cannot run that code compiles the source again, and needs the headers that it
- * includes. The bytes belong to the module. */
+ * its source, its own headers, options, signatures and the code built so far, but not the values of
+ * its variables. A device that cannot run that code compiles the source again. The bytes belong to
+ * the module. */
 HR_API hr_status hr_module_save(hr_module *module, const void **bytes, size_t *size);
 
 /* Names symbol `index`, as it is written and as the loader knows it. False past the last. */
@@ -61,7 +68,10 @@ HR_API hr_status hr_module_get_global(hr_module *module, hr_device *device, cons
                                       hr_buffer **buffer);
 
 /* A kernel, by its name ("saxpy", "ns::fill"), a name expression, or its mangled name. `signature`
- * is NULL, or declares the parameters of someone else's code: "float a, const float *x, int n". */
+ * is NULL, or declares the parameters of someone else's code: "float a, const float *x, int n".
+ *
+ * An instance of a template, such as "scale<float, 4>", is built if the module lacks it, which
+ * blocks. With the bare name of a template, each launch picks the instance by its arguments. */
 HR_API hr_status hr_module_get_kernel(hr_module *module, const char *name, const char *signature,
                                       hr_kernel **kernel);
 

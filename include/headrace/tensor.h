@@ -42,6 +42,12 @@ HR_API hr_status hr_tensor_init(hr_tensor *tensor, void *data, hr_dtype dtype, i
 HR_API hr_status hr_tensor_from_buffer(hr_tensor *tensor, hr_buffer *buffer, hr_dtype dtype,
                                        int rank, const int64_t *shape, const int64_t *strides);
 
+/* Describes all of a buffer with the dtype and shape of another tensor, in C order, for a copy
+ * between the two. Their sizes must agree, and so must their dtypes if the buffer is a module's
+ * variable. */
+HR_API hr_status hr_tensor_from_buffer_like(hr_tensor *tensor, hr_buffer *buffer,
+                                            const hr_tensor *like);
+
 /* Allocates a tensor in C order. The caller releases `tensor->buffer`. */
 HR_API hr_status hr_tensor_allocate(hr_tensor *tensor, hr_stream *stream, hr_resource *resource,
                                     hr_dtype dtype, int rank, const int64_t *shape);

@@ -88,6 +88,38 @@ static int from_array(hrpy_importer *importer, PyObject *object, const hrpy_type
     return 0;
 }
 
+static int convert(hrpy_importer *importer, PyObject *object, hrpy_slot *slot, hr_arg *arg);
+
+/* The numbers of a vector. Their hr_args live in a bytearray that the slot holds. */
+static HRPY_APART int from_sequence(hrpy_importer *importer, PyObject *object, hrpy_slot *slot,
+                                    hr_arg *arg) {
+    enum { LONGEST = 16 };
+    hr_parameter_info info;
+    if (!importer->kernel || !hr_kernel_describe_parameter(importer->kernel, importer->index, &info) ||
+        info.access || info.dtype.lanes < 2 || Py_SIZE(object) > LONGEST)
+        return HRPY_NOT_THIS;
+    PyObject *items = PySequence_Tuple(object);
+    const Py_ssize_t count = items ? PyTuple_GET_SIZE(items) : 0;
+    PyObject *room =
+        items ? PyByteArray_FromStringAndSize(NULL, (count + 1) * (Py_ssize_t)sizeof *arg) : NULL;
+    hr_arg *numbers = room ? (hr_arg *)(void *)PyByteArray_AS_STRING(room) : NULL;
+    int result = room ? 0 : -1;
+    for (Py_ssize_t i = 0; i < count && result == 0; i++) {
+        PyObject *item = PyTuple_GET_ITEM(items, i);
+        hrpy_type_facts facts;
+        result = hrpy_facts_of(Py_TYPE(item), &facts);
+        if (result < 0) break;
+        const bool is_number = facts.sort == HRPY_NUMBER || facts.sort == HRPY_SCALAR;
+        result = is_number ? convert(importer, item, slot, &numbers[i]) : HRPY_NOT_THIS;
+        hrpy_hold_end(&slot->array.hold);
+    }
+    Py_XDECREF(items);
+    if (result != 0) Py_CLEAR(room);
+    slot->array.hold.object = room;
+    *arg = hr_arg_list(hr_args_make(numbers, (size_t)count));
+    return result;
+}
+
 static int convert(hrpy_importer *importer, PyObject *object, hrpy_slot *slot, hr_arg *arg) {
     if (Py_IS_TYPE(object, hrpy.view)) {
         *arg = hr_arg_tensor(&((hrpy_view *)object)->tensor);
@@ -95,6 +127,10 @@ static int convert(hrpy_importer *importer, PyObject *object, hrpy_slot *slot, h
     }
     int result = from_builtin(object, arg);
     if (result != HRPY_NOT_THIS) return result;
+    if (PyTuple_Check(object) || PyList_Check(object)) {
+        result = from_sequence(importer, object, slot, arg);
+        if (result != HRPY_NOT_THIS) return result;
+    }
     hrpy_type_facts facts = {.sort = HRPY_BUFFER};
     if (!Py_IS_TYPE(object, hrpy.buffer) && hrpy_facts_of(Py_TYPE(object), &facts) < 0) return -1;
     if (facts.sort == HRPY_ARRAY) return from_array(importer, object, &facts, slot, arg);
@@ -110,18 +146,27 @@ static int convert(hrpy_importer *importer, PyObject *object, hrpy_slot *slot, h
     return result;
 }
 
+static HRPY_APART int blame(const char *callee, const hr_kernel *kernel, size_t index) {
+    hr_parameter_info info;
+    if (kernel && hr_kernel_describe_parameter(kernel, index, &info) && info.name)
+        return hrpy_add_context("%s argument %zu, `%s`", callee, index + 1, info.name);
+    return hrpy_add_context("%s argument %zu", callee, index + 1);
+}
+
 /* A plain DLPack producer must be told the stream, which the other arguments may decide. */
-static int convert_all(hrpy_arguments *self, const char *callee, PyObject *const *objects,
-                       size_t count) {
-    hrpy_importer importer = {.stream = self->stream, .is_for_launch = !hrpy_graphs_under_way};
+static int convert_all(hrpy_arguments *self, const char *callee, const hr_kernel *kernel,
+                       PyObject *const *objects, size_t count) {
+    hrpy_importer importer = {
+        .stream = self->stream, .is_for_launch = !hrpy_graphs_under_way, .kernel = kernel};
     bool has_deferred = false;
     for (size_t i = 0; i < count; i++) {
         hrpy_slot *slot = &self->slots[self->count++];
+        importer.index = i;
         slot->held = NULL;
         slot->is_deferred = false;
         hrpy_hold_init(&slot->array.hold);
         if (convert(&importer, objects[i], slot, &self->items[i]) < 0)
-            return hrpy_add_context("%s argument %zu", callee, i + 1);
+            return blame(callee, kernel, i);
         has_deferred |= slot->is_deferred;
     }
     if (!has_deferred) return 0;
@@ -130,11 +175,11 @@ static int convert_all(hrpy_arguments *self, const char *callee, PyObject *const
     for (size_t i = 0; i < count; i++)
         if (self->slots[i].is_deferred &&
             convert(&importer, objects[i], &self->slots[i], &self->items[i]) < 0)
-            return hrpy_add_context("%s argument %zu", callee, i + 1);
+            return blame(callee, kernel, i);
     return 0;
 }
 
-HRPY_HOT int hrpy_arguments_begin(hrpy_arguments *self, const char *callee,
+HRPY_HOT int hrpy_arguments_begin(hrpy_arguments *self, const char *callee, const hr_kernel *kernel,
                                   PyObject *const *objects, size_t count, PyObject *stream) {
     self->stream = NULL;
     self->count = 0;
@@ -155,7 +200,7 @@ HRPY_HOT int hrpy_arguments_begin(hrpy_arguments *self, const char *callee,
     }
     stream = hrpy_given_or_enclosing(stream);
     if ((!stream || hrpy_to_stream(stream, &self->stream) == 0) &&
-        convert_all(self, callee, objects, count) == 0)
+        convert_all(self, callee, kernel, objects, count) == 0)
         return 0;
     HRPY_UNLOCKED(hrpy_arguments_release(self));
     hrpy_arguments_end(self);

@@ -89,6 +89,8 @@ typedef struct hrpy_importer {
     const void *asked;
     hr_device *asked_device;
     void *current_stream;
+    const hr_kernel *kernel; /* whose argument `index` is being read; or NULL */
+    size_t index;
 } hrpy_importer;
 
 enum {
@@ -135,12 +137,18 @@ typedef struct hrpy_arguments {
 } hrpy_arguments;
 
 /* Converts `objects` for work on `stream`, which may be NULL. Errors name `callee` and the
- * position. Unless this fails, hrpy_arguments_release, which needs no GIL, and then
- * hrpy_arguments_end follow. */
-int hrpy_arguments_begin(hrpy_arguments *self, const char *callee, PyObject *const *objects,
-                         size_t count, PyObject *stream);
+ * position, and the parameter if there is a `kernel`. Unless this fails, hrpy_arguments_release,
+ * which needs no GIL, and then hrpy_arguments_end follow. */
+int hrpy_arguments_begin(hrpy_arguments *self, const char *callee, const hr_kernel *kernel,
+                         PyObject *const *objects, size_t count, PyObject *stream);
 void hrpy_arguments_release(hrpy_arguments *self);
 void hrpy_arguments_end(hrpy_arguments *self);
+
+/* view_copy.c */
+
+/* Copies an array to an array or a buffer. `stream` and `blocking` may be NULL. */
+int hrpy_copy(const char *callee, PyObject *target, PyObject *source, PyObject *stream,
+              PyObject *blocking);
 
 /* view.c */
 

@@ -139,7 +139,9 @@ static PyObject *copy_from(PyObject *self, PyObject *const *args, Py_ssize_t cou
     static const hrpy_parameters parameters = {"copy_from", 1, 2, {"src", "stream"}};
     PyObject *values[2];
     if (hrpy_parse(&parameters, args, count, keywords, values) < 0 ||
-        copy(self, values[0], values[1]) < 0)
+        (PyObject_TypeCheck(values[0], hrpy.buffer)
+             ? copy(self, values[0], values[1])
+             : hrpy_copy("copy_from", self, values[0], values[1], NULL)) < 0)
         return NULL;
     Py_RETURN_NONE;
 }
@@ -345,7 +347,7 @@ static PyMethodDef methods[] = {
      "Let go of the memory, which outlasts queued work, exports and what `stream` holds."},
     {"record_use", record_use, METH_O, "Keep the memory until what the stream holds now is done."},
     {"copy_from", HRPY_METHOD(copy_from), HRPY_FAST,
-     "Queue a copy from a buffer of the same size."},
+     "Queue a copy from a buffer or an array of the same size."},
     {"copy_to", HRPY_METHOD(copy_to), HRPY_FAST,
      "Queue a copy to a buffer, a new one by default, and return that."},
     {"fill", HRPY_METHOD(fill), HRPY_FAST,

@@ -46,12 +46,12 @@ _Static_assert(sizeof(hr_option) == 2 * sizeof(const char *), "an option is two 
 static PyObject *compile(PyObject *unused, PyObject *args) {
     (void)unused;
     PyObject *text, *pairs, *expressions;
-    int kind;
+    int kind, is_path = 0;
     hr_device *device;
-    if (!PyArg_ParseTuple(args, "OiO!O!", &text, &kind, &PyTuple_Type, &pairs, &PyTuple_Type,
-                          &expressions))
+    if (!PyArg_ParseTuple(args, "OiO!O!|p", &text, &kind, &PyTuple_Type, &pairs, &PyTuple_Type,
+                          &expressions, &is_path))
         return NULL;
-    const char *source = hrpy_to_text(text, "the source");
+    const char *source = hrpy_to_text(text, is_path ? "the path" : "the source");
     if (!source || hrpy_to_device(NULL, &device) < 0) return NULL;
     const char **options = texts_of(pairs, "an option");
     const char **names = options ? texts_of(expressions, "a name expression") : NULL;
@@ -62,7 +62,9 @@ static PyObject *compile(PyObject *unused, PyObject *args) {
                                     names,
                                     (size_t)PyTuple_GET_SIZE(expressions)};
     hr_module *module = NULL;
-    const int result = names ? HRPY_CALL(hr_compile(device, source, &all, &module)) : -1;
+    const int result =
+        names ? HRPY_CALL((is_path ? hr_compile_file : hr_compile)(device, source, &all, &module))
+              : -1;
     PyMem_Free((void *)options);
     PyMem_Free((void *)names);
     return code_from(result, module);

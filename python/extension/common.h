@@ -258,13 +258,25 @@ PyObject *hrpy_buffer_from_handle(PyObject *type, PyObject *const *args, Py_ssiz
  * built-in resource's device, or else of `device`, which may be NULL too. */
 PyObject *hrpy_allocate(PyObject *resource, PyObject *size, PyObject *stream, hr_device *device);
 
-/* code.c, kernel.c and config.c */
+/* code.c, kernel.c, keywords.c and config.c */
+
+/* Where a call with these keywords has each argument. */
+typedef struct hrpy_call_plan {
+    PyObject *keywords;
+    PyObject *settings; /* those of the keywords that are the launch's own */
+    size_t positional, count;
+    size_t sources[]; /* the index in the call of each of `count` arguments, then of each setting */
+} hrpy_call_plan;
+
+hrpy_call_plan *hrpy_plan_call(const hr_kernel *kernel, size_t positional, PyObject *keywords);
+void hrpy_call_plan_free(hrpy_call_plan *plan);
 
 typedef struct hrpy_kernel {
     PyObject_HEAD
     vectorcallfunc vectorcall;
     hr_kernel *handle;
-    PyObject *module; /* by which kernels that are pickled together stay together; or NULL */
+    PyObject *module;     /* by which kernels that are pickled together stay together; or NULL */
+    hrpy_call_plan *plan; /* of the last call that needed one */
     PyObject *weak;
 } hrpy_kernel;
 

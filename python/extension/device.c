@@ -180,6 +180,25 @@ static PyObject *list_properties(PyObject *self, PyObject *unused) {
     return names;
 }
 
+static PyObject *read_limit(device_object *self, PyObject *args) {
+    int limit;
+    size_t bytes;
+    if (!PyArg_ParseTuple(args, "i", &limit) ||
+        HRPY_CALL(hr_device_get_limit(self->handle, (hr_limit)limit, &bytes)) < 0)
+        return NULL;
+    return PyLong_FromSize_t(bytes);
+}
+
+static PyObject *write_limit(device_object *self, PyObject *args) {
+    int limit;
+    PyObject *size;
+    size_t bytes;
+    if (!PyArg_ParseTuple(args, "iO", &limit, &size) || hrpy_to_size(size, "a limit", &bytes) < 0 ||
+        HRPY_CALL(hr_device_set_limit(self->handle, (hr_limit)limit, bytes)) < 0)
+        return NULL;
+    Py_RETURN_NONE;
+}
+
 static PyObject *name_to_open(const device_object *self) {
     if (hr_device_is_cpu(self->handle)) return hrpy_text("cpu");
     return PyUnicode_FromFormat("cuda:%d", hr_device_index(self->handle));
@@ -202,7 +221,7 @@ static PyObject *get_index(device_object *self) {
     return PyLong_FromLong(hr_device_index(self->handle));
 }
 
-enum { INDEX, IS_CPU, NAME, UUID, PCI_BUS_ID, ARCH, CAPABILITY, PROPERTIES };
+enum { INDEX, IS_CPU, NAME, UUID, PCI_BUS_ID, ARCH, CAPABILITY, LIMITS, PROPERTIES };
 
 static PyObject *get(device_object *self, void *which) {
     const int arch = hr_device_arch(self->handle);
@@ -215,6 +234,7 @@ static PyObject *get(device_object *self, void *which) {
     case ARCH: return PyUnicode_FromFormat("%d", arch);
     case CAPABILITY:
         return hrpy_helper("_properties", "ComputeCapability", "ii", arch / 10, arch % 10);
+    case LIMITS: return hrpy_helper("_properties", "DeviceLimits", "O", self);
     default: return hrpy_helper("_properties", "DeviceProperties", "O", self);
     }
 }
@@ -228,6 +248,8 @@ static PyGetSetDef attributes[] = {
     HRPY_GET("arch", ARCH, "'90' for sm_90. The CPU device says '80'."),
     HRPY_GET("compute_capability", CAPABILITY, "The architecture, as (major, minor)."),
     HRPY_GET("properties", PROPERTIES, "The driver's attributes, such as .warp_size."),
+    HRPY_GET("limits", LIMITS,
+             "The .stack_size, .heap_size and .printf_size of kernels, which can be set."),
     {"default_stream", (getter)get_default_stream, NULL, "CUDA's legacy default stream.", NULL},
     {"memory_resource", (getter)get_memory_resource, (setter)set_memory_resource,
      "What allocate() and empty() use.", NULL},
@@ -248,6 +270,8 @@ static PyMethodDef methods[] = {
     {"can_access_peer", HRPY_METHOD(can_access_peer), METH_O,
      "Whether this GPU could map the other's memory."},
     {"_read_property", HRPY_METHOD(read_property), METH_O, NULL},
+    {"_read_limit", HRPY_METHOD(read_limit), METH_VARARGS, NULL},
+    {"_write_limit", HRPY_METHOD(write_limit), METH_VARARGS, NULL},
     {"_list_properties", list_properties, METH_NOARGS, NULL},
     {"__reduce__", HRPY_METHOD(reduce), METH_NOARGS, NULL},
     {0},

@@ -67,14 +67,14 @@ static int read_detail(PyObject *detail, hr_work *work) {
 }
 
 /* Unless it fails, the arguments are released and ended as any others are. */
-static int read_arrays(hrpy_arguments *arguments, const char *callee, PyObject *objects,
-                       bool takes_any) {
+static int read_arrays(hrpy_arguments *arguments, const char *callee, const hr_kernel *kernel,
+                       PyObject *objects) {
     PyObject *const *items = &PyTuple_GET_ITEM(objects, 0);
     hrpy_graphs_under_way++;
-    const int result =
-        hrpy_arguments_begin(arguments, callee, items, (size_t)PyTuple_GET_SIZE(objects), NULL);
+    const int result = hrpy_arguments_begin(arguments, callee, kernel, items,
+                                            (size_t)PyTuple_GET_SIZE(objects), NULL);
     hrpy_graphs_under_way--;
-    for (size_t i = 0; result == 0 && !takes_any && i < arguments->count; i++) {
+    for (size_t i = 0; result == 0 && !kernel && i < arguments->count; i++) {
         if (arguments->items[i].kind == HR_ARG_TENSOR) continue;
         PyErr_Format(PyExc_TypeError, "%s needs an array, not %s", callee,
                      Py_TYPE(items[i])->tp_name);
@@ -90,7 +90,7 @@ static int put_with_arrays(destination *to, hr_work *work, PyObject *objects) {
     const char *callee = work->kernel                 ? hr_kernel_name(work->kernel)
                          : work->kind == HR_NODE_COPY ? "memcpy"
                                                       : "memset";
-    if (read_arrays(&arguments, callee, objects, work->kind == HR_NODE_KERNEL) < 0) return -1;
+    if (read_arrays(&arguments, callee, work->kernel, objects) < 0) return -1;
     work->args = hr_args_make(arguments.items, arguments.count);
     if (arguments.count > 0) work->target = arguments.items[0].as.tensor;
     if (arguments.count > 1) work->source = arguments.items[1].as.tensor;
@@ -158,7 +158,7 @@ static PyObject *rebind(PyObject *module, PyObject *args) {
     if (!PyArg_ParseTuple(args, "OO!", &given, &PyTuple_Type, &pair) ||
         hrpy_to_executable(given, &executable) < 0)
         return NULL;
-    int result = read_arrays(&arguments, "rebind", pair, false);
+    int result = read_arrays(&arguments, "rebind", NULL, pair);
     if (result == 0) {
         result = HRPY_CALL_THEN(hr_executable_rebind(executable, arguments.items[0].as.tensor,
                                                      arguments.items[1].as.tensor),

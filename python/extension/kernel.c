@@ -15,6 +15,7 @@ static void dealloc(hrpy_kernel *self) {
     if (self->weak) PyObject_ClearWeakRefs((PyObject *)self);
     HRPY_UNLOCKED(hr_kernel_release(self->handle));
     Py_XDECREF(self->module);
+    hrpy_call_plan_free(self->plan);
     hrpy_free((PyObject *)self);
 }
 
@@ -100,19 +101,34 @@ static PyObject *list_parameters(const hr_kernel *kernel) {
     return list;
 }
 
-enum { NAME, SIGNATURE, COUNT, PARAMETERS, ATTRIBUTES, OCCUPANCY, HANDLE };
+static PyObject *describe_parameters(const hr_kernel *kernel) {
+    PyObject *list = PyList_New(0);
+    hr_parameter_info info;
+    for (size_t i = 0; list && hr_kernel_describe_parameter(kernel, i, &info); i++) {
+        const hr_dtype_label lane = hr_dtype_name(HR_DTYPE(info.dtype.code, info.dtype.bits));
+        PyObject *item = hrpy_helper("_kernel", "describe_parameter", "zszi", info.name, info.type,
+                                     info.dtype.bits ? lane.text : NULL, info.access);
+        if (!item || PyList_Append(list, item) < 0) Py_CLEAR(list);
+        Py_XDECREF(item);
+    }
+    if (list) Py_SETREF(list, PyList_AsTuple(list));
+    return list;
+}
+
+enum { NAME, SIGNATURE, COUNT, LAYOUT, PARAMETERS, ATTRIBUTES, OCCUPANCY, HANDLE };
 
 static PyObject *get(hrpy_kernel *self, void *which) {
-    size_t count = 0, offset, size;
+    size_t count = 0;
     void *native;
     switch ((intptr_t)which) {
     case NAME: return hrpy_text(hr_kernel_name(self->handle));
     case SIGNATURE: return hrpy_text(hr_kernel_signature(self->handle));
     case COUNT:
-        while (hr_kernel_parameter(self->handle, count, &offset, &size))
+        while (hr_kernel_describe_parameter(self->handle, count, &(hr_parameter_info){0}))
             count++;
         return PyLong_FromSize_t(count);
-    case PARAMETERS: return list_parameters(self->handle);
+    case LAYOUT: return list_parameters(self->handle);
+    case PARAMETERS: return describe_parameters(self->handle);
     case ATTRIBUTES: return hrpy_helper("_kernel", "KernelAttributes", "O", self);
     case OCCUPANCY: return hrpy_helper("_kernel", "KernelOccupancy", "O", self);
     default:
@@ -130,7 +146,8 @@ static PyGetSetDef attributes[] = {
     HRPY_GET("name", NAME, "The name that it was asked for by."),
     HRPY_GET("signature", SIGNATURE, "Its declaration: 'saxpy(float, const float*, float*, int)'."),
     HRPY_GET("num_arguments", COUNT, "How many arguments it takes."),
-    HRPY_GET("arguments_info", PARAMETERS, "The offset and size of each parameter."),
+    HRPY_GET("parameters", PARAMETERS, "The name, type, dtype and access of each parameter."),
+    HRPY_GET("arguments_info", LAYOUT, "The offset and size of each parameter."),
     HRPY_GET("attributes", ATTRIBUTES, "What it needs of the device, such as .num_regs."),
     HRPY_GET("occupancy", OCCUPANCY, "How well a launch of it fills the device."),
     HRPY_GET("handle", HANDLE, "The CUfunction, as an integer."),
@@ -156,7 +173,7 @@ static PyMemberDef members[] = {
 static PyType_Slot slots[] = {
     {Py_tp_doc,
      "A kernel. Call it as kernel(*args, threads=n) or kernel(*args, grid=, block=), with stream= "
-     "and any other setting of LaunchConfig."},
+     "and any other setting of LaunchConfig. An argument can also be passed by its name."},
     {Py_tp_dealloc, (void *)dealloc},
     {Py_tp_call, (void *)PyVectorcall_Call},
     {Py_tp_repr, (void *)represent},

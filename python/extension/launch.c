@@ -18,7 +18,8 @@ static HRPY_APART PyObject *explain_tuple(hr_kernel *kernel, PyObject *const *ob
 static HRPY_HOT PyObject *run(PyObject *stream, const hr_launch_config *config, hr_kernel *kernel,
                               PyObject *const *objects, size_t count) {
     hrpy_arguments arguments;
-    if (hrpy_arguments_begin(&arguments, hr_kernel_name(kernel), objects, count, stream) < 0)
+    if (hrpy_arguments_begin(&arguments, hr_kernel_name(kernel), kernel, objects, count, stream) <
+        0)
         return explain_tuple(kernel, objects, count);
     const int result = HRPY_CALL_THEN(
         hr_launch(arguments.stream, kernel, config, hr_args_make(arguments.items, count)),
@@ -28,7 +29,7 @@ static HRPY_HOT PyObject *run(PyObject *stream, const hr_launch_config *config, 
 }
 
 /* Most calls name a stream, and sizes that are plain integers. False leaves the rest, right or
- * wrong, to read_keywords. */
+ * wrong, to call_by_plan and read_keywords. */
 static bool read_plain_keywords(PyObject *const *values, PyObject *keywords,
                                 hr_launch_config *config, PyObject **stream) {
     *config = (hr_launch_config){.size = sizeof *config};
@@ -60,15 +61,42 @@ static HRPY_APART int read_keywords(PyObject *const *given, PyObject *keywords,
     return hrpy_read_config(values, config);
 }
 
+/* The plan is kept, as a loop makes the same call again. */
+static HRPY_APART PyObject *call_by_plan(hrpy_kernel *self, PyObject *const *args,
+                                         size_t positional, PyObject *keywords) {
+    hrpy_call_plan *plan = self->plan;
+    if (!plan || plan->keywords != keywords || plan->positional != positional) {
+        plan = hrpy_plan_call(self->handle, positional, keywords);
+        if (!plan) return NULL;
+        hrpy_call_plan_free(self->plan);
+        self->plan = plan;
+    }
+    /* Another thread may replace the plan once any Python code runs. */
+    PyObject *room[32], *settings = Py_NewRef(plan->settings), *stream, *result = NULL;
+    const size_t count = plan->count, total = count + (size_t)PyTuple_GET_SIZE(settings);
+    PyObject **sorted =
+        total <= HRPY_COUNT(room) ? room : (PyObject **)PyMem_Malloc(total * sizeof(PyObject *));
+    for (size_t i = 0; sorted && i < total; i++)
+        sorted[i] = args[plan->sources[i]];
+    hr_launch_config config;
+    if (!sorted)
+        PyErr_NoMemory();
+    else if (read_plain_keywords(sorted + count, settings, &config, &stream) ||
+             read_keywords(sorted + count, settings, &config, &stream) == 0)
+        result = run(stream, &config, self->handle, sorted, count);
+    if (sorted != room) PyMem_Free((void *)sorted);
+    Py_DECREF(settings);
+    return result;
+}
+
 HRPY_HOT PyObject *hrpy_call_kernel(PyObject *kernel, PyObject *const *args, size_t flagged_count,
                                     PyObject *keywords) {
-    const Py_ssize_t count = PyVectorcall_NARGS(flagged_count);
-    PyObject *stream, *const *values = count ? args + count : args;
+    const size_t count = (size_t)PyVectorcall_NARGS(flagged_count);
+    PyObject *stream;
     hr_launch_config config;
-    if (!read_plain_keywords(values, keywords, &config, &stream) &&
-        read_keywords(values, keywords, &config, &stream) < 0)
-        return NULL;
-    return run(stream, &config, ((hrpy_kernel *)kernel)->handle, args, (size_t)count);
+    if (!read_plain_keywords(count ? args + count : args, keywords, &config, &stream))
+        return call_by_plan((hrpy_kernel *)kernel, args, count, keywords);
+    return run(stream, &config, ((hrpy_kernel *)kernel)->handle, args, count);
 }
 
 static HRPY_HOT PyObject *launch(PyObject *module, PyObject *const *args, Py_ssize_t count) {

@@ -21,22 +21,33 @@ static hr_status copy_tensors(hr_stream **stream, hr_args args, int blocking) {
     return hr_stream_sync(*stream, HR_FOREVER);
 }
 
-static int copy(const char *callee, PyObject *target, PyObject *source, PyObject *stream,
-                PyObject *given_blocking) {
+int hrpy_copy(const char *callee, PyObject *target, PyObject *source, PyObject *stream,
+              PyObject *given_blocking) {
     const int blocking = given_blocking ? PyObject_IsTrue(given_blocking) : -1;
     PyObject *const objects[2] = {target, source};
     hrpy_arguments arguments;
     if ((given_blocking && blocking < 0) ||
-        hrpy_arguments_begin(&arguments, callee, objects, 2, stream) < 0)
+        hrpy_arguments_begin(&arguments, callee, NULL, objects, 2, stream) < 0)
         return -1;
     int result = -1;
+    hr_tensor whole;
+    const bool is_into_buffer =
+        arguments.items[0].kind == HR_ARG_BUFFER && arguments.items[1].kind == HR_ARG_TENSOR;
+    if (is_into_buffer &&
+        hrpy_check(hr_tensor_from_buffer_like(&whole, arguments.items[0].as.buffer,
+                                              arguments.items[1].as.tensor)) < 0) {
+        HRPY_UNLOCKED(hrpy_arguments_release(&arguments));
+        hrpy_arguments_end(&arguments);
+        return -1;
+    }
+    if (is_into_buffer) arguments.items[0] = hr_arg_tensor(&whole);
     if (arguments.items[0].kind == HR_ARG_TENSOR && arguments.items[1].kind == HR_ARG_TENSOR) {
         result = HRPY_CALL_THEN(
             copy_tensors(&arguments.stream, hr_args_make(arguments.items, 2), blocking),
             hrpy_arguments_release(&arguments));
     } else {
         PyErr_Format(PyExc_TypeError, "%s needs an array, not %s", callee,
-                     Py_TYPE(objects[arguments.items[0].kind == HR_ARG_TENSOR])->tp_name);
+                     Py_TYPE(objects[arguments.items[1].kind != HR_ARG_TENSOR])->tp_name);
         HRPY_UNLOCKED(hrpy_arguments_release(&arguments));
     }
     hrpy_arguments_end(&arguments);
@@ -52,8 +63,8 @@ static PyObject *copy_method(const char *name, PyObject *self, bool is_target,
         return PyErr_Format(
             PyExc_NotImplementedError,
             "a copy takes its scratch memory from the device's pool; leave allocator out");
-    if (copy(name, is_target ? self : values[0], is_target ? values[0] : self, values[1],
-             values[3]) < 0)
+    if (hrpy_copy(name, is_target ? self : values[0], is_target ? values[0] : self, values[1],
+                  values[3]) < 0)
         return NULL;
     Py_RETURN_NONE;
 }
@@ -89,7 +100,7 @@ PyObject *hrpy_view_numpy(hrpy_view *self, PyObject *unused) {
     PyObject *stream = array && HRPY_CALL(stream_to_read(&self->tensor, &handle)) == 0
                            ? hrpy_stream_object(handle)
                            : NULL;
-    if (!stream || copy("numpy", array, (PyObject *)self, stream, NULL) < 0) Py_CLEAR(array);
+    if (!stream || hrpy_copy("numpy", array, (PyObject *)self, stream, NULL) < 0) Py_CLEAR(array);
     Py_XDECREF(stream);
     return array;
 }
@@ -175,8 +186,8 @@ static PyObject *to_device(PyObject *module, PyObject *const *args, Py_ssize_t c
                                               tensor->flags & HR_TENSOR_PADDED, stream, NULL)
                               : NULL;
     /* An array that tells no stream was ordered on the default one, and is asked again for this. */
-    if (target && copy("to_device", target, source->consumer ? values[0] : (PyObject *)source,
-                       stream, values[2]) < 0)
+    if (target && hrpy_copy("to_device", target, source->consumer ? values[0] : (PyObject *)source,
+                            stream, values[2]) < 0)
         Py_CLEAR(target);
     Py_XDECREF(stream);
     Py_XDECREF(record);

@@ -10,17 +10,25 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator, Mapping
 
+    Source = str | bytes | os.PathLike[str]
     Code = bytes | bytearray | memoryview | str | os.PathLike[str]
 
 # In the order of hr_code_kind.
 KINDS = ("", "cubin", "ptx", "fatbin", "ltoir", "object", "library")
 
 
+def _macro(name: object, value: object) -> str:
+    """To the preprocessor `True` is an unknown word, which is false, so a bool becomes a digit."""
+    if type(value).__name__ in ("bool", "bool_"):
+        value = int(bool(value))
+    return str(name) if value is None else f"{name}={value}"
+
+
 def _texts(name: str, value: object) -> Iterator[str | bytes]:
     if name == "define_macro" and isinstance(value, dict):
         value = list(value.items())
     if name == "define_macro" and isinstance(value, tuple) and len(value) == 2:
-        yield f"{value[0]}={value[1]}"
+        yield _macro(*value)
     elif isinstance(value, (list, tuple)):
         for item in value:
             yield from _texts(name, item)
@@ -128,6 +136,9 @@ class ObjectCode:
     def get_kernel(self, name: str | bytes, signature: str | None = None) -> _core.Kernel:
         """Find a kernel by its name, a name expression or its mangled name.
 
+        A template's instance, "scale<float, 4>", is built if need be. With the bare name "scale",
+        each call picks the instance by its arrays' dtypes.
+
         `signature` declares the parameters of someone else's code: "float a, const float *x".
         """
         return self._module.get_kernel(self._resolve(name), signature)
@@ -181,12 +192,24 @@ class ObjectCode:
         return f"<ObjectCode {self.name!r}, {self.code_type}>"
 
 
+def build(
+    source: Source, kind: int, options: tuple[str | bytes, ...], expressions: tuple[str, ...]
+) -> ObjectCode:
+    if not isinstance(source, os.PathLike):
+        return ObjectCode._wrap(_core.compile(source, kind, options, expressions))
+    try:
+        module = _core.compile(os.fsencode(source), kind, options, expressions, True)
+    except LookupError as error:
+        raise FileNotFoundError(str(error)) from None
+    return ObjectCode._wrap(module)
+
+
 def compile(
-    source: str | bytes, *, name_expressions: Iterable[str] = (), **options: object
+    source: Source, *, name_expressions: Iterable[str] = (), **options: object
 ) -> ObjectCode:
     """Compile CUDA C++ for the current device, or read the result from the disk cache.
 
-    `name_expressions` are the templates to instantiate, and `options` are ProgramOptions' fields.
+    `source` is the text, or the `pathlib.Path` of a file, which may hold host code too.
+    `name_expressions` are templates to instantiate now, and `options` are ProgramOptions' fields.
     """
-    module = _core.compile(source, 0, option_pairs(options), expression_tuple(name_expressions))
-    return ObjectCode._wrap(module)
+    return build(source, 0, option_pairs(options), expression_tuple(name_expressions))

@@ -2,9 +2,31 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+import contextlib
+from typing import Any, Literal, NamedTuple
 
+from . import _dtypes
 from ._core import Device, Kernel, LaunchConfig, Stream
+
+
+class Parameter(NamedTuple):
+    """One of a kernel's parameters, as it is declared."""
+
+    name: str | None
+    """None if it has none, or the code does not tell it."""
+    type: str
+    """Such as "const float*"."""
+    dtype: Any
+    """NumPy's dtype of the value or the elements, or without NumPy its name. None for a struct,
+    for void and for a template's own type."""
+    access: Literal["read", "write"] | None
+    """What the kernel may do to the array. None for a value."""
+
+
+def describe_parameter(name: str | None, type: str, dtype: Any, access: int) -> Parameter:
+    with contextlib.suppress(ImportError, TypeError):
+        dtype = dtype and _dtypes.to_numpy(dtype, 1, None)
+    return Parameter(name, type, dtype, (None, "read", "write")[access])
 
 
 class ParamInfo(NamedTuple):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 from typing import Protocol
 
 from . import _core
-from ._code import KINDS, ObjectCode, expression_tuple, option_pairs
+from ._code import KINDS, ObjectCode, build, expression_tuple, option_pairs
 from ._options import read
 
 Texts = str | Sequence[str]
@@ -181,7 +181,7 @@ class Program(_Closable):
             result = _link([ObjectCode.from_ptx(text, name=self._name)], target_type, self._options)
         else:
             kind = KINDS.index(_choose("target_type", target_type, ("cubin", "ptx", "ltoir")))
-            result = ObjectCode._wrap(_core.compile(self._code, kind, self._options, expressions))
+            result = build(self._code, kind, self._options, expressions)
         if logs is not None and result.log:
             logs.write(result.log)
         return result

@@ -6,6 +6,8 @@
 #ifndef HRI_BACKEND_BACKEND_H
 #define HRI_BACKEND_BACKEND_H
 
+#include <headrace/device.h>
+
 #include "backend/command.h"
 #include "backend/graph.h"
 
@@ -26,6 +28,8 @@ typedef struct hri_device_slots {
     hr_status (*native)(void *device, void **context);
     hr_status (*set_current)(void *device);
     hr_status (*sync)(void *device, uint64_t timeout);
+    hr_status (*get_limit)(void *device, hr_limit limit, size_t *bytes);
+    hr_status (*set_limit)(void *device, hr_limit limit, size_t bytes); /* may block */
 
     /* Only for a kind that can have several devices. */
     hr_status (*can_access_peer)(void *device, void *peer, bool *can);
@@ -110,6 +114,10 @@ typedef struct hri_code_slots {
     hr_status (*load)(void *device, const char *code, size_t size, void **module);
     void (*unload)(void *device, void *module); /* may block */
     hr_status (*global)(void *device, void *module, const char *name, void **address, size_t *size);
+
+    /* Makes a variable stand for memory elsewhere, before any function is looked up. NULL if the
+     * device has no such means, and the code is bound before it is loaded. */
+    void (*bind)(void *module, const char *name, void *address);
 
     /* The function lives as long as its module. */
     hr_status (*function)(void *device, void *module, const char *name, void **function);

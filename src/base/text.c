@@ -50,3 +50,16 @@ void hri_text_free(hri_text *text) {
     free(text->data);
     *text = (hri_text){0};
 }
+
+void hri_text_remove(hri_text *text, const char *part) {
+    char *to = text->data;
+    if (!to) return;
+    for (const char *from = to; *from;) {
+        if (*from == *part && strncmp(from, part, strlen(part)) == 0)
+            from += strlen(part);
+        else
+            *to++ = *from++;
+    }
+    *to = '\0';
+    text->size = (size_t)(to - text->data);
+}

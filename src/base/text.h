@@ -15,6 +15,9 @@ void hri_text_append(hri_text *text, const void *bytes, size_t size);
 void hri_text_add(hri_text *text, const char *string);
 void hri_text_format(hri_text *text, const char *format, ...) HRI_PRINTF(2);
 
+/* Takes out each occurrence of `part`, which is not empty. */
+void hri_text_remove(hri_text *text, const char *part);
+
 /* The text so far; never NULL. */
 static inline const char *hri_text_string(const hri_text *text) {
     return text->data ? text->data : "";

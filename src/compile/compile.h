@@ -9,7 +9,8 @@
 enum {
     HRI_MAX_SOURCE_SIZE = 256 << 20,
     HRI_MAX_LIST_LENGTH = 65536, /* of options, name expressions or link inputs */
-    HRI_MAX_LINK_DEPTH = 64      /* of links whose inputs are links */
+    HRI_LONGEST_EXPRESSION = 65536,
+    HRI_MAX_LINK_DEPTH = 64 /* of links whose inputs are links */
 };
 
 typedef struct hri_target {
@@ -21,14 +22,16 @@ typedef struct hri_target {
 typedef struct hri_symbol {
     char *name;               /* as a user writes it: "saxpy", "ns::fill", "scale<float>" */
     char *lowered_name;       /* as the loader knows it */
-    hri_signature *signature; /* of a kernel; NULL for a variable, or where no probe told it */
+    hri_signature *signature; /* for a variable, one pointer to it; NULL if it is not known */
     bool is_kernel;
 } hri_symbol;
+
+typedef struct hri_name_index hri_name_index;
 
 /* Counted (hri_retain, hri_release) and immutable. */
 typedef struct hri_image {
     hri_object object;
-    hr_code_kind kind; /* as asked for; never HR_CODE_DEFAULT */
+    hr_code_kind kind; /* never HR_CODE_DEFAULT */
     bool is_for_cpu;   /* built by clang, so `code` is PTX whatever `kind` says */
     bool needs_link;   /* LTO IR, objects, archives, or relocatable code with undefined symbols */
     bool has_mutable_globals; /* true where that cannot be told */
@@ -39,14 +42,17 @@ typedef struct hri_image {
     char *log; /* warnings; never NULL */
     hri_symbol *symbols;
     size_t symbol_count;
+    hri_name_index *_Atomic indexes[7]; /* each is made when hri_image_find first needs it */
 } hri_image;
 
 /* The inputs of a build, copied, so that it can be run again for another target. Counted. */
 typedef struct hri_recipe hri_recipe;
 
-/* Both check the options' names and values. A link holds its inputs. */
+/* These check the options' names and values. A link holds its inputs. */
 hr_status hri_recipe_from_source(const char *source, const hr_compile_options *options,
                                  hri_recipe **recipe);
+hr_status hri_recipe_from_file(const char *path, const hr_compile_options *options,
+                               hri_recipe **recipe);
 hr_status hri_recipe_from_link(hri_recipe *const *inputs, size_t count,
                                const hr_link_options *options, hri_recipe **recipe);
 
@@ -55,17 +61,38 @@ hr_status hri_recipe_from_link(hri_recipe *const *inputs, size_t count,
 hr_status hri_recipe_from_code(const void *code, size_t size, hr_code_kind kind, const char *name,
                                hri_recipe **recipe);
 
+/* The same source, headers and options, with one instance of a template. `recipe` is one that
+ * hri_template_find has found that template in. */
+hr_status hri_recipe_for_instance(const hri_recipe *recipe, const char *expression,
+                                  hri_recipe **instance);
+
 /* Whether the `arch` option names a GPU other than the one that the CPU device stands in for. */
 bool hri_recipe_names_gpu(const hri_recipe *recipe);
 
 /* Blocks while a compiler runs. Thread-safe. */
 hr_status hri_recipe_build(hri_recipe *recipe, const hri_target *target, hri_image **image);
 
+/* The same for code that is to be loaded. Relocatable source is linked with the device runtime, if
+ * that is all it lacks. */
+hr_status hri_recipe_build_to_run(hri_recipe *recipe, const hri_target *target, hri_image **image);
+
+/* Whether it is source whose code can run, so that instances can be built of it. */
+bool hri_recipe_has_source(const hri_recipe *recipe);
+bool hri_recipe_has_built(const hri_recipe *recipe, const hri_target *target);
+
 /* Finds a kernel or a variable by its lowered name, its name expression, its qualified name or,
  * if only one has it, its bare name. HR_ERROR_NOT_FOUND lists what there is; an ambiguous name is
  * HR_ERROR_INVALID, and lists the matches. The symbol lives as long as the image. */
 hr_status hri_image_find(const hri_image *image, const char *name, bool is_kernel,
                          const hri_symbol **symbol);
+
+/* Finds the same symbol in another build of the same source, or gives NULL. */
+hr_status hri_image_find_twin(const hri_image *image, const hri_symbol *symbol,
+                              const hri_symbol **twin);
+
+/* In `code`, a copy of an instance's code for a GPU, makes a variable stand for the one at
+ * `address`; with NULL, for its own. Each variable must be bound before the code is loaded. */
+void hri_image_bind(const hri_image *image, char *code, const hri_symbol *symbol, void *address);
 
 /* The recipe, with what it has built so far, as bytes that hri_recipe_from_code takes back. The
  * caller frees them. */

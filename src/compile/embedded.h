@@ -10,8 +10,11 @@ typedef struct hri_embedded_file {
     size_t size;
 } hri_embedded_file;
 
-extern const hri_embedded_file hri_tensor_header, hri_probe_header, hri_prelude_files[];
-extern const size_t hri_prelude_file_count;
+extern const hri_embedded_file hri_tensor_header, hri_probe_header;
+
+/* The folders of src/compile/prelude, which its README describes. Each ends with a NULL name. */
+extern const hri_embedded_file hri_library_files[], hri_cpu_files[], hri_mended_files[],
+    hri_host_files[];
 
 /* Of every file of this layer, so that no cache entry outlives the code that made it. */
 extern const char hri_layer_digest[];

@@ -96,7 +96,7 @@ void hri_lex_next(hri_lexer *lexer) {
 }
 
 hri_lexer hri_lex(const char *text) {
-    hri_lexer lexer = {.text = hri_skip_byte_order_mark(text)};
+    hri_lexer lexer = {.text = text};
     hri_lex_next(&lexer);
     lexer.starts_line = true;
     return lexer;
@@ -114,4 +114,12 @@ void hri_lex_skip_parentheses(hri_lexer *lexer) {
         if (hri_lex_is(lexer, "(")) depth++;
         if (hri_lex_is(lexer, ")")) depth--;
     }
+}
+
+bool hri_lex_is_among(const hri_lexer *lexer, const char *words) {
+    for (size_t length; *words; words += length + (words[length] == ' ')) {
+        length = strcspn(words, " ");
+        if (length == lexer->length && memcmp(words, lexer->text, length) == 0) return true;
+    }
+    return false;
 }

@@ -44,8 +44,11 @@ static inline bool hri_is_digit(char c) {
     return c >= '0' && c <= '9';
 }
 
-static inline const char *hri_skip_byte_order_mark(const char *text) {
-    return hri_starts_with(text, "\xef\xbb\xbf") ? text + 3 : text;
+/* Whether the token is one of some words, which are set apart by spaces. */
+bool hri_lex_is_among(const hri_lexer *lexer, const char *words);
+
+static inline bool hri_lex_same(const hri_lexer *a, const hri_lexer *b) {
+    return a->length == b->length && memcmp(a->text, b->text, a->length) == 0;
 }
 
 #endif

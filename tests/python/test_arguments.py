@@ -101,33 +101,33 @@ def test_a_python_float_for_a_float_gives_the_right_answer(device):
 @pytest.mark.parametrize(
     ("arguments", "error", "message"),
     [
-        (lambda x, y: (2.0, x, y, 2**32), OverflowError, "saxpy argument 4 is int, got 4294967296"),
-        (lambda x, y: (2.0, x, y, 4.0), TypeError, "saxpy argument 4 is int, got the float 4"),
+        (lambda x, y: (2.0, x, y, 2**32), OverflowError, "saxpy argument 4, `n`, is int, got 4294967296"),
+        (lambda x, y: (2.0, x, y, 4.0), TypeError, "saxpy argument 4, `n`, is int, got the float 4"),
         (
             lambda x, y: (2.0, hr.empty(4, "float64"), y, 4),
             TypeError,
-            r"^saxpy argument 2 is const float\*, got a float64 array$",
+            r"^saxpy argument 2, `x`, is const float\*, got a float64 array$",
         ),
-        (lambda x, y: (2.0, x[::2], y, 4), ValueError, "saxpy argument 2 .* not C-contiguous"),
+        (lambda x, y: (2.0, x[::2], y, 4), ValueError, "saxpy argument 2,.* not C-contiguous"),
         (
             lambda x, y: (2.0, x, y, 4, 0),
             TypeError,
             r"saxpy\(float, const float\*, float\*, int\) takes 4 arguments, got 5",
         ),
         (lambda x, y: (), TypeError, r"saxpy\(.*\) takes 4 arguments, got 0"),
-        (lambda x, y: (x, x, y, 4), TypeError, "saxpy argument 1 is float, got a float32 array"),
-        (lambda x, y: (2j, x, y, 4), TypeError, "saxpy argument 1 is float, got a complex"),
-        (lambda x, y: (None, x, y, 4), TypeError, "saxpy argument 1 is float, got a null pointer"),
-        (lambda x, y: (1e39, x, y, 4), OverflowError, "saxpy argument 1 .* infinity"),
-        (lambda x, y: ("2", x, y, 4), TypeError, "saxpy argument 1: a str"),
-        (lambda x, y: (2.0, [1.0], y, 4), TypeError, "saxpy argument 2: a list"),
-        (lambda x, y: (2.0, 1.5, y, 4), TypeError, "saxpy argument 2 .* got the float 1.5"),
-        (lambda x, y: (2.0, True, y, 4), TypeError, "saxpy argument 2 .* got the bool"),
-        (lambda x, y: (2.0, -8, y, 4), OverflowError, "saxpy argument 2 .* no address"),
+        (lambda x, y: (x, x, y, 4), TypeError, "saxpy argument 1, `a`, is float, got a float32 array"),
+        (lambda x, y: (2j, x, y, 4), TypeError, "saxpy argument 1, `a`, is float, got a complex"),
+        (lambda x, y: (None, x, y, 4), TypeError, "saxpy argument 1, `a`, is float, got a null pointer"),
+        (lambda x, y: (1e39, x, y, 4), OverflowError, "saxpy argument 1,.* infinity"),
+        (lambda x, y: ("2", x, y, 4), TypeError, "saxpy argument 1, `a`: a str"),
+        (lambda x, y: (2.0, [1.0], y, 4), TypeError, "saxpy argument 2, `x`: a list"),
+        (lambda x, y: (2.0, 1.5, y, 4), TypeError, "saxpy argument 2,.* got the float 1.5"),
+        (lambda x, y: (2.0, True, y, 4), TypeError, "saxpy argument 2,.* got the bool"),
+        (lambda x, y: (2.0, -8, y, 4), OverflowError, "saxpy argument 2,.* no address"),
         (
             lambda x, y: (2.0, x, y.exporting_obj[2:], 1),
             ValueError,
-            "saxpy argument 3 .* not aligned to 4",
+            "saxpy argument 3,.* not aligned to 4",
         ),
     ],
 )
@@ -145,7 +145,7 @@ def test_an_integer_passes_exactly_if_it_fits(device, kind, dtype):
         assert echo(kind, value) == np.array(value, dtype).tobytes()
     for value in (limits.min - 1, limits.max + 1, 2**100, -(2**100)):
         with pytest.raises(
-            OverflowError, match=f"argument 2 is .* outside {limits.min} to {limits.max}"
+            OverflowError, match=f"argument 2, `value`, is .* outside {limits.min} to {limits.max}"
         ):
             echo(kind, value)
     with pytest.raises(OverflowError, match="argument 2"):
@@ -246,7 +246,7 @@ def test_a_struct_keeps_the_kernels_padding_and_alignment(device):
 
 def test_a_struct_of_another_size_is_refused_naming_both(device):
     packed = np.zeros((), [("tag", "i1"), ("value", "f8")])
-    with pytest.raises(TypeError, match=r"argument 2 .* got 9 bytes for its 16"):
+    with pytest.raises(TypeError, match=r"argument 2,.* got 9 bytes for its 16"):
         echo("mixed", packed)
     with pytest.raises(TypeError, match="pass a record"):
         echo("mixed", 3)
@@ -306,7 +306,7 @@ def test_a_read_only_array_needs_a_const_pointer(device):
         device.allocate(16), 4, dtype="float32", is_readonly=True
     )
     assert address("const float", array[1:]) == array.ptr + 4
-    with pytest.raises(ValueError, match=r"argument 1 is void\*, got a read-only array"):
+    with pytest.raises(ValueError, match=r"argument 1, `pointer`, is void\*, got a read-only array"):
         address("void", array[1:])
 
 
@@ -317,7 +317,7 @@ def test_host_memory_passes_only_where_the_device_can_reach_it(device):
         assert (y == 3).all()
     else:
         with pytest.raises(
-            ValueError, match=r"fill argument 1 .* pageable host memory, which cuda:0 cannot reach"
+            ValueError, match=r"fill argument 1,.* pageable host memory, which cuda:0 cannot reach"
         ):
             kernels().fill(y, 3, 8, threads=8)
 

@@ -34,10 +34,10 @@ def test_the_main_job_with_pytorch(place):
     saxpy(2.0, x, y, N, threads=N)
     assert torch.equal(y, 2 * x)
     with pytest.raises(
-        TypeError, match=r"^saxpy argument 2 is const float\*, got a float64 array$"
+        TypeError, match=r"^saxpy argument 2, `x`, is const float\*, got a float64 array$"
     ):
         saxpy(2.0, x.double(), y, N, threads=N)
-    with pytest.raises(ValueError, match=r"saxpy argument 2 .* not C-contiguous"):
+    with pytest.raises(ValueError, match=r"saxpy argument 2,.* not C-contiguous"):
         saxpy(2.0, x[::2], y, N // 2, threads=N)
 
 
@@ -48,7 +48,7 @@ def test_a_tensor_that_requires_grad_passes_and_a_lazy_one_does_not(place):
     numbers = torch.ones(1, dtype=torch.complex64, device=place)
     with pytest.raises(ValueError, match="resolve_conj"):
         hr.view(numbers.conj())
-    with pytest.raises(ValueError, match=r"saxpy argument 2: .*resolve_neg"):
+    with pytest.raises(ValueError, match=r"saxpy argument 2, `x`: .*resolve_neg"):
         kernels().saxpy(1, numbers.conj().imag, y, 1, threads=1)
 
 

@@ -33,7 +33,7 @@ def test_jax_arrays_are_read_and_never_written(device):
             kernels().saxpy(1, x, y, N, threads=N, stream=chosen)
             device.sync()
         assert (y.numpy() == 4 * np.arange(N)).all()
-        with pytest.raises(ValueError, match="fill argument 1 .* read-only"):
+        with pytest.raises(ValueError, match="fill argument 1,.* read-only"):
             kernels().fill(x, 0, N, threads=N)
         assert hr.view(x.astype("bfloat16")).dtype == ml_dtypes.bfloat16
         assert (hr.view(x, -1).numpy() == np.asarray(x)).all()

@@ -79,7 +79,7 @@ def test_misuse_of_a_buffer_is_refused(device):
         (TypeError, "a fill takes", lambda: buffer.fill(1.0)),
         (ValueError, "6 bytes to one of 4", lambda: buffer.copy_to(device.allocate(4))),
         (ValueError, "overlap", lambda: buffer[:4].copy_from(buffer[2:])),
-        (TypeError, "a Buffer is needed", lambda: buffer.copy_from(b"123456")),
+        (TypeError, "needs an array, not bytes", lambda: buffer.copy_from(b"123456")),
         (ValueError, "step", lambda: buffer[::2]),
         (ValueError, "negative", lambda: device.allocate(-1)),
         (TypeError, "integer", lambda: device.allocate(1e6)),
@@ -93,7 +93,7 @@ def test_misuse_of_a_buffer_is_refused(device):
             use()
     buffer.close()
     buffer.close()
-    with pytest.raises(ValueError, match="fill argument 1: the buffer has been closed"):
+    with pytest.raises(ValueError, match="fill argument 1, `y`: the buffer has been closed"):
         kernels().fill(buffer, 0, 0, threads=1)
 
 

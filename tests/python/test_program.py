@@ -37,7 +37,7 @@ def run(kernel, values):
 
 
 def names_in_the_c_table(column):
-    table = (ROOT / "src/compile/option_rules.c").read_text()
+    table = (ROOT / "src/compile/options/rules.c").read_text()
     rules = re.findall(r"^    RULE\((\w+),(.*?)\),", table, re.MULTILINE | re.DOTALL)
     return {name for name, rest in rules if f".{column} =" in rest}
 

@@ -101,7 +101,7 @@ def test_an_mdspan_takes_what_fits_its_layout(device, span, cut):
     ],
 )
 def test_what_does_not_fit_is_refused_naming_the_axis(device, span, array, error, message):
-    with pytest.raises(error, match=f"argument 1 .*{message}"):
+    with pytest.raises(error, match=f"argument 1,.*{message}"):
         gather(span, array())
 
 
@@ -110,5 +110,5 @@ def test_a_span_refuses_a_buffer_and_a_read_only_output(device):
     frozen = hr.StridedMemoryView.from_buffer(buffer, (2, 2), dtype="int32", is_readonly=True)
     with pytest.raises(TypeError, match="pass an array, which has a shape"):
         kernel(buffer, frozen, threads=1)
-    with pytest.raises(ValueError, match=r"argument 2 .* read-only"):
+    with pytest.raises(ValueError, match=r"argument 2,.* read-only"):
         kernel(frozen, frozen, threads=1)

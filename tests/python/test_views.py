@@ -288,7 +288,7 @@ def test_a_producers_error_keeps_its_message_and_gains_the_position(device):
         def __dlpack__(self, **keywords):
             raise BufferError("not today")
 
-    with pytest.raises(BufferError, match=r"^copy argument 2: not today$"):
+    with pytest.raises(BufferError, match=r"^copy argument 2, `x`: not today$"):
         kernels().copy(floats([0]), Unwilling(np.zeros(1)), 1, threads=1)
 
 

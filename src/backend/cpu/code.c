@@ -4,17 +4,17 @@
 #include "backend/attributes.h"
 #include "backend/cpu/slots.h"
 #include "base/alloc.h"
+#include "base/map.h"
 
 typedef struct function {
     const hri_ptx_kernel *kernel;
     atomic_int dynamic_shared_limit;
-    struct function *next;
 } function;
 
 typedef struct module {
     hri_ptx_module *ptx;
     pthread_mutex_t lock;
-    function *functions;
+    hri_map functions; /* by the address of the interpreter's kernel */
 } module;
 
 const hri_ptx_kernel *hri_cpu_kernel(void *handle) {
@@ -38,10 +38,9 @@ static hr_status load(void *device, const char *code, size_t size, void **loaded
 static void unload(void *device, void *loaded) {
     (void)device;
     module *self = loaded;
-    for (function *next, *each = self->functions; each; each = next) {
-        next = each->next;
-        free(each);
-    }
+    for (size_t i = 0; i < self->functions.capacity; i++)
+        free((function *)self->functions.entries[i].value);
+    hri_map_free(&self->functions);
     hri_ptx_unload(self->ptx);
     pthread_mutex_destroy(&self->lock);
     free(self);
@@ -53,27 +52,32 @@ static hr_status get_global(void *device, void *loaded, const char *name, void *
     return hri_ptx_find_global(((module *)loaded)->ptx, name, address, size);
 }
 
+static void bind_global(void *loaded, const char *name, void *address) {
+    hri_ptx_bind_global(((module *)loaded)->ptx, name, address);
+}
+
+static hr_status find_or_add(module *self, const hri_ptx_kernel *kernel, void **handle) {
+    const uintptr_t *known = hri_map_find(&self->functions, (const void *)&kernel, sizeof(void *));
+    function *found = known ? (function *)*known : HRI_NEW(function);
+    *handle = found;
+    if (known || !found) return found ? HR_OK : HR_ERROR_OUT_OF_MEMORY;
+    *found = (function){kernel, hri_cpu_property(HRI_PROPERTY_max_shared_memory_per_block) -
+                                    (int)hri_ptx_describe(kernel)->static_shared_size};
+    const hr_status status = hri_map_set(&self->functions, (const void *)&found->kernel,
+                                         sizeof(void *), (uintptr_t)found);
+    if (status != HR_OK) free(found);
+    return status;
+}
+
 static hr_status get_function(void *device, void *loaded, const char *name, void **handle) {
     (void)device;
     module *self = loaded;
     const hri_ptx_kernel *kernel;
     HRI_TRY(hri_ptx_find_kernel(self->ptx, name, &kernel));
     pthread_mutex_lock(&self->lock);
-    function *found = self->functions;
-    while (found && found->kernel != kernel)
-        found = found->next;
-    if (!found) {
-        found = HRI_NEW(function);
-        if (found) {
-            const int limit = hri_cpu_property(HRI_PROPERTY_max_shared_memory_per_block) -
-                              (int)hri_ptx_describe(kernel)->static_shared_size;
-            *found = (function){kernel, limit, self->functions};
-            self->functions = found;
-        }
-    }
+    const hr_status status = find_or_add(self, kernel, handle);
     pthread_mutex_unlock(&self->lock);
-    *handle = found;
-    return found ? HR_OK : HR_ERROR_OUT_OF_MEMORY;
+    return status;
 }
 
 static hr_status get_parameter(void *device, void *handle, size_t index, size_t *offset,
@@ -167,6 +171,7 @@ const hri_code_slots hri_cpu_code_slots = {
     .load = load,
     .unload = unload,
     .global = get_global,
+    .bind = bind_global,
     .function = get_function,
     .parameter = get_parameter,
     .get_attribute = get_attribute,

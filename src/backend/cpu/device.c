@@ -55,6 +55,22 @@ static hr_status sync_device(void *device, uint64_t timeout) {
     return hri_cpu_queues_sync(timeout);
 }
 
+/* A GPU's defaults. */
+atomic_size_t hri_cpu_limits[] = {
+    [HR_LIMIT_STACK_SIZE] = 1024, [HR_LIMIT_PRINTF_SIZE] = 8650752, [HR_LIMIT_HEAP_SIZE] = 8 << 20};
+
+static hr_status get_limit(void *device, hr_limit limit, size_t *bytes) {
+    (void)device;
+    *bytes = hri_cpu_limits[limit];
+    return HR_OK;
+}
+
+static hr_status set_limit(void *device, hr_limit limit, size_t bytes) {
+    (void)device;
+    hri_cpu_limits[limit] = bytes;
+    return HR_OK;
+}
+
 static const hri_device_slots device_slots = {
     .count = count_devices,
     .open = open_device,
@@ -62,6 +78,8 @@ static const hri_device_slots device_slots = {
     .native = get_native,
     .set_current = set_current,
     .sync = sync_device,
+    .get_limit = get_limit,
+    .set_limit = set_limit,
 };
 
 const hri_backend hri_cpu_backend = {

@@ -12,6 +12,8 @@ extern const hri_code_slots hri_cpu_code_slots;
 extern const hri_graph_slots hri_cpu_graph_slots;
 extern const hri_ipc_slots hri_cpu_ipc_slots;
 
+extern atomic_size_t hri_cpu_limits[HR_LIMIT_HEAP_SIZE + 1];
+
 int hri_cpu_property(int number);
 
 hr_status hri_cpu_submit(void *device, void *stream, const hri_command *command);

@@ -30,6 +30,7 @@ void hri_cpu_describe_launch(const hri_command *command, hri_ptx_array *arrays,
         .arrays = arrays,
         .array_count = command->operand_count,
         .is_opaque = command->is_opaque,
+        .limits = hri_cpu_limits,
         .locate = hri_cpu_residence,
         .checks_shared = command->is_checked,
     };

@@ -8,6 +8,12 @@ static hr_status load(void *device, const char *code, size_t size, void **module
     void *values[] = {log, (void *)sizeof log};
     const hr_status status =
         CU_ON(device, ModuleLoadDataEx, (CUmodule *)module, code, HRI_COUNT(names), names, values);
+    if (status != HR_OK && hr_error_native_code() == CUDA_ERROR_UNSUPPORTED_PTX_VERSION)
+        return hri_fail_native(
+            HR_ERROR_UNSUPPORTED, CUDA_ERROR_UNSUPPORTED_PTX_VERSION,
+            "this PTX comes from a newer CUDA than the driver's, which is %d.%d. Build a cubin, "
+            "which is the default; or update the driver; or install that version of NVRTC\n%s",
+            hri_cuda.version / 1000, hri_cuda.version % 1000 / 10, log);
     if (status == HR_OK || !log[0]) return status;
     return hri_fail_native(HR_ERROR_COMPILE, hr_error_native_code(), "%s\n%s", hr_error_message(),
                            log);

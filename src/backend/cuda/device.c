@@ -63,6 +63,23 @@ static hr_status sync_device(void *device, uint64_t timeout) {
     return CU_ON(device, CtxSynchronize, );
 }
 
+_Static_assert((int)HR_LIMIT_STACK_SIZE == CU_LIMIT_STACK_SIZE &&
+                   (int)HR_LIMIT_PRINTF_SIZE == CU_LIMIT_PRINTF_FIFO_SIZE &&
+                   (int)HR_LIMIT_HEAP_SIZE == CU_LIMIT_MALLOC_HEAP_SIZE,
+               "the limits have the driver's numbers");
+
+static hr_status get_limit(void *device, hr_limit limit, size_t *bytes) {
+    return CU_ON(device, CtxGetLimit, bytes, (CUlimit)limit);
+}
+
+static hr_status set_limit(void *device, hr_limit limit, size_t bytes) {
+    const hr_status status = CU_ON(device, CtxSetLimit, (CUlimit)limit, bytes);
+    if (status == HR_OK || hr_error_native_code() != CUDA_ERROR_INVALID_VALUE) return status;
+    return hri_fail_native(HR_ERROR_STATE, CUDA_ERROR_INVALID_VALUE,
+                           "the driver refuses it. Set the heap and the printf buffer before the "
+                           "first launch of a kernel that uses them");
+}
+
 static const hri_device_slots device_slots = {
     .count = count_devices,
     .open = open_device,
@@ -72,6 +89,8 @@ static const hri_device_slots device_slots = {
     .set_current = set_current,
     .current_index = current_index,
     .sync = sync_device,
+    .get_limit = get_limit,
+    .set_limit = set_limit,
 };
 
 const hri_backend hri_cuda_backend = {

@@ -28,6 +28,8 @@
     X(CtxPushCurrent, 4000)                            \
     X(CtxPopCurrent, 4000)                             \
     X(CtxGetDevice, 2000)                              \
+    X(CtxGetLimit, 3010)                               \
+    X(CtxSetLimit, 3010)                               \
     X(CtxSynchronize, 2000)                            \
     X(CtxGetStreamPriorityRange, 5050)                 \
     X(ThreadExchangeStreamCaptureMode, 10010)          \

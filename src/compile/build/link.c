@@ -66,7 +66,7 @@ static hr_status run_link(const link_job *job, hri_image **image) {
 /* An input's saved form ends with the digest of its code, names and signatures. */
 static hr_status make_key(const link_job *job, hri_digest *digest) {
     hri_text key = {0};
-    hri_job_key(&job->tool, HRI_TOOL_LINKER, &key);
+    hri_job_key(&job->tool, &key);
     for (size_t i = 0; i < job->count && key.status == HR_OK; i++) {
         char *saved = NULL;
         size_t size = 0;
@@ -84,13 +84,13 @@ static hr_status link_through_cache(const link_job *job, hri_image **image) {
     if (job->is_for_cpu || hri_settings_skip_cache(job->tool.settings)) return run_link(job, image);
     hri_digest key;
     HRI_TRY(make_key(job, &key));
-    hri_image *cached = hri_cache_load(key);
+    hri_image *cached = hri_cache_load(key, NULL);
     if (cached) {
         *image = cached;
         return HR_OK;
     }
     HRI_TRY(run_link(job, image));
-    hri_cache_store(key, &(hri_text){0}, *image);
+    hri_cache_store(key, NULL, *image);
     return HR_OK;
 }
 
@@ -109,6 +109,6 @@ hr_status hri_build_link(const hri_recipe *recipe, const hri_target *target, hri
     for (size_t i = 0; i < job.count; i++)
         hri_release(job.inputs[i]);
     free(job.inputs);
-    hri_strings_free(&job.tool.flags);
+    hri_job_free(&job.tool);
     return status;
 }

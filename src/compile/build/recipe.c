@@ -1,9 +1,12 @@
 #include "compile/build/recipe.h"
 
+#include <errno.h>
+
+#include "compile/encoding.h"
 #include "compile/image/image.h"
 #include "compile/lexer.h"
 
-enum { CPU_ARCH = 80, LONGEST_EXPRESSION = 65536 };
+enum { CPU_ARCH = 80 };
 
 static void destroy_recipe(void *self) {
     hri_recipe *recipe = self;
@@ -18,6 +21,9 @@ static void destroy_recipe(void *self) {
     hri_release(recipe->given);
     hri_strings_free(&recipe->name_expressions);
     hri_settings_free(&recipe->settings);
+    hri_release(recipe->headers);
+    hri_release(recipe->outline);
+    free(recipe->path);
     free(recipe->source);
     free(recipe);
 }
@@ -41,6 +47,7 @@ static hr_status read_settings(hri_recipe *recipe, const hr_option *options, siz
     const hri_settings *settings = &recipe->settings;
     HRI_TRY(hri_settings_read(options, count, is_for_link, &recipe->settings));
     recipe->name = hri_settings_get(settings, "name");
+    if (!recipe->name) recipe->name = recipe->path;
     if (!recipe->name) recipe->name = is_for_link ? "linked_program" : "default_program";
     recipe->names_gpu = settings->arch && (settings->arch != CPU_ARCH || settings->arch_suffix[0]);
     return HR_OK;
@@ -68,7 +75,7 @@ static hr_status read_expressions(hri_recipe *recipe, const char *const *express
                         HRI_MAX_LIST_LENGTH);
     for (size_t i = 0; i < count; i++) {
         const char *text = expressions[i];
-        if (!text || strnlen(text, LONGEST_EXPRESSION) == LONGEST_EXPRESSION ||
+        if (!text || strnlen(text, HRI_LONGEST_EXPRESSION) == HRI_LONGEST_EXPRESSION ||
             hri_lex(text).kind == HRI_TOKEN_END || strpbrk(text, "\r\n"))
             return hri_fail(HR_ERROR_INVALID,
                             "name expression %zu must be one line, such as `scale<float>`", i + 1);
@@ -77,34 +84,121 @@ static hr_status read_expressions(hri_recipe *recipe, const char *const *express
     return recipe->name_expressions.status;
 }
 
-static hr_status read_source(hri_recipe *recipe, const char *source,
-                             const hr_compile_options *given) {
+static hr_status refuse_size(const char *name) {
+    return hri_fail(HR_ERROR_INVALID, "%s is over the limit of %d MiB of source", name,
+                    HRI_MAX_SOURCE_SIZE >> 20);
+}
+
+static hr_status read_source(hri_recipe *recipe, hri_text *text, const hr_compile_options *given) {
     hr_compile_options options;
+    HRI_TRY(text->status);
     HRI_TRY(hri_read_options(&options, sizeof options, given, "hr_compile_options"));
     HRI_TRY(read_settings(recipe, options.options, options.option_count, false));
     HRI_TRY(choose_kind(recipe, options.kind, "link_time_optimization", HR_CODE_LTOIR));
     HRI_TRY(read_expressions(recipe, options.name_expressions, options.name_expression_count));
-    if (hri_starts_with(source, "\xff\xfe") || hri_starts_with(source, "\xfe\xff"))
-        return hri_fail(HR_ERROR_INVALID, "%s is UTF-16; save it as UTF-8", recipe->name);
-    source = hri_skip_byte_order_mark(source);
-    const size_t size = strnlen(source, (size_t)HRI_MAX_SOURCE_SIZE + 1);
-    if (size > HRI_MAX_SOURCE_SIZE)
-        return hri_fail(HR_ERROR_INVALID, "%s is over the limit of %d MiB of source", recipe->name,
-                        HRI_MAX_SOURCE_SIZE >> 20);
-    recipe->source = hri_copy_bytes(source, size);
-    if (!recipe->source) return HR_ERROR_OUT_OF_MEMORY;
-    /* NVRTC ends no line at a lone CR, so one comment would swallow the rest without a word. */
-    for (char *at = strchr(recipe->source, '\r'); at; at = strchr(at + 1, '\r'))
-        if (at[1] != '\n') *at = '\n';
-    return HR_OK;
+    const char *name = recipe->path ? recipe->path : recipe->name;
+    if (text->size > HRI_MAX_SOURCE_SIZE) return refuse_size(name);
+    HRI_TRY(hri_encoding_refuse_wide(name, text));
+    hri_encoding_tidy(text);
+    return hri_text_take(text, &recipe->source);
+}
+
+/* Frees the text. */
+static hr_status from_text(hri_text *text, const char *path, const hr_compile_options *options,
+                           hri_recipe **recipe) {
+    hri_recipe *made = new_recipe();
+    if (made && path) made->path = hri_copy_string(path);
+    const hr_status status =
+        made && (made->path || !path) ? read_source(made, text, options) : HR_ERROR_OUT_OF_MEMORY;
+    hri_text_free(text);
+    return finish(status, made, recipe);
+}
+
+hr_status hri_recipe_from_text(const char *source, const char *path,
+                               const hr_compile_options *options, hri_recipe **recipe) {
+    hri_text text = {0};
+    hri_text_append(&text, source, strnlen(source, (size_t)HRI_MAX_SOURCE_SIZE + 1));
+    return from_text(&text, path, options, recipe);
+}
+
+/* No C++ is one line that ends in a file's suffix, and has no mark of a statement or a comment. */
+static bool is_path(const char *source) {
+    const size_t length = strnlen(source, PATH_MAX);
+    if (length == PATH_MAX || strpbrk(source, "\n;{}#*") || hri_starts_with(source, "//"))
+        return false;
+    const char *dot = strrchr(source, '.');
+    const hri_lexer suffix = {.text = dot, .length = dot ? strlen(dot) : 0};
+    struct stat facts;
+    return (dot && hri_lex_is_among(&suffix, ".cu .cuh .c .cc .cpp .cxx .h .hpp")) ||
+           (stat(source, &facts) == 0 && S_ISREG(facts.st_mode));
 }
 
 hr_status hri_recipe_from_source(const char *source, const hr_compile_options *options,
                                  hri_recipe **recipe) {
     HRI_REQUIRE(source);
+    if (is_path(source))
+        return hri_fail(HR_ERROR_INVALID,
+                        "`%s` is the name of a file, not source. To compile the file, pass "
+                        "pathlib.Path(\"%s\") in Python, or call hr_compile_file in C",
+                        source, source);
+    return hri_recipe_from_text(source, NULL, options, recipe);
+}
+
+hr_status hri_recipe_from_file(const char *path, const hr_compile_options *options,
+                               hri_recipe **recipe) {
+    hri_text text = {0};
+    struct stat facts = {0};
+    errno = 0;
+    if (hri_file_read_path(path, HRI_MAX_SOURCE_SIZE, &text, &facts) || text.status != HR_OK)
+        return from_text(&text, path, options, recipe);
+    const int reason = errno;
+    hri_text_free(&text);
+    if (facts.st_size > HRI_MAX_SOURCE_SIZE) return refuse_size(path);
+    return hri_fail_native(reason == ENOENT ? HR_ERROR_NOT_FOUND : HR_ERROR_INVALID, reason,
+                           "cannot read %s: %s", path,
+                           reason ? strerror(reason) : "it is not a regular file");
+}
+
+/* A template need not include the headers of the types that it is called with. */
+static char *with_headers_for(const char *source, const char *expression) {
+    static const char *const needs[][3] = {
+        {"__half", "__CUDA_FP16_TYPES_EXIST__", "cuda_fp16.h"},
+        {"__nv_bfloat16", "__CUDA_BF16_TYPES_EXIST__", "cuda_bf16.h"},
+        {"__nv_fp8", "__CUDA_FP8_TYPES_EXIST__", "cuda_fp8.h"},
+        {"cuda::std::complex", "_CUDA_STD_COMPLEX", "cuda/std/complex"}};
+    hri_text text = {0};
+    hri_text_add(&text, source);
+    for (size_t i = 0; i < HRI_COUNT(needs); i++)
+        if (strstr(expression, needs[i][0]))
+            hri_text_format(&text, "\n\n#ifndef %s\n#include <%s>\n#endif", needs[i][1],
+                            needs[i][2]);
+    char *string = NULL;
+    return hri_text_take(&text, &string) == HR_OK ? string : NULL;
+}
+
+static hr_status copy_for_instance(const hri_recipe *from, const char *expression, hri_recipe *to) {
+    to->is_instance = true;
+    to->kind = from->kind;
+    to->headers = hri_retain(from->headers);
+    to->source = with_headers_for(from->source, expression);
+    if (from->path) to->path = hri_copy_string(from->path);
+    const size_t count = from->settings.given.count;
+    hr_option *options = hri_alloc(count, sizeof *options);
+    for (size_t i = 0; options && i < count; i++)
+        options[i] = (hr_option){from->settings.given.items[i].rule->name,
+                                 from->settings.given.items[i].value};
+    const hr_status status = options && to->source && (to->path || !from->path)
+                                 ? read_settings(to, options, count, false)
+                                 : HR_ERROR_OUT_OF_MEMORY;
+    free(options);
+    return status == HR_OK ? read_expressions(to, &expression, 1) : status;
+}
+
+hr_status hri_recipe_for_instance(const hri_recipe *recipe, const char *expression,
+                                  hri_recipe **instance) {
     hri_recipe *made = new_recipe();
     if (!made) return HR_ERROR_OUT_OF_MEMORY;
-    return finish(read_source(made, source, options), made, recipe);
+    return finish(copy_for_instance(recipe, expression, made), made, instance);
 }
 
 static hr_status read_link(hri_recipe *recipe, hri_recipe *const *inputs, size_t count,
@@ -160,10 +254,18 @@ static bool serves(const hri_built *built, const hri_target *target) {
            (own->arch == target->arch && own->driver_version <= target->driver_version);
 }
 
-static hri_image *find_built(hri_recipe *recipe, const hri_target *target) {
+static hri_image *find_built(const hri_recipe *recipe, const hri_target *target) {
     for (const hri_built *built = recipe->built; built; built = built->next)
         if (serves(built, target)) return built->image;
     return NULL;
+}
+
+bool hri_recipe_has_source(const hri_recipe *recipe) {
+    return recipe->source && recipe->kind != HR_CODE_LTOIR;
+}
+
+bool hri_recipe_has_built(const hri_recipe *recipe, const hri_target *target) {
+    return find_built(recipe, target);
 }
 
 hr_status hri_recipe_build(hri_recipe *recipe, const hri_target *target, hri_image **image) {
@@ -187,4 +289,26 @@ hr_status hri_recipe_build(hri_recipe *recipe, const hri_target *target, hri_ima
     while (!atomic_compare_exchange_weak(&recipe->built, &built->next, built)) {
     }
     return HR_OK;
+}
+
+hr_status hri_recipe_build_to_run(hri_recipe *recipe, const hri_target *target, hri_image **image) {
+    hri_image *built;
+    HRI_TRY(hri_recipe_build(recipe, target, &built));
+    if (!built->needs_link) {
+        *image = built;
+        return HR_OK;
+    }
+    hri_release(built);
+    hr_status status = HR_ERROR_INVALID;
+    hri_recipe *link = NULL;
+    if (hri_recipe_has_source(recipe) && !target->is_cpu) {
+        const hr_option name = {"name", "the code"};
+        const hr_link_options options = {sizeof options, .options = &name, .option_count = 1};
+        status = hri_recipe_from_link(&recipe, 1, &options, &link);
+        if (status == HR_OK) status = hri_recipe_build(link, target, image);
+        hri_release(link);
+        if (status != HR_ERROR_COMPILE) return status;
+    }
+    return hri_fail(HR_ERROR_INVALID, "this code cannot run until it is linked%s%s",
+                    link ? " with what it uses. By itself, " : "", link ? hr_error_message() : "");
 }

@@ -5,7 +5,7 @@
 
 #define MAGIC "\x89HRmodule"
 
-enum { VERSION = 1, MAGIC_SIZE = sizeof MAGIC - 1 };
+enum { VERSION = 2, MAGIC_SIZE = sizeof MAGIC - 1 };
 enum { FROM_SOURCE, FROM_LINK, FROM_CODE };
 
 static void put_recipe(hri_text *out, const hri_recipe *recipe) {
@@ -25,6 +25,12 @@ static void put_recipe(hri_text *out, const hri_recipe *recipe) {
     hri_put_number(out, recipe->source ? recipe->name_expressions.count : recipe->input_count);
     for (size_t i = 0; i < recipe->name_expressions.count; i++)
         hri_put_string(out, recipe->name_expressions.items[i]);
+    if (recipe->source) {
+        const hri_headers *headers = recipe->headers;
+        hri_put_string(out, recipe->path ? recipe->path : "");
+        hri_put_number(out, headers != NULL);
+        if (headers) hri_headers_put(out, headers, true);
+    }
     for (size_t i = 0; i < recipe->input_count && out->status == HR_OK; i++)
         put_recipe(out, recipe->inputs[i]);
 }
@@ -68,27 +74,38 @@ static const char **get_strings(hri_reader *in, size_t per_item, size_t *count) 
     return strings;
 }
 
-static hr_status get_source(hri_reader *in, hr_link_options settings, hri_recipe **recipe) {
+static hr_status get_source(hri_reader *in, uint64_t version, hr_link_options settings,
+                            hri_recipe **recipe) {
     size_t count = 0;
     const char *source = hri_get_string(in), **expressions = get_strings(in, 1, &count);
+    if (!expressions) return HR_ERROR_OUT_OF_MEMORY;
     const hr_compile_options options = {sizeof options,        settings.kind, settings.options,
                                         settings.option_count, expressions,   count};
-    hr_status status = expressions ? check_whole(in) : HR_ERROR_OUT_OF_MEMORY;
-    if (status == HR_OK) status = hri_recipe_from_source(source, &options, recipe);
+    const char *path = version >= 2 ? hri_get_string(in) : "";
+    hri_headers *headers = NULL;
+    hr_status status =
+        version >= 2 && hri_get_number(in, 1) ? hri_headers_get(in, &headers) : HR_OK;
+    if (status == HR_OK) status = check_whole(in);
+    if (status == HR_OK)
+        status = hri_recipe_from_text(source, *path ? path : NULL, &options, recipe);
+    if (status == HR_OK)
+        (*recipe)->headers = headers;
+    else
+        hri_release(headers);
     free((void *)expressions);
     return status;
 }
 
-static hr_status get_recipe(hri_reader *in, unsigned depth, hri_recipe **recipe);
+static hr_status get_recipe(hri_reader *in, uint64_t version, unsigned depth, hri_recipe **recipe);
 
-static hr_status get_link(hri_reader *in, unsigned depth, hr_link_options options,
+static hr_status get_link(hri_reader *in, uint64_t version, unsigned depth, hr_link_options options,
                           hri_recipe **recipe) {
     const size_t count = hri_get_number(in, depth < HRI_MAX_LINK_DEPTH ? HRI_MAX_LIST_LENGTH : 0);
     hri_recipe **inputs = (hri_recipe **)hri_alloc(count, sizeof *inputs);
     if (!inputs) return HR_ERROR_OUT_OF_MEMORY;
     hr_status status = check_whole(in);
     for (size_t i = 0; i < count && status == HR_OK; i++)
-        status = get_recipe(in, depth + 1, &inputs[i]);
+        status = get_recipe(in, version, depth + 1, &inputs[i]);
     if (status == HR_OK) status = hri_recipe_from_link(inputs, count, &options, recipe);
     for (size_t i = 0; i < count; i++)
         hri_release(inputs[i]);
@@ -104,7 +121,7 @@ static hr_status get_code(hri_reader *in, hr_code_kind kind, hri_recipe **recipe
     return hri_recipe_from_code(code, size, kind, name, recipe);
 }
 
-static hr_status get_recipe(hri_reader *in, unsigned depth, hri_recipe **recipe) {
+static hr_status get_recipe(hri_reader *in, uint64_t version, unsigned depth, hri_recipe **recipe) {
     _Static_assert(sizeof(hr_option) == 2 * sizeof(const char *), "an option is two strings");
     const uint64_t origin = hri_get_number(in, FROM_CODE);
     hr_link_options settings = {sizeof settings,
@@ -113,8 +130,8 @@ static hr_status get_recipe(hri_reader *in, unsigned depth, hri_recipe **recipe)
     const char **pairs = get_strings(in, 2, &settings.option_count);
     if (!pairs) return HR_ERROR_OUT_OF_MEMORY;
     settings.options = (const hr_option *)pairs;
-    const hr_status status = origin == FROM_SOURCE ? get_source(in, settings, recipe)
-                                                   : get_link(in, depth, settings, recipe);
+    const hr_status status = origin == FROM_SOURCE ? get_source(in, version, settings, recipe)
+                                                   : get_link(in, version, depth, settings, recipe);
     free((void *)pairs);
     return status;
 }
@@ -160,7 +177,7 @@ hr_status hri_recipe_restore(const void *bytes, size_t size, hr_code_kind kind,
     in.left -= head_size;
 
     hri_recipe *made = NULL;
-    HRI_TRY(get_recipe(&in, 0, &made));
+    HRI_TRY(get_recipe(&in, version, 0, &made));
     hr_status status = hri_require_kind(made->given ? made->given->kind : made->kind, kind);
     while (status == HR_OK && in.left)
         status = get_build(&in, made);

@@ -33,16 +33,17 @@ void hri_survey_entry(hri_text *text, const char *label, const char *format, ...
 /* Past the cache, and with no link or load, so that only the compiler is on trial. */
 static hr_status try_compiler(const hri_target *target, hri_tool_job *job, hri_text *version) {
     const hri_strings none = {0};
+    const hri_unit unit = {0};
     hri_strings names = {0};
     hri_text code = {0}, log = {0};
     hri_recipe *recipe;
     HRI_TRY(hri_recipe_from_source(trial_source, NULL, &recipe));
     hr_status status =
         hri_job_start(recipe, target, target->is_cpu ? HRI_TOOL_CLANG : HRI_TOOL_NVRTC, job);
-    job->includes = &none;
+    job->unit = &unit;
     if (status == HR_OK)
-        status = (target->is_cpu ? hri_clang_compile : hri_nvrtc_compile)(job, trial_source, &none,
-                                                                          &code, &log, &names);
+        status = hri_job_compiler(job)(
+            job, &(hri_run){HRI_TO_BUILD, trial_source, &none, &code, &log, &names});
     const char *name =
         code.size ? memmem(code.data, code.size, VERSION_PREFIX, strlen(VERSION_PREFIX)) : NULL;
     if (name) {
@@ -50,8 +51,8 @@ static hr_status try_compiler(const hri_target *target, hri_tool_job *job, hri_t
         const long major = strtol(name + strlen(VERSION_PREFIX), &rest, 10);
         hri_text_format(version, "%ld.%ld, ", major, strtol(rest + (*rest == '_'), NULL, 10));
     }
-    job->includes = NULL;
-    hri_strings_free(&job->flags);
+    job->unit = NULL;
+    hri_job_free(job);
     hri_strings_free(&names);
     hri_text_free(&log);
     hri_text_free(&code);
@@ -79,6 +80,11 @@ static void survey_toolkit(const hri_target *target, const hri_toolkit *toolkit,
     } else {
         hri_survey_entry(text, "nvJitLink", "%s", hr_error_message());
     }
+    hri_path host;
+    if (hri_find_nvcc(target, &linker, &path) == HR_OK && hri_find_host_compiler(&host) == HR_OK)
+        hri_survey_entry(text, "nvcc", "%s, with %s", path.text, host.text);
+    else
+        hri_survey_entry(text, "nvcc", "%s", hr_error_message());
     for (size_t i = 0; i < HRI_TOOLKIT_HEADERS; i++) {
         const hri_toolkit_header *header = &hri_toolkit_headers[i];
         if (hri_toolkit_find_header(toolkit, header->name, &path))

@@ -13,7 +13,6 @@
 
 #include "base/alloc.h"
 #include "base/file.h"
-#include "compile/cache/headers.h"
 #include "compile/image/image.h"
 
 #define TEMPORARY_SUFFIX ".XXXXXX"
@@ -40,27 +39,32 @@ static bool entry_path(hri_digest key, hri_path *path) {
                            key.words[1] % HRI_CACHE_SHARDS, key.words[0], key.words[1]);
 }
 
-static hri_image *read_entry(hri_digest key, const hri_text *entry) {
+static hri_image *read_entry(hri_digest key, const hri_text *entry, hri_headers **headers) {
     hri_reader in = {entry->data, entry->size, false};
     size_t size;
     const char *bytes = hri_get_bytes(&in, &size);
     hri_reader head = hri_read_sealed(bytes, size);
+    hri_headers *record = NULL;
     hri_image *image = NULL;
-    if (!hri_digest_equal(hri_get_digest(&head), key) || !hri_headers_are_current(head) ||
-        hri_image_restore(in.at, in.left, &image) != HR_OK)
-        return NULL;
-    image->is_from_cache = true;
+    if (hri_digest_equal(hri_get_digest(&head), key) && hri_headers_get(&head, &record) == HR_OK &&
+        !head.is_bad && hri_headers_are_current(record, false) &&
+        (!headers || hri_headers_fill(record) == HR_OK) &&
+        hri_image_restore(in.at, in.left, &image) == HR_OK) {
+        image->is_from_cache = true;
+        if (headers) *headers = hri_retain(record);
+    }
+    hri_release(record);
     return image;
 }
 
-hri_image *hri_cache_load(hri_digest key) {
+hri_image *hri_cache_load(hri_digest key, hri_headers **headers) {
     hri_path path;
     hri_text entry = {0};
     struct stat facts;
     hri_image *image = NULL;
     if (entry_path(key, &path) &&
         hri_file_read_path(path.text, HRI_CACHE_SHARD_SIZE, &entry, &facts))
-        image = read_entry(key, &entry);
+        image = read_entry(key, &entry, headers);
     /* The oldest entries are the first to go, so one in use is made young again now and then. */
     if (image && time(NULL) - facts.st_mtime > HOUR) utimensat(AT_FDCWD, path.text, NULL, 0);
     hri_text_free(&entry);
@@ -139,15 +143,12 @@ static void publish(hri_path *path, const hri_text *head, const char *image, siz
     if (close(file) != 0 || !is_written || rename(other.text, path->text) != 0) unlink(other.text);
 }
 
-void hri_cache_store(hri_digest key, const hri_text *headers, const hri_image *image) {
+void hri_cache_store(hri_digest key, const hri_headers *headers, const hri_image *image) {
     hri_path path;
-    /* A header that changed during the build may have been read in either state. */
-    if (!entry_path(key, &path) ||
-        !hri_headers_are_current((hri_reader){headers->data, headers->size, false}))
-        return;
+    if (!entry_path(key, &path)) return;
     hri_text sealed = {0}, head = {0};
     hri_put_digest(&sealed, key);
-    hri_text_append(&sealed, headers->data, headers->size);
+    hri_headers_put(&sealed, headers ? headers : &(hri_headers){.folder = ""}, false);
     hri_put_seal(&sealed);
     hri_put_bytes(&head, sealed.data, sealed.size);
     char *saved = NULL;

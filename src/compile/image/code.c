@@ -29,12 +29,11 @@ static bool is_supplied(const char *name) {
     return false;
 }
 
-/* String literals, initialisers, and the constants that CCCL leaves in every module. */
-static hr_status is_incidental(const char *name, bool *result) {
+hr_status hri_code_is_incidental(const char *name, bool *result) {
     static const char *const prefixes[] = {"$",     "_$",       "__unnamed", "__const_$", "__hr_",
                                            "__nv_", "__cudart", "__PRETTY_", "__func__",  "_ZTV"};
     static const char *const namespaces[] = {
-        "cuda", "cub", "thrust", "std", "__cccl_internal", "cooperative_groups"};
+        "cuda", "cub", "thrust", "std", "__cccl_internal", "cooperative_groups", "__hr_probe"};
     hri_type_pool pool = {0};
     const hri_type *tree = hri_demangle(&pool, name).name;
     *result = false;
@@ -55,7 +54,7 @@ static hr_status add_named(hri_listing *listing, const char *name, hri_symbol_ro
     }
     if (role == HRI_VARIABLE) {
         bool is_skipped;
-        HRI_TRY(is_incidental(name, &is_skipped));
+        HRI_TRY(hri_code_is_incidental(name, &is_skipped));
         if (is_skipped) return HR_OK;
         facts->has_mutable_globals = true;
     }

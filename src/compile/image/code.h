@@ -21,6 +21,10 @@ hr_status hri_code_inspect(const char *code, size_t size, hri_symbol_list *symbo
 
 const char *hri_code_kind_name(hr_code_kind kind);
 
+/* Whether a variable is a string literal, an initialiser, or a constant that CCCL leaves in every
+ * module. */
+hr_status hri_code_is_incidental(const char *name, bool *result);
+
 /* The readers of each format, and what they report to. */
 typedef struct hri_listing {
     hri_symbol_list *symbols;

@@ -1,4 +1,5 @@
 /* Images of code that was built elsewhere. */
+#include "compile/encoding.h"
 #include "compile/image/image.h"
 #include "compile/lexer.h"
 
@@ -34,9 +35,9 @@ hr_status hri_image_from_code(const void *code, size_t size, hr_code_kind kind, 
                               hri_image **image) {
     if (size > HRI_MAX_CODE_SIZE)
         return hri_fail(HR_ERROR_INVALID, "the code has %zu bytes, and the limit is 2 GiB", size);
-    const size_t mark = size >= 3 && memcmp(code, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
     hri_text copy = {0};
-    hri_text_append(&copy, (const char *)code + mark, size - mark);
+    hri_text_append(&copy, code, size);
+    hri_encoding_tidy(&copy);
     hr_status status = copy.status;
     if (status == HR_OK) status = adopt(&copy, kind, name && *name ? name : "loaded_code", image);
     hri_text_free(&copy);

@@ -12,6 +12,11 @@ hr_status hri_image_new(const char *name, hr_code_kind kind, bool is_for_cpu, hr
 hr_status hri_image_fill(hri_image *image, hri_text *code, hri_text *log, hri_symbol_list *symbols,
                          const hri_code_facts *facts);
 
+void hri_name_index_free(hri_name_index *index);
+
+/* Appends a lowered name as C++, with its parameters. */
+void hri_spell_in_full(const char *lowered_name, hri_text *text);
+
 /* Refuses code that uses a symbol that it does not define, naming one. */
 hr_status hri_image_require_whole(const hri_image *image);
 

@@ -6,7 +6,7 @@
 
 #define MAGIC "\x89Headrace"
 
-enum { VERSION = 1, MAGIC_SIZE = sizeof MAGIC - 1 };
+enum { VERSION = 2, MAGIC_SIZE = sizeof MAGIC - 1 };
 
 /* Each field with its type and its largest value, so that writing and reading cannot disagree. */
 #define IMAGE_FIELDS(X) X(needs_link, bool, 1) X(has_mutable_globals, bool, 1)
@@ -21,12 +21,12 @@ enum { VERSION = 1, MAGIC_SIZE = sizeof MAGIC - 1 };
     X(element_alignment, uint32_t, UINT32_MAX)         \
     X(element_is_const, bool, 1)                       \
     X(element_may_point, bool, 1)
-#define SPAN_FIELDS(X)                         \
-    X(order, hri_span_order, HRI_SPAN_STRIDED) \
-    X(rank, uint8_t, HRI_MAX_SPAN_RANK)        \
-    X(index_size, uint8_t, sizeof(uint64_t))   \
-    X(index_is_signed, bool, 1)                \
-    X(any_stride, bool, 1)                     \
+#define SPAN_FIELDS(X)                       \
+    X(order, hri_span_order, HRI_SPAN_FLAT)  \
+    X(rank, uint8_t, HRI_MAX_SPAN_RANK)      \
+    X(index_size, uint8_t, sizeof(uint64_t)) \
+    X(index_is_signed, bool, 1)              \
+    X(any_stride, bool, 1)                   \
     X(pointer_offset, uint16_t, UINT16_MAX)
 #define AXIS_FIELDS(X)                                \
     X(axes[axis].fixed_extent, int64_t, UINT64_MAX)   \
@@ -52,6 +52,7 @@ static void put_symbol(hri_text *out, const hri_symbol *symbol) {
         const hri_parameter *item = &symbol->signature->parameters[i];
         PARAMETER_FIELDS(PUT)
         hri_put_string(out, item->type_name);
+        hri_put_string(out, item->name ? item->name : "");
         if (item->kind == HRI_PARAMETER_SPAN) put_span(out, item->span);
     }
 }
@@ -93,13 +94,15 @@ static void get_span(hri_reader *in, size_t size, hri_span_layout *item) {
 }
 
 /* Arguments are packed by these numbers, so they are checked even though the seal matched. */
-static hr_status get_parameter(hri_reader *in, hri_parameter *item) {
+static hr_status get_parameter(hri_reader *in, uint64_t version, hri_parameter *item) {
     PARAMETER_FIELDS(GET)
     in->is_bad |= !is_power_of_two(item->alignment) || !is_power_of_two(item->element_alignment) ||
                   (item->kind == HRI_PARAMETER_POINTER && item->size != sizeof(uint64_t)) ||
                   (item->kind == HRI_PARAMETER_SCALAR && item->size != item->dtype.bits / 8u);
     item->type_name = hri_copy_string(hri_get_string(in));
     if (!item->type_name) return HR_ERROR_OUT_OF_MEMORY;
+    const char *name = version >= 2 ? hri_get_string(in) : "";
+    HRI_TRY(hri_parameter_set_name(item, name, strlen(name)));
     if (item->kind != HRI_PARAMETER_SPAN) return HR_OK;
     item->span = HRI_NEW(hri_span_layout);
     if (!item->span) return HR_ERROR_OUT_OF_MEMORY;
@@ -107,7 +110,7 @@ static hr_status get_parameter(hri_reader *in, hri_parameter *item) {
     return HR_OK;
 }
 
-static hr_status get_symbol(hri_reader *in, hri_symbol *symbol) {
+static hr_status get_symbol(hri_reader *in, uint64_t version, hri_symbol *symbol) {
     symbol->name = hri_copy_string(hri_get_string(in));
     symbol->lowered_name = hri_copy_string(hri_get_string(in));
     if (!symbol->name || !symbol->lowered_name) return HR_ERROR_OUT_OF_MEMORY;
@@ -116,11 +119,11 @@ static hr_status get_symbol(hri_reader *in, hri_symbol *symbol) {
     if (!count) return HR_OK;
     HRI_TRY(hri_signature_new(count - 1, &symbol->signature));
     for (size_t i = 0; i < count - 1; i++)
-        HRI_TRY(get_parameter(in, &symbol->signature->parameters[i]));
+        HRI_TRY(get_parameter(in, version, &symbol->signature->parameters[i]));
     return HR_OK;
 }
 
-static hr_status get_contents(hri_reader *in, hri_image *item) {
+static hr_status get_contents(hri_reader *in, uint64_t version, hri_image *item) {
     enum { SMALLEST_SYMBOL = 6 };
     IMAGE_FIELDS(GET)
     const char *code = hri_get_bytes(in, &item->size);
@@ -130,7 +133,7 @@ static hr_status get_contents(hri_reader *in, hri_image *item) {
     item->symbols = hri_alloc(count, sizeof *item->symbols);
     if (!item->code || !item->log || !item->symbols) return HR_ERROR_OUT_OF_MEMORY;
     while (item->symbol_count < count && !in->is_bad)
-        HRI_TRY(get_symbol(in, &item->symbols[item->symbol_count++]));
+        HRI_TRY(get_symbol(in, version, &item->symbols[item->symbol_count++]));
     if (in->is_bad || in->left || item->kind == HR_CODE_DEFAULT)
         return hri_fail(HR_ERROR_INVALID, "the saved module is cut short or damaged");
     return HR_OK;
@@ -142,15 +145,16 @@ hr_status hri_image_restore(const void *bytes, size_t size, hri_image **image) {
     if (!in.is_bad) {
         in.at += MAGIC_SIZE;
         in.left -= MAGIC_SIZE;
-        if (hri_get_number(&in, UINT64_MAX) != VERSION)
-            return hri_fail(HR_ERROR_UNSUPPORTED,
-                            "another version of Headrace saved this module; compile it again");
     }
+    const uint64_t version = hri_get_number(&in, UINT64_MAX);
+    if (!in.is_bad && (!version || version > VERSION))
+        return hri_fail(HR_ERROR_UNSUPPORTED,
+                        "another version of Headrace saved this module; compile it again");
     const char *name = hri_get_string(&in);
     const hr_code_kind kind = (hr_code_kind)hri_get_number(&in, HR_CODE_LIBRARY);
     hri_image *made = NULL;
     HRI_TRY(hri_image_new(name, kind, hri_get_number(&in, 1), &made));
-    const hr_status status = get_contents(&in, made);
+    const hr_status status = get_contents(&in, version, made);
     if (status == HR_OK)
         *image = made;
     else

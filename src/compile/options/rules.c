@@ -6,6 +6,12 @@
 /* On the CPU device these cannot change what a program computes, so they are taken and dropped. */
 #define TUNING .clang = "", .clang_off = ""
 
+/* nvcc has no such flag, and needs none to do what is asked or to give the same code. */
+#define NOT_NVCC .is_not_for_nvcc = true
+
+/* source/unit.c acts on these, in the same way for every compiler. */
+#define IN_THE_UNIT .nvrtc = "", .clang = ""
+
 #define NVVM_ONLY "it is for NVVM IR, which Headrace does not compile"
 
 const hri_option_rule hri_option_rules[] = {
@@ -15,16 +21,19 @@ const hri_option_rule hri_option_rules[] = {
 
     /* The language and the preprocessor. */
     RULE(std, TEXT, .nvrtc = "--std=", .clang = "-std="),
-    RULE(define_macro, LIST, .nvrtc = "--define-macro=", .clang = "--define-macro="),
-    RULE(undefine_macro, LIST, .nvrtc = "--undefine-macro=", .clang = "--undefine-macro="),
-    RULE(include_path, LIST, .nvrtc = "--include-path=", .clang = "--include-directory="),
-    RULE(pre_include, LIST, .nvrtc = "--pre-include=", .clang = "--include="),
-    RULE(no_source_include, SWITCH, .nvrtc = "--no-source-include", .clang = ""),
-    RULE(device_as_default_execution_space, SWITCH, .nvrtc = "-default-device", .clang = ""),
-    RULE(device_int128, SWITCH, .nvrtc = "--device-int128", .clang = "-D__CUDACC_RTC_INT128__"),
-    RULE(device_float128, SWITCH, .nvrtc = "--device-float128"),
-    RULE(builtin_move_forward, BOOLEAN, .nvrtc = "--builtin-move-forward=", .clang = ""),
-    RULE(builtin_initializer_list, BOOLEAN, .nvrtc = "--builtin-initializer-list=", .clang = ""),
+    RULE(define_macro, LIST, IN_THE_UNIT),
+    RULE(undefine_macro, LIST, IN_THE_UNIT),
+    RULE(include_path, LIST, IN_THE_UNIT),
+    RULE(pre_include, LIST, IN_THE_UNIT),
+    RULE(no_source_include, SWITCH, IN_THE_UNIT),
+    RULE(device_as_default_execution_space, SWITCH, .nvrtc = "-default-device", .clang = "",
+         NOT_NVCC),
+    RULE(device_int128, SWITCH, .nvrtc = "--device-int128", .clang = "-D__CUDACC_RTC_INT128__",
+         NOT_NVCC),
+    RULE(device_float128, SWITCH, .nvrtc = "--device-float128", NOT_NVCC),
+    RULE(builtin_move_forward, BOOLEAN, .nvrtc = "--builtin-move-forward=", .clang = "", NOT_NVCC),
+    RULE(builtin_initializer_list, BOOLEAN, .nvrtc = "--builtin-initializer-list=", .clang = "",
+         NOT_NVCC),
 
     /* Arithmetic. */
     RULE(ftz, BOOLEAN, .nvrtc = "--ftz=", .linker = "-ftz=",
@@ -59,10 +68,10 @@ const hri_option_rule hri_option_rules[] = {
     RULE(restrict, SWITCH, .nvrtc = "--restrict", TUNING),
     RULE(split_compile, NUMBER, .nvrtc = "--split-compile=", .linker = "-split-compile=", TUNING),
     RULE(split_compile_extended, NUMBER, .linker = "-split-compile-extended=", TUNING),
-    RULE(minimal, SWITCH, .nvrtc = "--minimal", TUNING),
+    RULE(minimal, SWITCH, .nvrtc = "--minimal", TUNING, NOT_NVCC),
     RULE(ofast_compile, TEXT, .nvrtc = "--Ofast-compile=", TUNING),
     RULE(frandom_seed, TEXT, .nvrtc = "--frandom-seed=", TUNING),
-    RULE(numba_debug, SWITCH, .nvrtc = "--numba-debug"),
+    RULE(numba_debug, SWITCH, .nvrtc = "--numba-debug", NOT_NVCC),
 
     /* The log. */
     RULE(disable_warnings, SWITCH, .nvrtc = "--disable-warnings", .clang = "-w"),
@@ -80,13 +89,14 @@ const hri_option_rule hri_option_rules[] = {
     RULE(fdevice_time_trace, TEXT, .nvrtc = "--fdevice-time-trace=", .skips_cache = true),
 
     /* Precompiled headers. */
-    RULE(pch, SWITCH, .nvrtc = "--pch", TUNING, .skips_cache = true),
-    RULE(create_pch, TEXT, .nvrtc = "--create-pch=", .skips_cache = true),
-    RULE(use_pch, TEXT, .nvrtc = "--use-pch=", .skips_cache = true),
-    RULE(pch_dir, TEXT, .nvrtc = "--pch-dir=", TUNING),
-    RULE(pch_verbose, BOOLEAN, .nvrtc = "--pch-verbose=", TUNING),
-    RULE(pch_messages, BOOLEAN, .nvrtc = "--pch-messages=", TUNING),
-    RULE(instantiate_templates_in_pch, BOOLEAN, .nvrtc = "--instantiate-templates-in-pch=", TUNING),
+    RULE(pch, SWITCH, .nvrtc = "--pch", TUNING, .skips_cache = true, NOT_NVCC),
+    RULE(create_pch, TEXT, .nvrtc = "--create-pch=", .skips_cache = true, NOT_NVCC),
+    RULE(use_pch, TEXT, .nvrtc = "--use-pch=", .skips_cache = true, NOT_NVCC),
+    RULE(pch_dir, TEXT, .nvrtc = "--pch-dir=", TUNING, NOT_NVCC),
+    RULE(pch_verbose, BOOLEAN, .nvrtc = "--pch-verbose=", TUNING, NOT_NVCC),
+    RULE(pch_messages, BOOLEAN, .nvrtc = "--pch-messages=", TUNING, NOT_NVCC),
+    RULE(instantiate_templates_in_pch, BOOLEAN, .nvrtc = "--instantiate-templates-in-pch=", TUNING,
+         NOT_NVCC),
 
     RULE(fdevice_syntax_only, SWITCH, .nvrtc = "", .refusal = "it makes no code"),
     RULE(use_bundled_headers, SWITCH, .nvrtc = "",

@@ -1,5 +1,6 @@
 #include "compile/options/settings.h"
 
+#include "base/scratch.h"
 #include "compile/compile.h"
 #include "compile/lexer.h"
 
@@ -144,10 +145,11 @@ bool hri_settings_is_on(const hri_settings *settings, const char *name) {
     return value && strcmp(value, "true") == 0;
 }
 
-void hri_settings_list(const hri_settings *settings, const char *name, hri_strings *values) {
+hr_status hri_settings_list(const hri_settings *settings, const char *name, hri_strings *values) {
     for (size_t i = 0; i < settings->given.count; i++)
         if (strcmp(settings->given.items[i].rule->name, name) == 0)
             hri_strings_add(values, settings->given.items[i].value);
+    return values->status;
 }
 
 bool hri_settings_skip_cache(const hri_settings *settings) {
@@ -177,21 +179,29 @@ static hr_status add_clang_flags(const hri_setting *setting, bool is_link, hri_s
     return HR_OK;
 }
 
-static void add_nvidia_flag(const hri_setting *setting, bool is_link, hri_strings *flags) {
+static hr_status add_nvidia_flag(const hri_setting *setting, hri_tool tool, hri_strings *flags) {
     const hri_option_rule *rule = setting->rule;
+    const bool is_link = tool == HRI_TOOL_LINKER;
     const char *flag = is_link ? rule->linker : rule->nvrtc, *value = setting->value;
+    if (!flag || !*flag || (tool == HRI_TOOL_NVCC && rule->is_not_for_nvcc)) return HR_OK;
+    if (tool == HRI_TOOL_NVCC && !hri_is_shell_safe(value))
+        return hri_fail(
+            HR_ERROR_INVALID,
+            "nvcc passes option `%s` through a shell, so `%.64s` may hold only letters, "
+            "digits, spaces and _-+=./:,",
+            rule->name, value);
     if (rule->type == HRI_OPTION_SWITCH) value = "";
     if (rule->type == HRI_OPTION_BOOLEAN && is_link) value = strcmp(value, "true") ? "0" : "1";
-    if (*flag) hri_strings_join(flags, flag, value);
+    hri_strings_join(flags, flag, value);
+    return HR_OK;
 }
 
 hr_status hri_settings_flags(const hri_settings *settings, hri_tool tool, hri_strings *flags) {
     for (size_t i = 0; i < settings->given.count; i++) {
         const hri_setting *setting = &settings->given.items[i];
-        if (tool == HRI_TOOL_NVRTC || tool == HRI_TOOL_LINKER)
-            add_nvidia_flag(setting, tool == HRI_TOOL_LINKER, flags);
-        else
-            HRI_TRY(add_clang_flags(setting, tool == HRI_TOOL_CPU_LINKER, flags));
+        HRI_TRY(tool < HRI_TOOL_CLANG
+                    ? add_nvidia_flag(setting, tool, flags)
+                    : add_clang_flags(setting, tool == HRI_TOOL_CPU_LINKER, flags));
     }
     return flags->status;
 }

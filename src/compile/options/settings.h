@@ -24,6 +24,7 @@ typedef struct hri_option_rule {
     const char *linker;    /* NULL: no option of a link */
     const char *clang;     /* words apart by spaces; for a boolean, when true. NULL: refused */
     const char *clang_off; /* for a boolean, when false. NULL: refused */
+    bool is_not_for_nvcc;  /* otherwise nvcc takes the flag that NVRTC does */
     bool skips_cache;      /* it has an effect besides the code */
     const char *refusal;   /* why no tool takes it */
 } hri_option_rule;
@@ -46,8 +47,10 @@ typedef struct hri_settings {
 
 typedef enum hri_tool {
     HRI_TOOL_NVRTC,
+    HRI_TOOL_NVCC,
     HRI_TOOL_LINKER,
     HRI_TOOL_CLANG,
+    HRI_TOOL_HOST_CLANG, /* clang with the host's libraries, which takes what nvcc does */
     HRI_TOOL_CPU_LINKER
 } hri_tool;
 
@@ -58,7 +61,7 @@ void hri_settings_free(hri_settings *settings);
 /* The option's first value, or NULL. */
 const char *hri_settings_get(const hri_settings *settings, const char *name);
 bool hri_settings_is_on(const hri_settings *settings, const char *name);
-void hri_settings_list(const hri_settings *settings, const char *name, hri_strings *values);
+hr_status hri_settings_list(const hri_settings *settings, const char *name, hri_strings *values);
 bool hri_settings_skip_cache(const hri_settings *settings);
 
 /* Appends the tool's flags, or refuses an option that would have no effect there. */

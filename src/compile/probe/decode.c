@@ -38,10 +38,11 @@ static hr_status read_parameters(const hri_type *list, hri_signature *signature,
     return HR_OK;
 }
 
-hr_status hri_probe_decode(const char *lowered_name, hri_signature **signature) {
+hr_status hri_probe_decode(const char *lowered_name, hri_signature **signature, bool *is_kernel) {
     hri_type_pool pool = {0};
     const hri_type *name = hri_demangle(&pool, lowered_name).name;
     const hri_type *list = name && name->count == 1 ? unpack(name->items[0]) : NULL;
+    *is_kernel = list && hri_type_is(name->items[0], "__hr_probe::__list");
     hri_signature *made = NULL;
     bool is_read = false;
     hr_status status = pool.status;

@@ -1,5 +1,5 @@
 // Follows the user's source. The lowered name of __name<decltype(__describe(&kernel))> spells each
-// parameter's type, with what a name alone does not tell. __name has no body, so it adds no code.
+// parameter's type, with what a name alone does not tell. __name adds no code.
 // The user's macros are still defined, so every name is a reserved one or is tested for.
 // A block comment here would close one that the user left open.
 namespace __hr_probe {
@@ -142,12 +142,18 @@ template <class... __a>
 __device__ __list<__list<__a, typename __facts<__a>::__type, typename __element<__a>::__type,
                          typename __layout<__a>::__type>...>
 __describe(void (*)(__a...));
-__device__ void __describe(const volatile void *); // a variable
+template <class...> struct __variable {};
+template <class __t>
+__device__ __variable<
+    __list<__t *, typename __facts<__t *>::__type, typename __element<__t *>::__type, void>>
+__describe(__t *);
 
-#ifdef __clang_major__
+#if defined(__CUDA__) && defined(__clang_major__)
 template <class> __device__ void __name();
-#else
+#elif defined(__CUDACC_RTC__)
 template <class> __global__ void __name();
+#else // nvcc wants a definition, which is then taken out of its PTX
+template <class> __device__ char __name;
 #endif
 
 } // namespace __hr_probe

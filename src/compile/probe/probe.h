@@ -2,32 +2,52 @@
 #ifndef HRI_COMPILE_PROBE_PROBE_H
 #define HRI_COMPILE_PROBE_PROBE_H
 
-#include "base/string_list.h"
-#include "compile/compile.h"
+#include "compile/image/symbol_list.h"
+#include "compile/source/outline.h"
 
-/* Adds the qualified names of the kernels that `source` seems to define, templates aside. It does
- * not preprocess, so it can be wrong. */
-void hri_guess_kernels(const char *source, hri_strings *guesses);
+typedef enum hri_purpose {
+    HRI_TO_BUILD, /* the code that was asked for */
+    HRI_TO_LIST,  /* PTX, where that code would have no list of its kernels */
+    HRI_TO_DEBUG  /* PTX with debugging information */
+} hri_purpose;
 
-/* Runs a compiler on `source`. On success it has added a lowered name for each expression. It
- * fills `log` whenever the compiler ran. */
-typedef hr_status hri_compile_function(void *compiler, const char *source,
-                                       const hri_strings *expressions, hri_text *code,
-                                       hri_text *log, hri_strings *lowered_names);
+/* One run of a compiler. On success it has added a lowered name for each expression. It fills `log`
+ * whenever the compiler ran. */
+typedef struct hri_run {
+    hri_purpose purpose;
+    const char *source;
+    const hri_strings *expressions;
+    hri_text *code, *log;
+    hri_strings *lowered_names;
+} hri_run;
+
+typedef hr_status hri_compile_function(void *compiler, const hri_run *run);
 
 typedef struct hri_probe_job {
     const char *source;
     const hri_strings *name_expressions;
-    const hri_strings *guesses;
+    const hri_outline *outline;
     hri_compile_function *compile;
-    hri_compile_function *list; /* makes PTX where `compile` makes code with no list of kernels */
     void *compiler;
+    bool needs_listing;
 } hri_probe_job;
 
-/* Fills an empty image's code, log and symbols, in one run of the compiler if the guesses hold. */
+/* Fills an empty image's code, log and symbols, in one run of the compiler if the outline holds. */
 hr_status hri_probe_compile(const hri_probe_job *job, hri_image *image);
 
-/* From the lowered name of a probe. Gives NULL for a variable, and for a name not understood. */
-hr_status hri_probe_decode(const char *lowered_name, hri_signature **signature);
+/* From the lowered name of a probe. A variable is described as one pointer to it. Gives NULL for a
+ * name that is not understood. */
+hr_status hri_probe_decode(const char *lowered_name, hri_signature **signature, bool *is_kernel);
+
+/* Each names the parameters of the kernels in `symbols`. */
+hr_status hri_name_from_outline(const hri_outline *outline, const hri_symbol_list *symbols,
+                                bool *has_doubts);
+hr_status hri_name_from_debug(const char *ptx, hri_symbol_list *symbols);
+
+/* Calls `visit` for each function that PTX has debugging information for. A parameter with no name
+ * has "". */
+typedef hr_status hri_dwarf_visitor(void *context, const char *lowered_name,
+                                    const char *const *names, size_t count);
+hr_status hri_dwarf_read(const char *ptx, hri_dwarf_visitor *visit, void *context);
 
 #endif

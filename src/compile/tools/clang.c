@@ -1,31 +1,43 @@
 /* clang's CUDA front end, giving PTX for the interpreter. It sees our headers and CCCL's through a
  * virtual file system, so nothing is written to disk and no toolkit header is in reach. */
+#include <dirent.h>
 #include <signal.h>
 #include <unistd.h>
 
 #include "base/bytes.h"
+#include "base/scratch.h"
 #include "base/subprocess.h"
 #include "compile/embedded.h"
 #include "compile/image/code.h"
 #include "compile/lexer.h"
 #include "compile/tools/tools.h"
 
-#define PRELUDE_FOLDER "/headrace/include"
+#define ROOT "/headrace/include"
 #define CCCL_FOLDER "/headrace/cccl"
-#define NAME_PREFIX "__hr_name_"
-#define TOO_OLD "__hr_needs_clang_14"
+#define TOO_OLD "__hr_needs_newer_clang"
 
 // clang-format off
 static const char *const fixed_flags[] = {
     "-x", "cuda", "--cuda-device-only", "--cuda-gpu-arch=sm_80", "-S", "-o", "-",
-    "-nocudainc", "-nocudalib", "--cuda-path=/headrace/no-toolkit", "-nostdinc",
+    "-nocudainc", "-nocudalib", "--cuda-path=/headrace/no-toolkit",
     "-Xclang", "-target-feature", "-Xclang", "+ptx75",
     "-Xclang", "-fcuda-allow-variadic-functions",
     "-O3", "-gline-tables-only", "-fdebug-compilation-dir=.",
-    "-std=c++17", "-ffp-contract=fast", "-fno-strict-aliasing",
+    "-ffp-contract=fast", "-fno-strict-aliasing",
     "-fno-color-diagnostics", "-fno-crash-diagnostics", "-Wno-unknown-cuda-version",
-    "-isystem", PRELUDE_FOLDER, "-isystem", CCCL_FOLDER,
-    "-include", (PRELUDE_FOLDER "/headrace_prelude.h"),
+    "-I", (ROOT "/wrappers"), "-include", (ROOT "/cpu/headrace_prelude.h"), NULL
+};
+static const char *const kernel_flags[] = {
+    "-nostdinc", "-isystem", (ROOT "/library"), "-isystem", (ROOT "/mended"), NULL
+};
+static const char *const host_flags[] = {
+    "-D__HR_HAS_HOST_CODE", "-isystem", (ROOT "/host"), NULL
+};
+static const char *const last_flags[] = {
+    "-isystem", (ROOT "/cpu"), "-isystem", CCCL_FOLDER, NULL
+};
+static const char *const debug_flags[] = {
+    "-O0", "-g", "--cuda-noopt-device-debug", NULL
 };
 // clang-format on
 
@@ -34,163 +46,162 @@ hr_status hri_clang_refuse_missing(const char *rejected) {
     if (chosen && !*rejected)
         return hri_fail(HR_ERROR_UNAVAILABLE, "HEADRACE_CLANG is `%s`, which is not a program",
                         chosen);
-    return hri_fail(
-        HR_ERROR_UNAVAILABLE,
-        "the CPU device needs clang 14 or later with the NVPTX target. Run `pip install "
-        "\"headrace[cpu]\"`, or install clang, or set HEADRACE_CLANG. %s%s",
-        *rejected ? "These would not do:"
-                  : "No clang or clang-N is on PATH, and no ziglang wheel is installed",
-        rejected);
-}
-
-/* As a C string, which is a YAML one too. */
-static void add_quoted(hri_text *text, const char *string) {
-    hri_text_add(text, "\"");
-    for (; *string; string++) {
-        if (*string == '"' || *string == '\\') hri_text_add(text, "\\");
-        hri_text_append(text, string, 1);
-    }
-    hri_text_add(text, "\"");
+    return hri_fail(HR_ERROR_UNAVAILABLE,
+                    "the CPU device needs clang 14 or later with the NVPTX target, and 16 or later "
+                    "for PyTorch's headers. Run `pip install "
+                    "\"headrace[cpu]\"`, or install clang, or set HEADRACE_CLANG. %s%s",
+                    *rejected ? "These would not do:"
+                              : "No clang or clang-N is on PATH, and no ziglang wheel is installed",
+                    rejected);
 }
 
 static void add_mapping(hri_text *overlay, const char *type, const char *folder, const char *name,
                         const char *target) {
     hri_text_format(overlay, "{type: %s, name: \"%s/%s\", external-contents: ", type, folder, name);
-    add_quoted(overlay, target);
+    hri_add_quoted(overlay, target);
     hri_text_add(overlay, "},\n");
 }
 
-static hr_status add_overlay(const hri_tool_job *job, hri_process *process, hri_path *path) {
-    static const char *const cccl_parts[] = {"cuda", "cub", "thrust", "nv"};
-    hri_text overlay = {0};
-    hri_text_add(&overlay, "{version: 0, use-external-names: false, roots: [\n");
-    for (size_t i = 0; i < HRI_COUNT(cccl_parts) && job->cccl.text[0]; i++) {
-        hri_path_format(path, "%s/%s", job->cccl.text, cccl_parts[i]);
-        add_mapping(&overlay, "directory-remap", CCCL_FOLDER, cccl_parts[i], path->text);
-    }
+static hr_status add_file(hri_process *process, hri_text *overlay, const char *folder,
+                          const hri_embedded_file *file) {
+    hri_path path;
+    HRI_TRY(hri_process_add_input(process, file->text, file->size, &path));
+    add_mapping(overlay, "file", folder, file->name, path.text);
+    return HR_OK;
+}
+
+static hr_status add_files(hri_process *process, hri_text *overlay, const char *folder,
+                           const hri_embedded_file *files) {
+    for (; files->name; files++)
+        HRI_TRY(add_file(process, overlay, folder, files));
+    return HR_OK;
+}
+
+static hr_status add_wrappers(const hri_unit *unit, hri_process *process, hri_text *overlay) {
     hr_status status = HR_OK;
-    for (size_t i = 0; i <= hri_prelude_file_count && status == HR_OK; i++) {
-        const hri_embedded_file *file = i ? &hri_prelude_files[i - 1] : &hri_tensor_header;
-        status = hri_process_add_input(process, file->text, file->size, path);
-        if (status == HR_OK) add_mapping(&overlay, "file", PRELUDE_FOLDER, file->name, path->text);
+    for (size_t i = 0; i < unit->names.count && status == HR_OK; i++) {
+        const char *name = unit->names.items[i];
+        if (!hri_unit_wraps(unit, name)) continue;
+        hri_text text = {0};
+        status = hri_unit_wrap_next(unit, name, &text);
+        if (status == HR_OK)
+            status = add_file(process, overlay, ROOT "/wrappers",
+                              &(hri_embedded_file){name, text.data, text.size});
+        hri_text_free(&text);
     }
-    hri_text_add(&overlay, "]}\n");
-    if (status == HR_OK) status = overlay.status;
-    if (status == HR_OK) status = hri_process_add_input(process, overlay.data, overlay.size, path);
-    hri_text_free(&overlay);
     return status;
 }
 
-/* A name expression initialises a variable, whose line of PTX then shows the lowered name. */
-static hr_status add_source(const hri_tool_job *job, const char *source,
-                            const hri_strings *expressions, hri_process *process, hri_path *path) {
-    hri_text text = {0};
-    hri_text_add(&text, "#if __clang_major__ < 14\n#error " TOO_OLD "\n#endif\n");
-    const bool is_all_device =
-        hri_settings_is_on(job->settings, "device_as_default_execution_space");
-    if (is_all_device) hri_text_add(&text, "#pragma clang force_cuda_host_device begin\n");
-    hri_text_add(&text, "#line 1 ");
-    add_quoted(&text, job->name);
-    hri_text_add(&text, "\n");
-    hri_text_add(&text, source);
-    for (size_t i = 0; i < expressions->count; i++)
-        hri_text_format(&text,
-                        "\n\n#line 1 \"name expression\"\n__device__ const volatile void "
-                        "*" NAME_PREFIX "%zu = (const volatile void *)(\n"
-                        "#line 1\n%s\n);",
-                        i, expressions->items[i]);
-    hr_status status = text.status;
-    if (status == HR_OK) status = hri_process_add_input(process, text.data, text.size, path);
-    hri_text_free(&text);
+static bool is_toolkits(const char *name) {
+    static const char *const prefixes[] = {
+        "cuda",      "cublas",   "cufft",     "cufile",     "curand",    "cusolver", "cusparse",
+        "cudnn",     "cupti",    "cuComplex", "nvrtc",      "nvJitLink", "nvml",     "npp",
+        "nccl",      "driver_",  "device_",   "vector_",    "texture_",  "surface_", "sm_",
+        "channel_d", "common_f", "math_f",    "host_config"};
+    for (size_t i = 0; i < HRI_COUNT(prefixes); i++)
+        if (hri_starts_with(name, prefixes[i])) return strchr(name, '.') && hri_is_shell_safe(name);
+    return false;
+}
+
+/* A toolkit may be installed among the host's own headers. Each of its headers that we have no
+ * stand-in for is hidden behind an error. */
+static hr_status hide_toolkit(hri_process *process, hri_text *overlay) {
+    static const char *const folders[] = {"/usr/include", "/usr/local/include"};
+    static const char refusal[] = "#error \"the CPU device lacks this header of the CUDA toolkit; "
+                                  "build the file for a GPU\"\n";
+    hri_path stand_in, path;
+    HRI_TRY(hri_process_add_input(process, refusal, strlen(refusal), &stand_in));
+    for (size_t i = 0; i < HRI_COUNT(folders); i++) {
+        hri_path_format(&path, "%s/cuda_runtime.h", folders[i]);
+        DIR *folder = access(path.text, F_OK) == 0 ? opendir(folders[i]) : NULL;
+        for (const struct dirent *found; folder && (found = readdir(folder));)
+            if (is_toolkits(found->d_name))
+                add_mapping(overlay, "file", folders[i], found->d_name, stand_in.text);
+        if (folder) closedir(folder);
+    }
+    return HR_OK;
+}
+
+static hr_status write_overlay(const hri_tool_job *job, hri_process *process, hri_text *overlay) {
+    static const char *const cccl_parts[] = {"cuda", "cub", "thrust", "nv"};
+    hri_text_add(overlay, "{version: 0, use-external-names: false, roots: [\n");
+    for (size_t i = 0; i < HRI_COUNT(cccl_parts) && job->cccl.text[0]; i++) {
+        hri_path path;
+        hri_path_format(&path, "%s/%s", job->cccl.text, cccl_parts[i]);
+        add_mapping(overlay, "directory-remap", CCCL_FOLDER, cccl_parts[i], path.text);
+    }
+    HRI_TRY(add_file(process, overlay, ROOT "/cpu", &hri_tensor_header));
+    HRI_TRY(add_files(process, overlay, ROOT "/cpu", hri_cpu_files));
+    HRI_TRY(add_files(process, overlay, ROOT "/library", hri_library_files));
+    if (hri_takes_host_code(job)) {
+        HRI_TRY(add_files(process, overlay, ROOT "/host", hri_host_files));
+        HRI_TRY(hide_toolkit(process, overlay));
+    } else {
+        HRI_TRY(add_files(process, overlay, ROOT "/mended", hri_mended_files));
+    }
+    HRI_TRY(add_wrappers(job->unit, process, overlay));
+    hri_text_add(overlay, "]}\n");
+    return overlay->status;
+}
+
+/* Frees the text, and adds the path at which clang can read it. */
+static hr_status add_input(hri_process *process, hri_text *text, hri_strings *arguments) {
+    hri_path path;
+    hr_status status = text->status;
+    if (status == HR_OK) status = hri_process_add_input(process, text->data, text->size, &path);
+    if (status == HR_OK) hri_strings_add(arguments, path.text);
+    hri_text_free(text);
     return status;
 }
 
-static hr_status write_arguments(const hri_tool_job *job, const char *source,
-                                 const hri_strings *expressions, hri_process *process,
+static void add_flags(hri_strings *arguments, const char *const *flags) {
+    for (; flags && *flags; flags++)
+        hri_strings_add(arguments, *flags);
+}
+
+/* Zig's clang does not know where its own headers are, such as stddef.h. */
+static void add_zig_flags(const hri_tool_job *job, hri_strings *arguments) {
+    hri_path folder;
+    hri_path_folder(&folder, job->clang.path.text);
+    hri_strings_add(arguments, "-D__HR_IS_ZIG");
+    hri_strings_add(arguments, "-resource-dir");
+    hri_strings_join(arguments, folder.text, "/lib");
+}
+
+static hr_status write_arguments(const hri_tool_job *job, const hri_run *run, hri_process *process,
                                  hri_strings *arguments) {
+    const bool has_host_code = hri_takes_host_code(job);
     hri_strings_add(arguments, job->clang.path.text);
     if (job->clang.is_zig) hri_strings_add(arguments, "clang");
-    for (size_t i = 0; i < HRI_COUNT(fixed_flags); i++)
-        hri_strings_add(arguments, fixed_flags[i]);
-    for (size_t i = 0; i < job->flags.count; i++)
-        hri_strings_add(arguments, job->flags.items[i]);
-    hri_path path;
-    if (job->kind == HR_CODE_LTOIR || hri_settings_is_on(job->settings, "relocatable_device_code"))
-        hri_strings_add(arguments, "-fgpu-rdc");
+    add_flags(arguments, fixed_flags);
+    add_flags(arguments, has_host_code ? host_flags : kernel_flags);
+    add_flags(arguments, last_flags);
+    if (has_host_code) hri_add_torch_flags(job->unit, arguments);
+    if (has_host_code && job->clang.is_zig) add_zig_flags(job, arguments);
+    hri_strings_add(arguments, hri_default_standard(job));
+    add_flags(arguments, (const char *const *)job->flags.items);
+    add_flags(arguments, (const char *const *)job->unit->flags.items);
+    if (run->purpose == HRI_TO_DEBUG) add_flags(arguments, debug_flags);
+    for (size_t i = 0; i < job->unit->folders.count; i++)
+        hri_strings_join(arguments, "--include-directory=", job->unit->folders.items[i]);
+    if (hri_is_relocatable(job)) hri_strings_add(arguments, "-fgpu-rdc");
     /* It sets static names apart between units, and would otherwise depend on a descriptor. */
-    const hri_digest digest = hri_hash(source, strlen(source));
-    hri_path_format(&path, "-cuid=%llx", (unsigned long long)digest.words[0]);
-    hri_strings_add(arguments, path.text);
-    if (!hri_settings_is_on(job->settings, "no_source_include")) {
-        hri_path_folder(&path, job->name);
-        hri_strings_add(arguments, "-iquote");
-        hri_strings_add(arguments, path.text);
-    }
-    HRI_TRY(add_overlay(job, process, &path));
+    const hri_digest digest = hri_hash(job->unit->text.data, job->unit->text.size);
+    hri_text text = {0};
+    hri_text_format(&text, "-cuid=%llx", (unsigned long long)digest.words[0]);
+    hri_strings_take(arguments, &text);
+
     hri_strings_add(arguments, "-ivfsoverlay");
-    hri_strings_add(arguments, path.text);
-    HRI_TRY(add_source(job, source, expressions, process, &path));
-    hri_strings_add(arguments, path.text);
+    text.status = write_overlay(job, process, &text);
+    HRI_TRY(add_input(process, &text, arguments));
+    /* Older versions crash on PyTorch's headers. A missing header ends the compile at once. */
+    hri_text_format(&text, "#if __clang_major__ < %d\n#include <" TOO_OLD ">\n#endif\n",
+                    has_host_code && job->unit->uses_torch ? 16 : 14);
+    if (!has_host_code && hri_settings_is_on(job->settings, "device_as_default_execution_space"))
+        hri_text_add(&text, "#pragma clang force_cuda_host_device begin\n");
+    hri_write_with_names(run, &text);
+    HRI_TRY(add_input(process, &text, arguments));
     return arguments->status;
-}
-
-/* Without what would add include folders or flags behind the cache's back. */
-static hr_status write_environment(hri_strings *environment) {
-    static const char *const dropped[] = {
-        "CPATH=", "C_INCLUDE_PATH=", "CPLUS_INCLUDE_PATH=", "CCC_OVERRIDE_OPTIONS="};
-    hri_strings_add(environment, "CLANG_NO_DEFAULT_CONFIG=1");
-    for (char **variable = environ; variable && *variable; variable++) {
-        bool is_dropped = false;
-        for (size_t i = 0; i < HRI_COUNT(dropped); i++)
-            is_dropped |= hri_starts_with(*variable, dropped[i]);
-        if (!is_dropped) hri_strings_add(environment, *variable);
-    }
-    return environment->status;
-}
-
-/* From `.global .u64 __hr_name_3 = generic(name);`. They come in any order. */
-static void read_name(const char *line, hri_lexer *names, size_t count) {
-    hri_lexer token = hri_lex(line);
-    const size_t index = strtoul(line + strlen(NAME_PREFIX), NULL, 10);
-    hri_lex_next(&token);
-    if (index >= count || !hri_lex_accept(&token, "=")) return;
-    hri_lexer inner = token;
-    if (hri_lex_accept(&inner, "generic") && hri_lex_accept(&inner, "(")) token = inner;
-    inner = token;
-    hri_lex_next(&inner);
-    hri_lex_accept(&inner, ")");
-    if (token.kind == HRI_TOKEN_WORD && hri_lex_is(&inner, ";")) names[index] = token;
-}
-
-/* Copies the PTX without the statements that name expressions and probes added. */
-static hr_status take_names(const hri_text *ptx, const hri_strings *expressions, hri_text *code,
-                            hri_strings *lowered_names) {
-    hri_lexer *names = hri_alloc(expressions->count, sizeof *names);
-    if (!names) return HR_ERROR_OUT_OF_MEMORY;
-    hri_text_add(code, HRI_CPU_BANNER);
-    for (const char *line = hri_text_string(ptx), *end; *line; line = end + (*end == '\n')) {
-        end = strchrnul(line, '\n');
-        const size_t length = (size_t)(end - line);
-        const char *name = memmem(line, length, NAME_PREFIX, strlen(NAME_PREFIX));
-        const bool is_probe = memmem(line, length, "_ZN10__hr_probe", 15);
-        if (line[0] == '.' && (name || is_probe)) {
-            if (name) read_name(name, names, expressions->count);
-            end = strchrnul(strchrnul(line, ';'), '\n');
-        } else {
-            hri_text_append(code, line, length + (*end == '\n'));
-        }
-    }
-    hr_status status = code->status;
-    for (size_t i = 0; i < expressions->count && status == HR_OK; i++) {
-        if (!names[i].length)
-            status = hri_fail(HR_ERROR_COMPILE,
-                              "the name expression `%s` is not a kernel or a __device__ variable",
-                              expressions->items[i]);
-        else if (!hri_strings_add_bytes(lowered_names, names[i].text, names[i].length))
-            status = lowered_names->status;
-    }
-    free(names);
-    return status;
 }
 
 static const char *advise(const hri_tool_job *job, const char *log) {
@@ -202,6 +213,8 @@ static const char *advise(const hri_tool_job *job, const char *log) {
         {"reference to __global__ function", NO_LAUNCH},
         {"kernel launch from __device__", NO_LAUNCH},
         {"undeclared identifier cudaLaunchDevice", NO_LAUNCH},
+        {"__hr_needs_cxx_library",
+         "A file with host code needs the headers of a C++ library; install g++."},
     };
     for (size_t i = 0; i < HRI_COUNT(remedies); i++)
         if (strstr(log, remedies[i].symptom)) return remedies[i].advice;
@@ -230,17 +243,16 @@ static hr_status judge(const hri_tool_job *job, int exit_code, const hri_text *p
                            length, text, advise(job, text));
 }
 
-static hr_status run(const hri_tool_job *job, const char *source, const hri_strings *expressions,
-                     hri_text *ptx, hri_text *log) {
+static hr_status run_once(const hri_tool_job *job, const hri_run *run, hri_text *ptx) {
     hri_process process = {0};
     hri_strings arguments = {0}, environment = {0};
     int exit_code = 0;
-    hr_status status = write_arguments(job, source, expressions, &process, &arguments);
-    if (status == HR_OK) status = write_environment(&environment);
+    hr_status status = write_arguments(job, run, &process, &arguments);
+    if (status == HR_OK) status = hri_write_environment(&environment);
     if (status == HR_OK)
-        status =
-            hri_process_run(&process, arguments.items, environment.items, ptx, log, &exit_code);
-    if (status == HR_OK) status = judge(job, exit_code, ptx, log);
+        status = hri_process_run(&process, arguments.items, environment.items, ptx, run->log,
+                                 &exit_code);
+    if (status == HR_OK) status = judge(job, exit_code, ptx, run->log);
     hri_strings_free(&environment);
     hri_strings_free(&arguments);
     hri_process_free(&process);
@@ -248,21 +260,21 @@ static hr_status run(const hri_tool_job *job, const char *source, const hri_stri
 }
 
 /* Only running a program shows whether it will do, so this moves on to the next if it will not. */
-hr_status hri_clang_compile(void *compiler, const char *source, const hri_strings *expressions,
-                            hri_text *code, hri_text *log, hri_strings *lowered_names) {
+hr_status hri_clang_compile(void *compiler, const hri_run *run) {
     hri_tool_job *job = compiler;
     hri_text ptx = {0}, rejected = {0};
     hr_status status;
-    while ((status = run(job, source, expressions, &ptx, log)) == HR_ERROR_UNAVAILABLE) {
+    while ((status = run_once(job, run, &ptx)) == HR_ERROR_UNAVAILABLE) {
         hri_text_format(&rejected, "\n%s", hr_error_message());
         hri_text_free(&ptx);
-        hri_text_free(log);
+        hri_text_free(run->log);
         if (hri_find_clang(&job->clang)) continue;
         status = hri_clang_refuse_missing(hri_text_string(&rejected));
         break;
     }
     if (status == HR_OK) status = hri_clang_repair(&ptx);
-    if (status == HR_OK) status = take_names(&ptx, expressions, code, lowered_names);
+    hri_text_add(run->code, HRI_CPU_BANNER);
+    if (status == HR_OK) status = hri_take_names(run, &ptx);
     hri_text_free(&rejected);
     hri_text_free(&ptx);
     return status;

@@ -112,3 +112,18 @@ hr_status hri_jitlink_link(const hri_tool_job *job, hri_image *const *inputs, si
     hri_strings_free(&run.flags);
     return status;
 }
+
+hr_status hri_jitlink_assemble(const hri_tool_job *job, hri_text *code) {
+    hri_tool_job link = *job;
+    hri_text cubin = {0}, log = {0};
+    hri_image ptx = {
+        .kind = HR_CODE_PTX, .code = code->data, .size = code->size, .name = (char *)job->name};
+    link.flags = (hri_strings){0};
+    hr_status status = hri_settings_flags(job->settings, HRI_TOOL_LINKER, &link.flags);
+    if (status == HR_OK) status = hri_jitlink_link(&link, &(hri_image *){&ptx}, 1, &cubin, &log);
+    hri_strings_free(&link.flags);
+    hri_text_free(&log);
+    hri_text_free(code);
+    *code = cubin;
+    return status;
+}

@@ -1,12 +1,20 @@
+#include <stdio.h>
+
 #include "compile/embedded.h"
+#include "compile/image/sharing.h"
 #include "compile/lexer.h"
 #include "compile/tools/library.h"
 #include "compile/tools/tools.h"
+
+/* NVRTC looks for every quoted include in the folder of the program's name, so that is none. */
+#define NO_FOLDER "/dev/null/"
 
 enum { NVRTC_OUT_OF_MEMORY = 1, NVRTC_INVALID_OPTION = 5 };
 
 typedef struct nvrtc_api {
     int (*version)(int *major, int *minor);
+    int (*count_archs)(int *count);
+    int (*list_archs)(int *archs);
     const char *(*describe)(int result);
     int (*create)(void **program, const char *source, const char *name, int header_count,
                   char *const *headers, char *const *header_names);
@@ -21,6 +29,8 @@ typedef struct nvrtc_api {
 
 static const hri_library_function functions[] = {
     FUNCTION("Version", version),
+    FUNCTION("GetNumSupportedArchs", count_archs),
+    FUNCTION("GetSupportedArchs", list_archs),
     FUNCTION("GetErrorString", describe),
     FUNCTION("CreateProgram", create),
     FUNCTION("DestroyProgram", destroy),
@@ -65,16 +75,33 @@ static const char graph_calls[] =
     "    return (cudaGraphExec_t)__graph;\n"
     "}\n";
 
-static void write_flags(const hri_tool_job *job, bool is_listing, int version, hri_strings *flags) {
-    hri_strings_join(flags, job->kind == HR_CODE_CUBIN ? "-arch=sm_" : "-arch=compute_", job->arch);
-    if (job->kind == HR_CODE_LTOIR && !is_listing) hri_strings_add(flags, "--dlink-time-opt");
-    if (is_listing && !hri_settings_is_on(job->settings, "relocatable_device_code"))
-        hri_strings_add(flags, "--relocatable-device-code=true");
+/* For a GPU that is newer than NVRTC, it builds PTX that the driver then compiles. */
+static void fit_arch(const nvrtc_api *api, hri_tool_job *job) {
+    int archs[256], count = 0, newest = 0;
+    const int wanted = (int)strtol(job->arch, NULL, 10);
+    if (job->settings->arch || api->count_archs(&count) || count > (int)HRI_COUNT(archs) ||
+        api->list_archs(archs))
+        return;
+    for (int i = 0; i < count; i++)
+        if (archs[i] <= wanted && archs[i] > newest) newest = archs[i];
+    if (!newest || newest == wanted) return;
+    snprintf(job->arch, sizeof job->arch, "%d", newest % 1000);
+    if (job->kind == HR_CODE_CUBIN) job->kind = HR_CODE_PTX;
+}
+
+static void write_flags(const hri_tool_job *job, hri_purpose purpose, int version,
+                        hri_strings *flags) {
+    const bool is_build = purpose == HRI_TO_BUILD;
+    hri_strings_join(flags, is_build && job->kind == HR_CODE_CUBIN ? "-arch=sm_" : "-arch=compute_",
+                     job->arch);
+    hri_add_purpose_flags(job, purpose, flags);
+    if (job->kind == HR_CODE_LTOIR && is_build) hri_strings_add(flags, "--dlink-time-opt");
     /* NVRTC's own cache would start the driver, and hold a second copy of what ours holds. */
     if (version >= 1209) hri_strings_add(flags, "--no-cache");
-    for (size_t i = 0; i < job->flags.count; i++)
-        if (!is_listing || strcmp(job->flags.items[i], "--gen-opt-lto") != 0)
-            hri_strings_add(flags, job->flags.items[i]);
+    for (size_t i = 0; i < job->unit->flags.count; i++)
+        hri_strings_add(flags, job->unit->flags.items[i]);
+    for (size_t i = 0; i < job->unit->folders.count; i++)
+        hri_strings_join(flags, "--include-path=", job->unit->folders.items[i]);
     hri_path folder;
     for (size_t i = 0; i < HRI_MAX_TOOLKIT_INCLUDES; i++)
         if (hri_toolkit_include(&job->toolkit, i, &folder))
@@ -97,65 +124,112 @@ static hr_status refuse(const nvrtc_api *api, const hri_tool_job *job, int resul
         lacks_header ? "; the extras headrace[cu12] and headrace[cu13] install them all." : "");
 }
 
+typedef struct header_list {
+    hri_strings names, texts;
+} header_list;
+
+static void add_header(header_list *list, const hri_unit *unit, const char *name,
+                       const char *text) {
+    hri_text wrapped = {0};
+    hri_strings_add(&list->names, name);
+    if (hri_unit_wraps(unit, name)) {
+        hri_unit_wrap(unit, text, &wrapped);
+        hri_strings_take(&list->texts, &wrapped);
+    } else {
+        hri_strings_add(&list->texts, text);
+    }
+}
+
+static bool is_listed(const header_list *list, const char *name) {
+    for (size_t i = 0; i < list->names.count; i++)
+        if (strcmp(list->names.items[i], name) == 0) return true;
+    return false;
+}
+
+/* A header in memory hides any file of its name, so one that the user has is left out. */
+static hr_status list_headers(const hri_tool_job *job, header_list *list) {
+    const hri_unit *unit = job->unit;
+    add_header(list, unit, GRAPH_HEADER, graph_calls);
+    add_header(list, unit, hri_tensor_header.name, hri_tensor_header.text);
+    for (const hri_embedded_file *file = hri_library_files; file->name; file++)
+        if (!hri_unit_has_own(unit, file->name)) add_header(list, unit, file->name, file->text);
+    for (size_t i = 0; i < unit->names.count; i++) {
+        const char *name = unit->names.items[i];
+        hri_path folder, line;
+        if (hri_unit_wraps(unit, name) && !is_listed(list, name) &&
+            hri_toolkit_find_header(&job->toolkit, name, &folder) &&
+            hri_path_format(&line, "#include \"%s/%s\"", folder.text, name))
+            add_header(list, unit, name, line.text);
+    }
+    HRI_TRY(list->names.status);
+    return list->texts.status;
+}
+
 static hr_status create(const nvrtc_api *api, const hri_tool_job *job, const char *source,
                         void **program, int *result) {
-    hri_strings names = {0}, texts = {0};
-    hri_strings_add(&names, hri_tensor_header.name);
-    hri_strings_add(&texts, hri_tensor_header.text);
-    hri_strings_add(&names, GRAPH_HEADER);
-    hri_strings_add(&texts, graph_calls);
-    const hr_status status = hri_replace_marked_headers(job->includes, &names, &texts);
+    header_list list = {0};
+    hri_path name;
+    hri_path_format(&name, NO_FOLDER "%.1000s", job->name);
+    const hr_status status = list_headers(job, &list);
     if (status == HR_OK)
-        *result =
-            api->create(program, source, job->name, (int)names.count, texts.items, names.items);
-    hri_strings_free(&names);
-    hri_strings_free(&texts);
+        *result = api->create(program, source, name.text, (int)list.names.count, list.texts.items,
+                              list.names.items);
+    hri_strings_free(&list.names);
+    hri_strings_free(&list.texts);
     return status;
 }
 
-static hr_status run(const hri_tool_job *job, bool is_listing, const char *source,
-                     const hri_strings *expressions, hri_text *code, hri_text *log,
-                     hri_strings *lowered_names) {
+static hr_status fetch_log(const nvrtc_api *api, void *program, hri_text *log) {
+    HRI_TRY(hri_library_fetch(&api->log, program, true, log));
+    if (strspn(hri_text_string(log), " \n") == log->size) hri_text_free(log);
+    hri_text_remove(log, NO_FOLDER);
+    return HR_OK;
+}
+
+static hr_status fetch_code(const nvrtc_api *api, const hri_tool_job *job, void *program,
+                            const hri_run *run) {
+    const bool is_ptx = run->purpose != HRI_TO_BUILD || job->kind == HR_CODE_PTX;
+    const bool shares = run->purpose == HRI_TO_BUILD && job->is_instance;
+    bool is_changed = false;
+    if (is_ptx || shares) HRI_TRY(hri_library_fetch(&api->ptx, program, true, run->code));
+    if (shares) HRI_TRY(hri_sharing_rewrite(run->code, &is_changed));
+    if (is_ptx) return HR_OK;
+    if (is_changed) return hri_jitlink_assemble(job, run->code);
+    hri_text_free(run->code);
+    return hri_library_fetch(job->kind == HR_CODE_LTOIR ? &api->ltoir : &api->cubin, program, false,
+                             run->code);
+}
+
+hr_status hri_nvrtc_compile(void *compiler, const hri_run *run) {
+    hri_tool_job *job = compiler;
+    const hri_strings *expressions = run->expressions;
     nvrtc_api api = {0};
     int version;
     HRI_TRY(load(&job->toolkit, &api, &version));
+    fit_arch(&api, job);
     hri_strings flags = {0};
-    write_flags(job, is_listing, version, &flags);
-    if (strstr(source, "cudaGraph") || strstr(source, "cudaGetCurrentGraphExec"))
+    write_flags(job, run->purpose, version, &flags);
+    if (strstr(run->source, "cudaGraph") || strstr(run->source, "cudaGetCurrentGraphExec"))
         hri_strings_add(&flags, "--pre-include=" GRAPH_HEADER);
     void *program = NULL;
     int result = 0;
     hr_status status = flags.status;
-    if (status == HR_OK) status = create(&api, job, source, &program, &result);
+    if (status == HR_OK) status = create(&api, job, run->source, &program, &result);
     for (size_t i = 0; i < expressions->count && program && !result; i++)
         result = api.add_name(program, expressions->items[i]);
     if (status == HR_OK && !result) {
         result = api.compile(program, (int)flags.count, flags.items);
-        status = hri_library_fetch(&api.log, program, true, log);
-        if (strspn(hri_text_string(log), " \n") == log->size) hri_text_free(log);
+        status = fetch_log(&api, program, run->log);
     }
     for (size_t i = 0; i < expressions->count && status == HR_OK && !result; i++) {
         const char *name = NULL;
         result = api.lowered_name(program, expressions->items[i], &name);
-        if (!result && !hri_strings_add(lowered_names, name)) status = lowered_names->status;
+        if (!result && !hri_strings_add(run->lowered_names, name))
+            status = run->lowered_names->status;
     }
-    if (status == HR_OK && result) status = refuse(&api, job, result, log);
-    const bool is_ptx = is_listing || job->kind == HR_CODE_PTX;
-    const hri_library_result *binary = job->kind == HR_CODE_LTOIR ? &api.ltoir : &api.cubin;
-    if (status == HR_OK)
-        status = hri_library_fetch(is_ptx ? &api.ptx : binary, program, is_ptx, code);
+    if (status == HR_OK && result) status = refuse(&api, job, result, run->log);
+    if (status == HR_OK) status = fetch_code(&api, job, program, run);
     if (program) api.destroy(&program);
     hri_strings_free(&flags);
     return status;
-}
-
-hr_status hri_nvrtc_compile(void *compiler, const char *source, const hri_strings *expressions,
-                            hri_text *code, hri_text *log, hri_strings *lowered_names) {
-    return run(compiler, false, source, expressions, code, log, lowered_names);
-}
-
-hr_status hri_nvrtc_compile_to_ptx(void *compiler, const char *source,
-                                   const hri_strings *expressions, hri_text *code, hri_text *log,
-                                   hri_strings *lowered_names) {
-    return run(compiler, true, source, expressions, code, log, lowered_names);
 }

@@ -110,12 +110,14 @@ static bool next_place(place *at) {
 }
 
 void hri_toolkit_path(const hri_toolkit *toolkit, hri_toolkit_part part, hri_path *path) {
-    const char *folder = toolkit->layout->libraries[part];
+    const char *folder =
+        toolkit->layout->libraries[part == HRI_TOOLKIT_RUNTIME ? HRI_TOOLKIT_DEVICE_RUNTIME : part];
+    static const char *const names[] = {"nvrtc", "nvJitLink", [HRI_TOOLKIT_RUNTIME] = "cudart"};
     if (part == HRI_TOOLKIT_DEVICE_RUNTIME)
         hri_path_format(path, "%s/%s/libcudadevrt.a", toolkit->root.text, folder);
     else
-        hri_path_format(path, "%s/%s/lib%s.so.%d", toolkit->root.text, folder,
-                        part == HRI_TOOLKIT_NVRTC ? "nvrtc" : "nvJitLink", toolkit->major);
+        hri_path_format(path, "%s/%s/lib%s.so.%d", toolkit->root.text, folder, names[part],
+                        toolkit->major);
 }
 
 bool hri_toolkit_include(const hri_toolkit *toolkit, size_t index, hri_path *path) {
@@ -185,10 +187,14 @@ static hr_status refuse_missing(const hri_target *target, int major, hri_toolkit
 }
 
 /* A driver loads code from its own major version and older ones. CUDA 13 starts at sm_75. */
+static int newest_major(const hri_target *target) {
+    const bool is_old_driver = target->driver_version && target->driver_version < 13000;
+    return is_old_driver || (target->arch && target->arch < 75) ? 12 : 13;
+}
+
 hr_status hri_toolkit_find(const hri_target *target, hri_toolkit_part needed,
                            hri_toolkit *toolkit) {
-    const bool is_old_driver = target->driver_version && target->driver_version < 13000;
-    const int newest = is_old_driver || (target->arch && target->arch < 75) ? 12 : 13;
+    const int newest = newest_major(target);
     for (int major = newest; major >= 12; major--)
         if (find_major(major, needed, toolkit)) return HR_OK;
     return refuse_missing(target, newest, needed);
@@ -212,6 +218,80 @@ static bool find_on_path(const char *name, hri_path *path) {
         if (length && hri_path_format(path, "%.*s/%s", length, at, name) && is_program(path->text))
             return true;
         at += length + (at[length] == ':');
+    }
+    return false;
+}
+
+static bool has_nvcc(const hri_toolkit *toolkit, hri_path *nvcc) {
+    hri_path_format(nvcc, "%s/%sbin/nvcc", toolkit->root.text,
+                    toolkit->layout->is_wheel ? "nvidia/cu13/" : "");
+    return is_program(nvcc->text) && has_part(toolkit, HRI_TOOLKIT_RUNTIME);
+}
+
+static bool find_nvcc_on_path(hri_toolkit *toolkit, hri_path *nvcc) {
+    hri_path bin;
+    if (!find_on_path("nvcc", &bin) || !realpath(bin.text, nvcc->text)) return false;
+    hri_path_folder(&bin, nvcc->text);
+    hri_path_folder(&toolkit->root, bin.text);
+    for (toolkit->layout = layouts; toolkit->layout < layouts + HRI_COUNT(layouts);
+         toolkit->layout++)
+        if (has_nvcc(toolkit, nvcc)) return true;
+    return false;
+}
+
+hr_status hri_find_nvcc(const hri_target *target, hri_toolkit *toolkit, hri_path *nvcc) {
+    const int newest = newest_major(target);
+    for (int major = newest; major >= 12; major--) {
+        for (place at = {.toolkit.major = major}; next_place(&at);) {
+            *toolkit = at.toolkit;
+            if (has_nvcc(toolkit, nvcc)) return HR_OK;
+        }
+        if (find_nvcc_on_path(toolkit, nvcc)) return HR_OK;
+    }
+    return hri_fail(HR_ERROR_UNAVAILABLE, "source with host code needs nvcc, and there is none. %s",
+                    newest == 13 ? "Run `pip install \"headrace[cu13]\"`, or set CUDA_HOME to a "
+                                   "CUDA toolkit"
+                                 : "Install a CUDA 12 toolkit, as no wheel has that nvcc, and set "
+                                   "CUDA_HOME to it");
+}
+
+hr_status hri_find_host_compiler(hri_path *path) {
+    const char *const names[] = {hri_environment("NVCC_CCBIN"), "g++", "c++", "clang++"};
+    for (size_t i = 0; i < HRI_COUNT(names); i++)
+        if (names[i] && (strchr(names[i], '/') ? hri_path_format(path, "%s", names[i])
+                                               : find_on_path(names[i], path)))
+            return HR_OK;
+    return hri_fail(
+        HR_ERROR_UNAVAILABLE,
+        "source with host code needs a host compiler for nvcc, and no g++ or clang++ is "
+        "on PATH. Install g++, or set NVCC_CCBIN to one");
+}
+
+static bool has_file(const hri_path *folder, const char *name) {
+    hri_path path;
+    return hri_path_format(&path, "%s/%s", folder->text, name) && access(path.text, R_OK) == 0;
+}
+
+bool hri_find_torch_headers(hri_path *folder) {
+    hri_path root;
+    for (size_t i = 0; wheel_root(i, &root); i++)
+        if (hri_path_format(folder, "%s/torch/include", root.text) && has_file(folder, "ATen"))
+            return true;
+    return false;
+}
+
+/* Python's own library is in PREFIX/lib/python3.X, and its headers in PREFIX/include/python3.X. */
+bool hri_find_python_headers(hri_path *folder) {
+    hri_path root;
+    for (size_t i = 0; wheel_root(i, &root); i++) {
+        const char *name = strstr(root.text, "/python3");
+        const int length = name ? (int)strcspn(name + 1, "/") + 1 : 0;
+        if (name && ((hri_path_format(folder, "%.*s/../include%.*s", (int)(name - root.text),
+                                      root.text, length, name) &&
+                      has_file(folder, "Python.h")) ||
+                     (hri_path_format(folder, "/usr/include%.*s", length, name) &&
+                      has_file(folder, "Python.h"))))
+            return true;
     }
     return false;
 }

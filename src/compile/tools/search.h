@@ -19,7 +19,8 @@ typedef struct hri_toolkit {
 typedef enum hri_toolkit_part {
     HRI_TOOLKIT_NVRTC,
     HRI_TOOLKIT_LINKER,
-    HRI_TOOLKIT_DEVICE_RUNTIME
+    HRI_TOOLKIT_DEVICE_RUNTIME,
+    HRI_TOOLKIT_RUNTIME /* never loaded; its name tells the version of an nvcc beside it */
 } hri_toolkit_part;
 
 /* Finds one that has NVRTC or the linker, and whose code the target's driver can load. */
@@ -42,6 +43,16 @@ bool hri_toolkit_find_header(const hri_toolkit *toolkit, const char *name, hri_p
 
 /* A folder that has CCCL's cuda/, cub/, thrust/ and nv/, maybe among other headers. */
 bool hri_find_cccl(hri_path *folder);
+
+/* An nvcc whose code the target's driver can load, with the installation that it is part of. */
+hr_status hri_find_nvcc(const hri_target *target, hri_toolkit *toolkit, hri_path *nvcc);
+
+/* The C++ compiler that nvcc preprocesses with. */
+hr_status hri_find_host_compiler(hri_path *path);
+
+/* The folders of PyTorch's headers, and of Python.h. */
+bool hri_find_torch_headers(hri_path *folder);
+bool hri_find_python_headers(hri_path *folder);
 
 typedef struct hri_clang_program {
     hri_path path;

@@ -37,6 +37,7 @@ typedef struct parser {
     hri_type_pool pool;
     hri_lexer token;
     unsigned depth;
+    hri_type *names;     /* a pack, with one for each parameter */
     const char *unknown; /* where an unknown type starts, if that was the fault */
 } parser;
 
@@ -163,7 +164,10 @@ static const hri_type *read_type(parser *p) {
 static const hri_type *read_parameter(parser *p) {
     const hri_type *type = read_type(p);
     if (!type) return NULL;
-    if (p->token.kind == HRI_TOKEN_WORD) hri_lex_next(&p->token);
+    const hri_type *name = p->token.kind == HRI_TOKEN_WORD
+                               ? read_token(p, HRI_TOKEN_WORD, HRI_TYPE_NAME, NULL)
+                               : hri_type_name(&p->pool, "");
+    if (!hri_type_append(&p->pool, p->names, name)) return NULL;
     if (!accept(p, "[")) return hri_type_is(hri_type_unqualified(type, NULL), "void") ? NULL : type;
     if (p->token.kind == HRI_TOKEN_NUMBER) hri_lex_next(&p->token);
     return accept(p, "]") ? hri_type_wrap(&p->pool, HRI_TYPE_POINTER, "*", type) : NULL;
@@ -186,6 +190,7 @@ static const hri_type *read_parameters(parser *p) {
     const bool has_parentheses = skip_head(p);
     const char *close = has_parentheses ? ")" : "";
     hri_type *list = hri_type_new(&p->pool, HRI_TYPE_PACK, "", 0, NULL);
+    p->names = hri_type_new(&p->pool, HRI_TYPE_PACK, "", 0, NULL);
     hri_lexer ahead = p->token;
     hri_lex_accept(&ahead, "void");
     if (hri_lex_is(&ahead, close)) {
@@ -217,9 +222,12 @@ hr_status hri_signature_parse(const char *declaration, hri_signature **signature
     hri_signature *made = NULL;
     hr_status status = p.pool.status;
     if (status == HR_OK) status = types ? hri_signature_new(types->count, &made) : explain(&p);
-    for (size_t i = 0; made && i < made->count && status == HR_OK; i++)
-        status = hri_parameter_describe(types->items[i], &(hri_parameter_facts){0},
-                                        &made->parameters[i]);
+    for (size_t i = 0; made && i < made->count && status == HR_OK; i++) {
+        hri_parameter *parameter = &made->parameters[i];
+        const hri_type *name = p.names->items[i];
+        status = hri_parameter_describe(types->items[i], &(hri_parameter_facts){0}, parameter);
+        if (status == HR_OK) status = hri_parameter_set_name(parameter, name->text, name->length);
+    }
     hri_type_pool_free(&p.pool);
     if (status == HR_OK)
         *signature = made;

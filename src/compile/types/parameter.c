@@ -143,11 +143,17 @@ static void set_value(hri_parameter *parameter, const hri_type *type, const hri_
     parameter->element_alignment = 1;
 }
 
-static void print_mdspan(const hri_type *element_type, const hri_span_layout *layout,
-                         hri_text *text) {
+static void print_span(const hri_type *element_type, const hri_span_layout *layout,
+                       hri_text *text) {
     static const char *const orders[] = {"right", "left", "stride"};
-    hri_text_add(text, "mdspan<");
+    hri_text_add(text, layout->order == HRI_SPAN_FLAT ? "span<" : "mdspan<");
     hri_type_print(element_type, text);
+    if (layout->order == HRI_SPAN_FLAT) {
+        const long long extent = layout->axes[0].fixed_extent;
+        if (extent >= 0) hri_text_format(text, ", %lld", extent);
+        hri_text_add(text, ">");
+        return;
+    }
     hri_text_format(text, ", extents<%sint%u_t", layout->index_is_signed ? "" : "u",
                     8u * layout->index_size);
     for (size_t axis = 0; axis < layout->rank; axis++) {
@@ -194,7 +200,7 @@ hr_status hri_parameter_describe(const hri_type *type, const hri_parameter_facts
     }
     hri_text name = {0};
     if (span_element && !layout.any_stride)
-        print_mdspan(span_element, &layout, &name);
+        print_span(span_element, &layout, &name);
     else
         hri_type_print(type, &name);
     return take_type_name(&name, &parameter->type_name);

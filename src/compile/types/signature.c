@@ -7,7 +7,14 @@
 static void clear_parameter(hri_parameter *parameter) {
     free(parameter->span);
     free(parameter->type_name);
+    free(parameter->name);
     *parameter = (hri_parameter){0};
+}
+
+hr_status hri_parameter_set_name(hri_parameter *parameter, const char *name, size_t length) {
+    free(parameter->name);
+    parameter->name = length ? hri_copy_bytes(name, length) : NULL;
+    return parameter->name || !length ? HR_OK : HR_ERROR_OUT_OF_MEMORY;
 }
 
 static void destroy_signature(void *self) {
@@ -65,5 +72,23 @@ hr_status hri_signature_infer(const char *lowered_name, const uint32_t *sizes, s
         *signature = made;
     else
         hri_release(made);
+    return status;
+}
+
+hr_status hri_signature_from_name(const char *lowered_name, hri_signature **signature) {
+    hri_type_pool pool = {0};
+    const hri_type *types = hri_demangle(&pool, lowered_name).parameters;
+    hri_signature *made = NULL;
+    bool is_settled = types && types->count <= HRI_MAX_PARAMETERS;
+    hr_status status = is_settled ? hri_signature_new(types->count, &made) : pool.status;
+    for (size_t i = 0; is_settled && status == HR_OK && i < types->count; i++) {
+        hri_parameter *parameter = &made->parameters[i];
+        status = hri_parameter_describe(types->items[i], &(hri_parameter_facts){0}, parameter);
+        is_settled = parameter->dtype.bits && (parameter->kind == HRI_PARAMETER_SCALAR ||
+                                               parameter->kind == HRI_PARAMETER_POINTER);
+    }
+    hri_type_pool_free(&pool);
+    if (!is_settled || status != HR_OK) hri_release(made);
+    *signature = is_settled && status == HR_OK ? made : NULL;
     return status;
 }

@@ -12,12 +12,17 @@ enum { HRI_MAX_SPAN_RANK = 16 };
 typedef enum hri_parameter_kind {
     HRI_PARAMETER_SCALAR,  /* integer, bool, enum, floating or complex: `dtype`, with one lane */
     HRI_PARAMETER_POINTER, /* to `dtype` */
-    HRI_PARAMETER_SPAN,    /* hr::tensor or cuda::std::mdspan of `dtype`: see `span` */
+    HRI_PARAMETER_SPAN,    /* hr::tensor, mdspan or span of `dtype`: see `span` */
     HRI_PARAMETER_STRUCT,  /* anything else, vector types too */
     HRI_PARAMETER_UNTYPED  /* someone else's code, of which only `size` is known */
 } hri_parameter_kind;
 
-typedef enum hri_span_order { HRI_SPAN_RIGHT, HRI_SPAN_LEFT, HRI_SPAN_STRIDED } hri_span_order;
+typedef enum hri_span_order {
+    HRI_SPAN_RIGHT,
+    HRI_SPAN_LEFT,
+    HRI_SPAN_STRIDED,
+    HRI_SPAN_FLAT /* cuda::std::span: one axis, which covers an array of any rank */
+} hri_span_order;
 
 /* Where the parts of a span lie, in bytes from the start of the parameter. */
 typedef struct hri_span_layout {
@@ -49,7 +54,11 @@ typedef struct hri_parameter {
 
     hri_span_layout *span;
     char *type_name; /* for messages: "const float*", "half", "struct of 16 bytes" */
+    char *name;      /* NULL if it has none, or none is known */
 } hri_parameter;
+
+/* Copies the name, unless it is empty. Only for a signature that is still being made. */
+hr_status hri_parameter_set_name(hri_parameter *parameter, const char *name, size_t length);
 
 /* Counted (hri_retain, hri_release) and immutable. */
 typedef struct hri_signature {
@@ -68,5 +77,8 @@ hr_status hri_signature_parse(const char *declaration, hri_signature **signature
  * that it does not settle, gives HRI_PARAMETER_UNTYPED. */
 hr_status hri_signature_infer(const char *lowered_name, const uint32_t *sizes, size_t count,
                               hri_signature **signature);
+
+/* The same, where the name alone settles every parameter. Otherwise it gives NULL. */
+hr_status hri_signature_from_name(const char *lowered_name, hri_signature **signature);
 
 #endif

@@ -30,6 +30,20 @@ static const hri_type *recognise_tensor(const hri_type *type, const hri_paramete
     return type->items[0];
 }
 
+/* A pointer, and after it a count unless the type has one. */
+static const hri_type *recognise_flat(const hri_type *type, const hri_parameter_facts *facts,
+                                      hri_span_layout *layout, uint32_t *size) {
+    uint64_t extent;
+    if (type->count != 2 || !hri_type_number(type->items[1], &extent)) return NULL;
+    const bool is_dynamic = extent > INT64_MAX;
+    if (facts->own.size && facts->own.size != (is_dynamic ? 2 * WORD : WORD)) return NULL;
+    *size = is_dynamic ? 2 * WORD : WORD;
+    *layout = (hri_span_layout){.order = HRI_SPAN_FLAT, .rank = 1, .index_size = WORD};
+    layout->axes[0].fixed_extent = is_dynamic ? -1 : (int64_t)extent;
+    layout->axes[0].extent_offset = is_dynamic ? WORD : 0;
+    return type->items[0];
+}
+
 static bool read_order(const hri_type *policy, hri_span_layout *layout) {
     static const char *const policies[] = {[HRI_SPAN_RIGHT] = "cuda::std::layout_right",
                                            [HRI_SPAN_LEFT] = "cuda::std::layout_left",
@@ -106,6 +120,7 @@ static bool read_offsets(const hri_parameter_facts *facts, hri_span_layout *layo
 const hri_type *hri_span_recognise(const hri_type *type, const hri_parameter_facts *facts,
                                    hri_span_layout *layout, uint32_t *size) {
     if (hri_type_is(type, "hr::tensor")) return recognise_tensor(type, facts, layout, size);
+    if (hri_type_is(type, "cuda::std::span")) return recognise_flat(type, facts, layout, size);
     if (!hri_type_is(type, "cuda::std::mdspan") || type->count != 4 ||
         !read_extents(type->items[1], layout) || !read_order(type->items[2], layout) ||
         !hri_type_is(type->items[3], "cuda::std::default_accessor") || !read_offsets(facts, layout))

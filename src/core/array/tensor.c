@@ -171,6 +171,25 @@ hr_status hr_tensor_from_buffer(hr_tensor *tensor, hr_buffer *buffer, hr_dtype d
     return hr_tensor_measure(tensor, &extent);
 }
 
+hr_status hr_tensor_from_buffer_like(hr_tensor *tensor, hr_buffer *buffer, const hr_tensor *like) {
+    HRI_REQUIRE(buffer);
+    hr_extent extent;
+    HRI_TRY(hr_tensor_measure(like, &extent));
+    const hr_dtype own = buffer->allocation->dtype, given = like->dtype;
+    const bool is_pair = own.code == HR_FLOAT && own.lanes == 2 && given.code == HR_COMPLEX;
+    if (own.bits && given.code != HR_OPAQUE &&
+        (is_pair ? given.bits != 2 * own.bits : given.code != own.code || given.bits != own.bits))
+        return hri_fail(HR_ERROR_TYPE, "the variable holds %s, and the array %s; convert the array",
+                        hr_dtype_name(own).text, hr_dtype_name(given).text);
+    const uint64_t bits = (uint64_t)extent.count * (uint64_t)hri_element_bits(like);
+    if (bits != 8 * (uint64_t)buffer->size)
+        return hri_fail(HR_ERROR_INVALID,
+                        "the buffer has %zu bytes, and the %s array of shape %s has %llu",
+                        buffer->size, hr_dtype_name(given).text,
+                        hri_name_tuple(like->shape, like->rank).text, (unsigned long long)bits / 8);
+    return hr_tensor_from_buffer(tensor, buffer, given, like->rank, like->shape, NULL);
+}
+
 hr_status hr_tensor_allocate(hr_tensor *tensor, hr_stream *stream, hr_resource *resource,
                              hr_dtype dtype, int rank, const int64_t *shape) {
     uint64_t below, above;

@@ -89,3 +89,32 @@ hr_status hr_device_sync(hr_device *device, uint64_t timeout) {
     hri_reaper_collect();
     return HR_OK;
 }
+
+static const char *const limit_names[] = {[HR_LIMIT_STACK_SIZE] = "stack_size",
+                                          [HR_LIMIT_PRINTF_SIZE] = "printf_size",
+                                          [HR_LIMIT_HEAP_SIZE] = "heap_size"};
+
+hr_status hr_device_get_limit(hr_device *device, hr_limit limit, size_t *bytes) {
+    HRI_REQUIRE(device);
+    HRI_REQUIRE(bytes);
+    if ((size_t)limit >= HRI_COUNT(limit_names))
+        return hri_fail(HR_ERROR_INVALID, "%d is no hr_limit", (int)limit);
+    return HRI_CALL(device, device->get_limit, limit, bytes);
+}
+
+hr_status hr_device_set_limit(hr_device *device, hr_limit limit, size_t bytes) {
+    enum { LARGEST_STACK = 512 << 10 };
+    size_t now;
+    HRI_TRY(hr_device_get_limit(device, limit, &now));
+    if (bytes == now) return HR_OK;
+    if (limit == HR_LIMIT_STACK_SIZE && bytes > LARGEST_STACK)
+        return hri_fail(HR_ERROR_INVALID,
+                        "stack_size is for each thread, and at most %d bytes, not %zu",
+                        LARGEST_STACK, bytes);
+    /* The driver would wait too, but beyond the reach of an interrupt, and breaking any capture. */
+    hr_status status = hr_device_sync(device, HR_FOREVER);
+    if (status == HR_OK) status = HRI_CALL(device, device->set_limit, limit, bytes);
+    return status == HR_OK
+               ? HR_OK
+               : hri_fail_within(status, "setting %s to %zu bytes", limit_names[limit], bytes);
+}

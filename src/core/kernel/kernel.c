@@ -16,6 +16,13 @@ static void destroy(void *self) {
         next = each->next;
         free_function(each);
     }
+    for (hri_instance *next, *each = kernel->instances; each; each = next) {
+        next = each->next;
+        hri_release(each->kernel);
+        free(each);
+    }
+    hri_release(kernel->template);
+    hri_release(kernel->signature);
     hri_release(kernel->declared);
     hri_release(kernel->module);
     free(kernel->name);
@@ -115,13 +122,17 @@ static hr_status read_attributes(hri_function *function) {
     return HR_OK;
 }
 
+static const char *name_in_code(const hr_kernel *kernel) {
+    return kernel->part->expression ? kernel->part->expression : kernel->name;
+}
+
 static hr_status make_function(const hr_kernel *kernel, hri_loaded_module *loaded,
                                hri_function **made) {
     const hri_symbol *symbol;
     const char *lowered_name;
     void *native = NULL;
     layout actual;
-    HRI_TRY(hri_module_resolve(loaded, kernel->name, true, &symbol, &lowered_name));
+    HRI_TRY(hri_module_resolve(loaded->image, name_in_code(kernel), true, &symbol, &lowered_name));
     hr_status status =
         HRI_CALL(loaded->device, code->function, loaded->native, lowered_name, &native);
     if (status == HR_OK) status = read_layout(loaded->device, native, &actual);
@@ -150,7 +161,12 @@ static hr_status make_function(const hr_kernel *kernel, hri_loaded_module *loade
 hr_status hri_kernel_add_device(hr_kernel *kernel, hr_device *device, hri_function **added) {
     hri_loaded_module *loaded;
     hri_function *function;
-    HRI_TRY(hri_module_on(kernel->module, device, &loaded));
+    if (!kernel->part)
+        return hri_fail(HR_ERROR_INVALID,
+                        "%s is a template, and only an instance has code; name one, as in "
+                        "get_kernel(\"%s<float>\")",
+                        kernel->name, kernel->template->name);
+    HRI_TRY(hri_module_on(kernel->module, kernel->part, device, &loaded));
     HRI_TRY(make_function(kernel, loaded, &function));
     hri_function *head = kernel->functions;
     do {
@@ -160,7 +176,62 @@ hr_status hri_kernel_add_device(hr_kernel *kernel, hr_device *device, hri_functi
     return HR_OK;
 }
 
-static hr_status set_up(hr_kernel *kernel, const char *name, const char *signature) {
+/* `status` and `symbol` are what the module's own code has under the name. */
+static hr_status find_template(hr_kernel *kernel, bool may_deduce, hr_status status,
+                               const hri_symbol *symbol) {
+    hri_error unfound;
+    hri_text expression = {0};
+    hri_error_save(&unfound, status);
+    status = hri_template_find(kernel->module->main.recipe, kernel->name, &kernel->template,
+                               &expression);
+    /* With nothing to deduce, the name means what the module has, if it has anything. */
+    const bool is_fixed = !kernel->template || !kernel->template->rules.count;
+    const bool is_taken = status != HR_ERROR_OUT_OF_MEMORY && is_fixed &&
+                          (symbol || unfound.status == HR_ERROR_INVALID);
+    if (is_taken || !may_deduce) {
+        if (kernel->template && !is_taken) hri_text_add(&expression, kernel->name);
+        hri_release(kernel->template);
+        kernel->template = NULL;
+    }
+    if (is_taken) {
+        status = hri_error_raise(&unfound);
+    } else if (status == HR_OK && kernel->template) {
+        if (!symbol) kernel->part = NULL;
+    } else if (status == HR_OK && expression.size) {
+        status = hri_module_instantiate(kernel->module, expression.data, &kernel->part);
+    } else if (status == HR_OK) {
+        status = expression.status == HR_OK ? hri_error_raise(&unfound) : expression.status;
+    }
+    hri_text_free(&expression);
+    return status;
+}
+
+static hr_status find_part(hr_kernel *kernel, bool may_deduce) {
+    const char *name = kernel->name;
+    const hri_symbol *symbol = NULL;
+    kernel->part = &kernel->module->main;
+    if (!hri_recipe_has_source(kernel->part->recipe)) return HR_OK;
+    const hr_status status = hri_image_find(kernel->part->image, name, true, &symbol);
+    if (status == HR_ERROR_OUT_OF_MEMORY) return status;
+    const bool is_exact = symbol && (strchr(name, '<') || !strchr(symbol->name, '<') ||
+                                     strcmp(name, symbol->lowered_name) == 0);
+    return is_exact ? HR_OK : find_template(kernel, may_deduce, status, symbol);
+}
+
+static hr_status find_signature(hr_kernel *kernel) {
+    const hri_symbol *symbol = NULL;
+    if (kernel->part && hri_module_is_for_absent_gpu(kernel->module) && !kernel->declared)
+        HRI_TRY(hri_image_find(kernel->part->image, name_in_code(kernel), true, &symbol));
+    if (kernel->part && !(symbol && symbol->signature))
+        HRI_TRY(hri_kernel_add_device(kernel, NULL, &kernel->first));
+    kernel->signature = hri_retain(kernel->first ? kernel->first->signature
+                                   : symbol      ? symbol->signature
+                                                 : kernel->template->signature);
+    return HR_OK;
+}
+
+static hr_status set_up(hr_kernel *kernel, const char *name, const char *signature,
+                        bool may_deduce) {
     kernel->name = hri_copy_string(name);
     if (!kernel->name) return HR_ERROR_OUT_OF_MEMORY;
     if (signature) {
@@ -168,14 +239,28 @@ static hr_status set_up(hr_kernel *kernel, const char *name, const char *signatu
         kernel->declaration = hri_copy_string(signature);
         if (!kernel->declaration) return HR_ERROR_OUT_OF_MEMORY;
     }
-    HRI_TRY(hri_kernel_add_device(kernel, NULL, &kernel->first));
+    HRI_TRY(find_part(kernel, may_deduce));
+    HRI_TRY(find_signature(kernel));
     hri_text text = {0};
     hri_text_format(&text, "%s(", name);
-    for (size_t i = 0; i < kernel->first->signature->count; i++)
-        hri_text_format(&text, "%s%s", i ? ", " : "",
-                        kernel->first->signature->parameters[i].type_name);
+    for (size_t i = 0; i < kernel->signature->count; i++)
+        hri_text_format(&text, "%s%s", i ? ", " : "", kernel->signature->parameters[i].type_name);
     hri_text_add(&text, ")");
     return hri_text_take(&text, &kernel->description);
+}
+
+hr_status hri_kernel_create(hr_module *module, const char *name, const char *signature,
+                            bool may_deduce, hr_kernel **found) {
+    hr_kernel *kernel = HRI_NEW(hr_kernel);
+    if (!kernel) return HR_ERROR_OUT_OF_MEMORY;
+    hri_object_init(kernel, destroy);
+    kernel->module = hri_retain(module);
+    const hr_status status = set_up(kernel, name, signature, may_deduce);
+    if (status == HR_OK)
+        *found = kernel;
+    else
+        hri_release(kernel);
+    return status;
 }
 
 hr_status hr_module_get_kernel(hr_module *module, const char *name, const char *signature,
@@ -183,16 +268,7 @@ hr_status hr_module_get_kernel(hr_module *module, const char *name, const char *
     HRI_REQUIRE(module);
     HRI_REQUIRE(name);
     HRI_REQUIRE(found);
-    hr_kernel *kernel = HRI_NEW(hr_kernel);
-    if (!kernel) return HR_ERROR_OUT_OF_MEMORY;
-    hri_object_init(kernel, destroy);
-    kernel->module = hri_retain(module);
-    const hr_status status = set_up(kernel, name, signature);
-    if (status == HR_OK)
-        *found = kernel;
-    else
-        hri_release(kernel);
-    return status;
+    return hri_kernel_create(module, name, signature, true, found);
 }
 
 hr_kernel *hr_kernel_retain(hr_kernel *kernel) {
@@ -220,9 +296,27 @@ const char *hr_kernel_declared_signature(const hr_kernel *kernel) {
 }
 
 bool hr_kernel_parameter(const hr_kernel *kernel, size_t index, size_t *offset, size_t *size) {
-    const hri_function *function = kernel->first;
-    if (index >= function->signature->count) return false;
-    *offset = function->offsets[index];
-    *size = function->signature->parameters[index].size;
+    const hri_parameter *parameters = kernel->signature->parameters;
+    if (index >= kernel->signature->count || !kernel->part) return false;
+    *size = parameters[index].size;
+    *offset = kernel->first ? kernel->first->offsets[index] : 0;
+    for (size_t i = 0; i < index && !kernel->first; i++) {
+        *offset += parameters[i].size;
+        *offset += -*offset % parameters[i + 1].alignment;
+    }
     return true;
+}
+
+bool hr_kernel_describe_parameter(const hr_kernel *kernel, size_t index, hr_parameter_info *info) {
+    if (index >= kernel->signature->count) return false;
+    const hri_parameter *own = &kernel->signature->parameters[index];
+    *info = (hr_parameter_info){own->name, own->type_name, own->dtype, HR_ACCESS_NONE};
+    if (own->kind == HRI_PARAMETER_POINTER || own->kind == HRI_PARAMETER_SPAN)
+        info->access = own->element_is_const ? HR_ACCESS_READ : HR_ACCESS_WRITE;
+    return true;
+}
+
+hr_status hri_refuse_count(const hr_kernel *kernel, size_t wanted, size_t given) {
+    return hri_fail(HR_ERROR_TYPE, "%s takes %zu argument%s, got %zu", kernel->description, wanted,
+                    wanted == 1 ? "" : "s", given);
 }

@@ -43,6 +43,7 @@ HRI_HOT hr_status hr_launch(hr_stream *stream, hr_kernel *kernel, const hr_launc
     hr_stream room;
     hri_function *function;
     if (!stream) HRI_TRY(choose_stream(args, &room, &stream));
+    if (HRI_UNLIKELY(kernel->template)) HRI_TRY(hri_kernel_deduce(kernel, args, &kernel));
     HRI_TRY(hri_kernel_on(kernel, stream->device, &function));
 
     /* Both sizes are within the limits that a kernel was checked against when it was found. */

@@ -3,12 +3,27 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "core/memory/buffer.h"
 
 static hr_status build(hri_recipe *recipe, const hr_device *device, hri_image **image) {
-    hri_target target = {0};
-    if (device) target = (hri_target){device->is_cpu, device->arch, device->facts.driver_version};
+    const hri_target target = hri_target_of(device);
     return hri_recipe_build(recipe, &target, image);
+}
+
+/* Source for a GPU is not the CPU device's to compile until it is to run there, unless NVIDIA's
+ * compiler is missing. */
+static hr_status build_first(hri_recipe *recipe, const hr_device *device, hri_image **image) {
+    const hri_target target = hri_target_of(device);
+    if (target.is_cpu && hri_recipe_names_gpu(recipe) && !hri_recipe_has_built(recipe, &target)) {
+        const hr_status status = build(recipe, NULL, image);
+        if (status != HR_ERROR_UNAVAILABLE) return status;
+    }
+    return hri_recipe_build(recipe, &target, image);
+}
+
+static void clear_part(hri_part *part) {
+    hri_release(part->image);
+    hri_release(part->recipe);
+    free(part->expression);
 }
 
 static void destroy(void *self) {
@@ -18,9 +33,12 @@ static void destroy(void *self) {
         hri_release(each);
     }
     free(module->saved);
-    hri_release(module->gpu_image);
-    hri_release(module->image);
-    hri_release(module->recipe);
+    for (hri_part *next, *each = module->main.next; each; each = next) {
+        next = each->next;
+        clear_part(each);
+        free(each);
+    }
+    clear_part(&module->main);
     pthread_mutex_destroy(&module->lock);
     free(module);
 }
@@ -34,9 +52,9 @@ static hr_status create(hr_device *device, hri_recipe *recipe, hr_module **creat
     }
     hri_object_init(module, destroy);
     pthread_mutex_init(&module->lock, NULL);
-    module->recipe = recipe;
+    module->main.recipe = recipe;
     module->device = device;
-    const hr_status status = build(recipe, device, &module->image);
+    const hr_status status = build_first(recipe, device, &module->main.image);
     if (status == HR_OK)
         *created = module;
     else
@@ -53,6 +71,15 @@ hr_status hr_compile(hr_device *device, const char *source, const hr_compile_opt
     return create(device, recipe, module);
 }
 
+hr_status hr_compile_file(hr_device *device, const char *path, const hr_compile_options *options,
+                          hr_module **module) {
+    HRI_REQUIRE(path);
+    HRI_REQUIRE(module);
+    hri_recipe *recipe;
+    HRI_TRY(hri_recipe_from_file(path, options, &recipe));
+    return create(device, recipe, module);
+}
+
 hr_status hr_link(hr_device *device, hr_module *const *inputs, size_t count,
                   const hr_link_options *options, hr_module **module) {
     HRI_REQUIRE(module);
@@ -63,7 +90,7 @@ hr_status hr_link(hr_device *device, hr_module *const *inputs, size_t count,
     hri_recipe *recipe, **recipes = (hri_recipe **)hri_alloc(count, sizeof *recipes);
     if (!recipes) return HR_ERROR_OUT_OF_MEMORY;
     for (size_t i = 0; i < count; i++)
-        recipes[i] = inputs[i]->recipe;
+        recipes[i] = inputs[i]->main.recipe;
     hr_status status = hri_recipe_from_link(recipes, count, options, &recipe);
     free((void *)recipes);
     HRI_TRY(status);
@@ -71,7 +98,8 @@ hr_status hr_link(hr_device *device, hr_module *const *inputs, size_t count,
     HRI_TRY(create(device, recipe, &linked));
     /* On the CPU device it is the loader that resolves symbols, and a link should say so now. */
     hri_loaded_module *loaded;
-    if (device && device->is_cpu) status = hri_module_on(linked, device, &loaded);
+    if (device && device->is_cpu && !hri_module_is_for_absent_gpu(linked))
+        status = hri_module_on(linked, NULL, device, &loaded);
     if (status == HR_OK)
         *module = linked;
     else
@@ -100,26 +128,26 @@ void hr_module_release(hr_module *module) {
 }
 
 const char *hr_module_name(const hr_module *module) {
-    return module->image->name;
+    return module->main.image->name;
 }
 
 const char *hr_module_log(const hr_module *module) {
-    return module->image->log;
+    return module->main.image->log;
 }
 
 hr_code_kind hr_module_kind(const hr_module *module) {
-    return module->image->kind;
+    return module->main.image->kind;
 }
 
 bool hr_module_is_from_cache(const hr_module *module) {
-    return module->image->is_from_cache;
+    return module->main.image->is_from_cache;
 }
 
 bool hr_module_symbol(const hr_module *module, size_t index, const char **name,
                       const char **lowered_name) {
-    if (index >= module->image->symbol_count) return false;
-    *name = module->image->symbols[index].name;
-    *lowered_name = module->image->symbols[index].lowered_name;
+    if (index >= module->main.image->symbol_count) return false;
+    *name = module->main.image->symbols[index].name;
+    *lowered_name = module->main.image->symbols[index].lowered_name;
     return true;
 }
 
@@ -127,15 +155,10 @@ hr_status hr_module_get_code(hr_module *module, const void **code, size_t *size)
     HRI_REQUIRE(module);
     HRI_REQUIRE(code);
     HRI_REQUIRE(size);
-    const hri_image *image = module->image;
-    if (image->is_for_cpu && hri_recipe_names_gpu(module->recipe)) {
-        HRI_TRY(hri_check_process());
-        pthread_mutex_lock(&module->lock);
-        const hr_status status =
-            module->gpu_image ? HR_OK : build(module->recipe, NULL, &module->gpu_image);
-        image = module->gpu_image;
-        pthread_mutex_unlock(&module->lock);
-        HRI_TRY(status);
+    hri_image *image = module->main.image;
+    if (image->is_for_cpu && hri_recipe_names_gpu(module->main.recipe)) {
+        HRI_TRY(build(module->main.recipe, NULL, &image));
+        hri_release(image); /* the recipe holds it */
     }
     *code = image->code;
     *size = image->size;
@@ -150,7 +173,7 @@ hr_status hr_module_save(hr_module *module, const void **bytes, size_t *size) {
     pthread_mutex_lock(&module->lock);
     const hr_status status =
         module->saved ? HR_OK
-                      : hri_recipe_save(module->recipe, &module->saved, &module->saved_size);
+                      : hri_recipe_save(module->main.recipe, &module->saved, &module->saved_size);
     pthread_mutex_unlock(&module->lock);
     HRI_TRY(status);
     *bytes = module->saved;
@@ -158,101 +181,34 @@ hr_status hr_module_save(hr_module *module, const void **bytes, size_t *size) {
     return HR_OK;
 }
 
-static void free_loaded(hri_loaded_module *loaded) {
-    hri_usage_destroy(&loaded->usage);
-    hri_release(loaded->image);
-    free(loaded);
-}
-
-static void unload(void *self) {
-    hri_loaded_module *loaded = self;
-    loaded->device->backend.code->unload(loaded->device->handle, loaded->native);
-    free_loaded(loaded);
-}
-
-static void retire(void *self) {
-    hri_loaded_module *loaded = self;
-    loaded->retiree =
-        (hri_retiree){&loaded->usage, unload, loaded, !loaded->device->is_cpu, .stalls = NULL};
-    hri_retire(&loaded->retiree);
-}
-
-static hr_status load_image(hr_module *module, hri_loaded_module *loaded) {
-    if (loaded->device == module->device)
-        loaded->image = hri_retain(module->image);
-    else
-        HRI_TRY(build(module->recipe, loaded->device, &loaded->image));
-    const hri_image *image = loaded->image;
-    if (image->needs_link)
-        return hri_fail(HR_ERROR_INVALID, "this code cannot run until it is linked");
-    return HRI_CALL(loaded->device, code->load, image->code, image->size, &loaded->native);
-}
-
-static hr_status find_or_load(hr_module *module, hr_device *device, hri_loaded_module **found) {
-    for (*found = module->loaded; *found; *found = (*found)->next)
-        if ((*found)->device == device) return HR_OK;
-    hri_loaded_module *loaded = HRI_NEW(hri_loaded_module);
-    if (!loaded) return HR_ERROR_OUT_OF_MEMORY;
-    hri_object_init(loaded, retire);
-    hri_usage_init(&loaded->usage);
-    loaded->device = device;
-    const hr_status status = load_image(module, loaded);
+static hr_status add_instance(hr_module *module, const char *expression, hri_part **added) {
+    for (*added = module->main.next; *added; *added = (*added)->next)
+        if (strcmp((*added)->expression, expression) == 0) return HR_OK;
+    hri_part *part = HRI_NEW(hri_part);
+    if (!part) return HR_ERROR_OUT_OF_MEMORY;
+    part->expression = hri_copy_string(expression);
+    hr_status status = part->expression
+                           ? hri_recipe_for_instance(module->main.recipe, expression, &part->recipe)
+                           : HR_ERROR_OUT_OF_MEMORY;
+    if (status == HR_OK)
+        status = build(part->recipe, hri_module_is_for_absent_gpu(module) ? NULL : module->device,
+                       &part->image);
     if (status != HR_OK) {
-        free_loaded(loaded);
-        return status;
+        clear_part(part);
+        free(part);
+        return hri_fail_within(status, "building %s", expression);
     }
-    loaded->next = module->loaded;
-    *found = module->loaded = loaded;
+    part->next = module->main.next;
+    *added = module->main.next = part;
     return HR_OK;
 }
 
-hr_status hri_module_on(hr_module *module, hr_device *device, hri_loaded_module **loaded) {
-    HRI_REQUIRE(module);
+hr_status hri_module_instantiate(hr_module *module, const char *expression, const hri_part **part) {
+    hri_part *added;
     HRI_TRY(hri_check_process());
-    if (!device) device = module->device;
-    if (!device) HRI_TRY(hr_device_open(NULL, &device));
     pthread_mutex_lock(&module->lock);
-    const hr_status status = find_or_load(module, device, loaded);
+    const hr_status status = add_instance(module, expression, &added);
     pthread_mutex_unlock(&module->lock);
-    return status;
-}
-
-hr_status hr_module_native(hr_module *module, hr_device *device, void **native) {
-    HRI_REQUIRE(native);
-    hri_loaded_module *loaded;
-    HRI_TRY(hri_module_on(module, device, &loaded));
-    *native = loaded->native;
-    return HR_OK;
-}
-
-hr_status hri_module_resolve(const hri_loaded_module *loaded, const char *name, bool is_kernel,
-                             const hri_symbol **symbol, const char **lowered_name) {
-    *symbol = NULL;
-    /* A packed fatbin lists no symbols, so its loader is asked. No loader knows a template's name.
-     */
-    if (loaded->image->symbol_count || (loaded->image->kind != HR_CODE_FATBIN && strchr(name, '<')))
-        HRI_TRY(hri_image_find(loaded->image, name, is_kernel, symbol));
-    *lowered_name = *symbol ? (*symbol)->lowered_name : name;
-    return HR_OK;
-}
-
-hr_status hr_module_get_global(hr_module *module, hr_device *device, const char *name,
-                               hr_buffer **buffer) {
-    HRI_REQUIRE(name);
-    HRI_REQUIRE(buffer);
-    hri_loaded_module *loaded;
-    const hri_symbol *symbol;
-    const char *lowered_name;
-    void *address = NULL;
-    size_t size = 0;
-    HRI_TRY(hri_module_on(module, device, &loaded));
-    HRI_TRY(hri_module_resolve(loaded, name, false, &symbol, &lowered_name));
-    hr_status status =
-        HRI_CALL(loaded->device, code->global, loaded->native, lowered_name, &address, &size);
-    if (status != HR_OK) return hri_fail_within(status, "variable %s", name);
-    const hr_wrap_options options = {
-        sizeof options, HR_MEMORY_DEVICE, loaded->device, NULL, {hri_release, hri_retain(loaded)}};
-    status = hr_buffer_wrap(address, size, &options, buffer);
-    if (status != HR_OK) hri_release(loaded);
+    *part = added;
     return status;
 }

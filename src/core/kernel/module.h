@@ -5,10 +5,18 @@
 #include <headrace/kernel.h>
 #include <headrace/module.h>
 
-#include "compile/compile.h"
+#include "compile/template.h"
 #include "core/lifetime/reaper.h"
 
-/* Counted. It is unloaded once its kernels have run. */
+/* Code that is built and loaded as one: a module's own, or an instance that was built on demand. */
+typedef struct hri_part {
+    hri_recipe *recipe;
+    hri_image *image; /* for the module's device, or for the GPU that its `arch` option names */
+    char *expression; /* of an instance */
+    struct hri_part *next;
+} hri_part;
+
+/* A part on one device. Counted. It is unloaded once its kernels have run. */
 typedef struct hri_loaded_module {
     hri_object object;
     hr_device *device;
@@ -16,27 +24,43 @@ typedef struct hri_loaded_module {
     void *native;
     hri_usage usage;
     hri_retiree retiree;
+    const hri_part *part;              /* only to compare, as it may be gone */
+    struct hri_loaded_module *earlier; /* held: the last before it whose variables it may use */
     struct hri_loaded_module *next;
 } hri_loaded_module;
 
 struct hr_module {
     hri_object object;
-    hri_recipe *recipe;
     hr_device *device; /* that it was made for; or NULL */
-    hri_image *image;  /* for that device */
+    hri_part main;     /* the first of its parts */
 
     pthread_mutex_t lock; /* held while it is built or loaded */
-    hri_image *gpu_image; /* what hr_module_get_code gives in place of the CPU device's */
     hri_loaded_module *loaded;
     char *saved;
     size_t saved_size;
 };
 
-/* The module on a device, which lives as long as the module. NULL is the module's own device. */
-hr_status hri_module_on(hr_module *module, hr_device *device, hri_loaded_module **loaded);
+static inline hri_target hri_target_of(const hr_device *device) {
+    if (!device) return (hri_target){0};
+    return (hri_target){device->is_cpu, device->arch, device->facts.driver_version};
+}
+
+/* Whether the module was built for a GPU, though it was made for the CPU device. */
+static inline bool hri_module_is_for_absent_gpu(const hr_module *module) {
+    return module->device && module->device->is_cpu && !module->main.image->is_for_cpu &&
+           hri_recipe_names_gpu(module->main.recipe);
+}
+
+/* The part that has an instance, which is built if need be. It lives as long as the module. */
+hr_status hri_module_instantiate(hr_module *module, const char *expression, const hri_part **part);
+
+/* A part on a device, which lives as long as the module. NULL is the main part, and the module's
+ * own device. */
+hr_status hri_module_on(hr_module *module, const hri_part *part, hr_device *device,
+                        hri_loaded_module **loaded);
 
 /* The loader's name for a symbol. `symbol` is NULL if the image cannot list its own. */
-hr_status hri_module_resolve(const hri_loaded_module *loaded, const char *name, bool is_kernel,
+hr_status hri_module_resolve(const hri_image *image, const char *name, bool is_kernel,
                              const hri_symbol **symbol, const char **lowered_name);
 
 /* A kernel on one device. Immutable, but for its two switches. */
@@ -54,14 +78,34 @@ typedef struct hri_function {
     uint32_t offsets[]; /* of each parameter */
 } hri_function;
 
+/* The instance that calls with these types go to. */
+typedef struct hri_instance {
+    hr_kernel *kernel; /* held; NULL for the template's own */
+    struct hri_instance *next;
+    hri_deduced deduced[];
+} hri_instance;
+
 struct hr_kernel {
     hri_object object;
     _Atomic(hri_function *) functions;
-    hri_function *first; /* on the module's own device */
+    hri_template *template; /* if each call picks an instance */
+    _Atomic(hri_instance *) instances;
+    hri_function *first;  /* on the module's own device, if it has been loaded there at once */
+    const hri_part *part; /* NULL for a template that is no one instance */
     hr_module *module;
-    hri_signature *declared;
+    hri_signature *signature, *declared;
     char *name, *description, *declaration;
 };
+
+/* As hr_module_get_kernel, but without `may_deduce` the name must be an instance's. */
+hr_status hri_kernel_create(hr_module *module, const char *name, const char *signature,
+                            bool may_deduce, hr_kernel **kernel);
+
+/* The instance for a call of a template, which lives as long as `kernel`. */
+hr_status hri_kernel_deduce(hr_kernel *kernel, hr_args args, hr_kernel **instance);
+
+__attribute__((cold)) hr_status hri_refuse_count(const hr_kernel *kernel, size_t wanted,
+                                                 size_t given);
 
 hr_status hri_kernel_add_device(hr_kernel *kernel, hr_device *device, hri_function **function);
 

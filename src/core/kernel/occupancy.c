@@ -6,7 +6,8 @@
 
 static hr_status function_on(hr_kernel *kernel, hr_device *device, hri_function **function) {
     HRI_REQUIRE(kernel);
-    return hri_kernel_on(kernel, device ? device : kernel->first->device, function);
+    if (!device) device = kernel->first ? kernel->first->device : kernel->module->device;
+    return hri_kernel_on(kernel, device, function);
 }
 
 hr_status hr_kernel_native(hr_kernel *kernel, hr_device *device, void **native) {

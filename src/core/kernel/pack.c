@@ -27,6 +27,8 @@ static inline bool pointer_takes(const hri_parameter *parameter, hr_dtype given)
 
 /* A span steps by its own element, so that must be the size of the array's. */
 static bool span_takes(const hri_parameter *parameter, const hr_tensor *tensor) {
+    if (parameter->span->order == HRI_SPAN_FLAT && parameter->dtype.lanes > 1)
+        return pointer_takes(parameter, tensor->dtype);
     return hri_element_bits(tensor) == 8 * (int64_t)parameter->element_size &&
            (same_element(parameter->dtype, tensor->dtype) || !parameter->dtype.bits ||
             (parameter->dtype.lanes > 1 && pointer_takes(parameter, tensor->dtype)));
@@ -91,7 +93,8 @@ static hr_status pack_tensor(packer *self, const hri_parameter *parameter, const
         HRI_TRY(check_memory(self, parameter, tensor->data, hri_tensor_place(tensor, &extent),
                              tensor->flags & HR_TENSOR_ORDERED));
     add_operand(self, hri_tensor_operand(tensor, &extent, !parameter->element_is_const));
-    if (is_span) return hri_pack_span(parameter, tensor, &extent, target);
+    if (is_span && parameter->span->order != HRI_SPAN_FLAT)
+        return hri_pack_span(parameter, tensor, &extent, target);
     if (HRI_UNLIKELY(!extent.is_contiguous))
         return hri_fail(
             HR_ERROR_INVALID,
@@ -100,7 +103,7 @@ static hr_status pack_tensor(packer *self, const hri_parameter *parameter, const
             hri_name_tuple(tensor->shape, tensor->rank).text,
             hri_name_tuple(tensor->strides, tensor->rank).text);
     memcpy(target, (const void *)&tensor->data, sizeof tensor->data);
-    return HR_OK;
+    return is_span ? hri_pack_count(parameter, extent.end - extent.begin, target) : HR_OK;
 }
 
 static hr_status pack_raw_pointer(packer *self, const hri_parameter *parameter, const hr_arg *arg,
@@ -184,6 +187,10 @@ static hr_status pack_struct(packer *self, const hri_parameter *parameter, const
     hr_arg bytes = *arg;
     if (is_host_value(arg) && arg->as.tensor->dtype.code == HR_OPAQUE)
         bytes = hr_arg_bytes(arg->as.tensor->data, (size_t)hri_element_bits(arg->as.tensor) / 8);
+    else if (is_host_value(arg) && arg->as.tensor->dtype.code == HR_COMPLEX)
+        bytes = hr_arg_scalar(arg->as.tensor->dtype, arg->as.tensor->data);
+    if (bytes.kind != HR_ARG_BYTES && parameter->dtype.lanes > 1)
+        return hri_pack_vector(parameter, &bytes, target);
     if (bytes.kind != HR_ARG_BYTES || !bytes.as.bytes.data)
         return hri_mismatch(arg, "; pass a record, a struct or its bytes");
     if (bytes.as.bytes.size != parameter->size)
@@ -192,7 +199,7 @@ static hr_status pack_struct(packer *self, const hri_parameter *parameter, const
                         bytes.as.bytes.size, parameter->size);
     memcpy(target, bytes.as.bytes.data, parameter->size);
     /* A vector of numbers hides no pointer. */
-    self->command->is_opaque |= !parameter->dtype.bits;
+    self->command->is_opaque |= !parameter->dtype.bits || parameter->span;
     return HR_OK;
 }
 
@@ -256,6 +263,8 @@ static hr_status pack_one(packer *self, const hri_parameter *parameter, const hr
     case HRI_PARAMETER_SPAN:
         self->command->is_opaque |= parameter->element_may_point;
         if (arg->kind == HR_ARG_TENSOR) return pack_tensor(self, parameter, arg, target);
+        if (arg->kind == HR_ARG_BYTES && parameter->span->order == HRI_SPAN_FLAT)
+            return pack_struct(self, parameter, arg, target);
         return hri_mismatch(arg, "; pass an array, which has a shape");
     case HRI_PARAMETER_STRUCT: return pack_struct(self, parameter, arg, target);
     case HRI_PARAMETER_UNTYPED: return pack_untyped(self, parameter, arg, target);
@@ -268,6 +277,9 @@ static HRI_APART hr_status pack_or_explain(packer self, const char *kernel,
                                            char *target) {
     const hr_status status = pack_one(&self, parameter, arg, target);
     if (status == HR_OK) return HR_OK;
+    if (parameter->name)
+        return hri_fail(status, "%s argument %u, `%s`, is %s, %s", kernel, self.index + 1,
+                        parameter->name, parameter->type_name, hr_error_message());
     return hri_fail(status, "%s argument %u is %s, %s", kernel, self.index + 1,
                     parameter->type_name, hr_error_message());
 }
@@ -276,8 +288,7 @@ HRI_HOT hr_status hri_pack(const hr_kernel *kernel, const hri_function *function
                            hri_operand *operands, hri_command *command) {
     const hri_signature *signature = function->signature;
     if (HRI_UNLIKELY(args.count != signature->count))
-        return hri_fail(HR_ERROR_TYPE, "%s takes %zu argument%s, got %zu", kernel->description,
-                        signature->count, signature->count == 1 ? "" : "s", args.count);
+        return hri_refuse_count(kernel, signature->count, args.count);
     if (args.count) HRI_REQUIRE(args.items);
     packer self = {function->device, command, operands, 0};
     command->operands = operands;

@@ -22,6 +22,12 @@ hr_status hri_scalar_address(const hr_arg *arg, uint64_t *address);
 hr_status hri_pack_span(const hri_parameter *parameter, const hr_tensor *tensor,
                         const hr_extent *extent, char *target);
 
+/* Fills in the count of a cuda::std::span over so many bytes. */
+hr_status hri_pack_count(const hri_parameter *parameter, size_t size, char *target);
+
+/* Converts a list, a small host array or a complex number to a vector parameter. */
+hr_status hri_pack_vector(const hri_parameter *parameter, const hr_arg *arg, char *target);
+
 /* Refuses an argument as being of the wrong sort: "got a float64 array". `advice` may be "". */
 __attribute__((cold)) void hri_set_mismatch(const hr_arg *arg, const char *advice);
 #define hri_mismatch(arg, advice) (hri_set_mismatch(arg, advice), HR_ERROR_TYPE)

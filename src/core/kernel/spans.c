@@ -1,4 +1,4 @@
-/* Filling hr::tensor and cuda::std::mdspan parameters. */
+/* Filling hr::tensor, mdspan and span parameters. */
 #include <inttypes.h>
 
 #include "core/kernel/pack.h"
@@ -55,5 +55,18 @@ hr_status hri_pack_span(const hri_parameter *parameter, const hr_tensor *tensor,
         if (span->order == HRI_SPAN_STRIDED)
             memcpy(target + span->axes[axis].stride_offset, &stride, span->index_size);
     }
+    return HR_OK;
+}
+
+hr_status hri_pack_count(const hri_parameter *parameter, size_t size, char *target) {
+    const int64_t count = (int64_t)(size / parameter->element_size);
+    const int64_t fixed = parameter->span->axes[0].fixed_extent;
+    if (size % parameter->element_size)
+        return hri_fail(HR_ERROR_INVALID,
+                        "got %zu bytes, which are no whole number of its elements", size);
+    if (fixed >= 0 && count != fixed)
+        return hri_fail(HR_ERROR_INVALID, "got an array of %" PRId64 " elements, not %" PRId64,
+                        count, fixed);
+    if (fixed < 0) memcpy(target + parameter->span->axes[0].extent_offset, &count, sizeof count);
     return HR_OK;
 }

@@ -27,6 +27,7 @@ typedef struct hri_allocation {
     hri_fence *ready;                             /* follows a stream-ordered allocation */
     atomic_bool is_absent;                        /* graph memory that is not allocated now */
     hri_retiree retiree;
+    hr_dtype dtype;              /* of a module's variable, where that is known */
     struct hri_share *share;     /* if processes share it */
     struct hri_history *history; /* the race check's; or NULL */
 } hri_allocation;

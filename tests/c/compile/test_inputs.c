@@ -259,12 +259,12 @@ static const hri_digest key = {{1, 0}};
 #define ENTRY "cache/code-0/00000000000000010000000000000000"
 
 static bool is_cached(void) {
-    return keep(hri_cache_load(key));
+    return keep(hri_cache_load(key, NULL));
 }
 
 static void any_damage_to_an_entry_is_a_miss(void **state) {
     (void)state;
-    hri_cache_store(key, &(hri_text){0}, sample_image());
+    hri_cache_store(key, NULL, sample_image());
     assert_true(is_cached());
     const int file = open(ENTRY, O_RDWR);
     if (file < 0) {
@@ -301,7 +301,7 @@ static void the_cap_removes_the_oldest_entries_and_nothing_foreign(void **state)
     plant(newer, HRI_CACHE_SHARD_SIZE / 2, 2000);
     plant(ENTRY ".killed", 1, 1000);
     plant("cache/code-0/thesis.tex", HRI_CACHE_SHARD_SIZE, 1);
-    hri_cache_store(key, &(hri_text){0}, sample_image());
+    hri_cache_store(key, NULL, sample_image());
     assert_true(is_cached());
     assert_true(access(oldest, F_OK) != 0 && access(ENTRY ".killed", F_OK) != 0);
     assert_true(access(newer, F_OK) == 0 && access("cache/code-0/thesis.tex", F_OK) == 0);

@@ -38,15 +38,15 @@ static void scalars_and_raw_pointers_are_checked(void **state) {
     float *floats = hr_buffer_native(y);
     const float *constant = floats;
     double *doubles = hr_buffer_native(y);
-    REFUSED(HR_ERROR_TYPE, "saxpy argument 2 is const float*, got a pointer to float64",
+    REFUSED(HR_ERROR_TYPE, "saxpy argument 2, `x`, is const float*, got a pointer to float64",
             hr_launch(stream, saxpy, ONE_THREAD, HR_ARGS(2.0f, doubles, y, 1)));
-    REFUSED(HR_ERROR_INVALID, "saxpy argument 3 is float*, got a const pointer",
+    REFUSED(HR_ERROR_INVALID, "saxpy argument 3, `y`, is float*, got a const pointer",
             hr_launch(stream, saxpy, ONE_THREAD, HR_ARGS(2.0f, y, constant, 1)));
-    REFUSED(HR_ERROR_RANGE, "saxpy argument 4 is int, got 4294967295",
+    REFUSED(HR_ERROR_RANGE, "saxpy argument 4, `n`, is int, got 4294967295",
             hr_launch(stream, saxpy, ONE_THREAD, HR_ARGS(2.0f, y, y, UINT32_MAX)));
-    REFUSED(HR_ERROR_TYPE, "saxpy argument 4 is int, got the float32 1",
+    REFUSED(HR_ERROR_TYPE, "saxpy argument 4, `n`, is int, got the float32 1",
             hr_launch(stream, saxpy, ONE_THREAD, HR_ARGS(2.0f, y, y, 1.0f)));
-    REFUSED(HR_ERROR_INVALID, "argument 2 is const float*, got a NULL hr_buffer",
+    REFUSED(HR_ERROR_INVALID, "argument 2, `x`, is const float*, got a NULL hr_buffer",
             hr_launch(stream, saxpy, ONE_THREAD, HR_ARGS(2.0f, none, y, 1)));
     REFUSED(HR_ERROR_TYPE, "takes 4 arguments, got 0",
             hr_launch(stream, saxpy, ONE_THREAD, HR_NO_ARGS));

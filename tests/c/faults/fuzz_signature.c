@@ -8,7 +8,7 @@ int LLVMFuzzerTestOneInput(const char *data, size_t size) {
     char *text = hri_copy_bytes(data, size);
     hri_signature *signature;
     if (!text) return 0;
-    if (hri_probe_decode(text, &signature) == HR_OK) hri_release(signature);
+    if (hri_probe_decode(text, &signature, &(bool){0}) == HR_OK) hri_release(signature);
     if (hri_signature_parse(text, &signature) == HR_OK) hri_release(signature);
     for (size_t count = 1; count <= HRI_COUNT(sizes); count++)
         if (hri_signature_infer(text, sizes, count, &signature) == HR_OK) hri_release(signature);

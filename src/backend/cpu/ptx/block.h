@@ -25,6 +25,11 @@ typedef struct ptx_run {
     uint64_t at_grid_barrier, finished;
     hri_error error;
     atomic_uint_fast64_t next_block;
+
+    size_t limits[HR_LIMIT_HEAP_SIZE + 1];
+    uint64_t stack_bytes;    /* of each half of a thread's stack */
+    atomic_size_t printed;   /* what a GPU's buffer would hold by now */
+    atomic_bool lacked_heap; /* malloc has given NULL */
 } ptx_run;
 
 /* A set of a block's threads: a mask of lanes for each warp. */

@@ -18,7 +18,7 @@ enum {
     PTX_MAX_PARAMETER_BYTES = 32764,
     PTX_MAX_LOCAL_BYTES = 512 << 10,
     PTX_MAX_SHARED_BYTES = 1 << 20,
-    PTX_STACK_BYTES = 64 << 10,
+    PTX_MAX_STACK_BYTES = 32 << 20,
     PTX_MAX_INSTRUCTIONS = 1 << 24,
     PTX_MAX_ALIGNMENT = 1 << 16,
     PTX_SHARED_START = 1024, /* so that no shared variable has the address 0 */

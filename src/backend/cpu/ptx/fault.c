@@ -59,9 +59,12 @@ bool hri_ptx_fault(ptx_block *block, const ptx_instruction *at, uint32_t thread,
     va_start(arguments, format);
     vsnprintf(reason, sizeof reason, format, arguments);
     va_end(arguments);
-    hri_set_error(0, "kernel `%.200s`%s, block (%u, %u, %u), thread %s: %s", block->run->name,
+    hri_set_error(0, "kernel `%.200s`%s, block (%u, %u, %u), thread %s: %s%s", block->run->name,
                   hri_ptx_name_place(block, at, thread).text, block->index[0], block->index[1],
-                  block->index[2], hri_ptx_name_thread(block, thread).text, reason);
+                  block->index[2], hri_ptx_name_thread(block, thread).text, reason,
+                  atomic_load(&block->run->lacked_heap)
+                      ? ". Before this, malloc gave NULL; raise the device's limits.heap_size"
+                      : "");
     hri_ptx_fail_run(block->run, HR_ERROR_DEVICE);
     return false;
 }

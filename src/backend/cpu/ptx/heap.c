@@ -4,8 +4,9 @@
 
 enum {
     SMALLEST_SHIFT = 5,
-    CLASS_SHIFT = 26, /* each class has 64 MiB of address space, taken when first used */
-    CLASSES = CLASS_SHIFT - SMALLEST_SHIFT + 1,
+    LEAST_ROOM_SHIFT = 26, /* a class has at least 64 MiB of address space, taken when first used */
+    LARGEST_SHIFT = 31,
+    CLASSES = LARGEST_SHIFT - SMALLEST_SHIFT + 1,
     QUARANTINE_BYTES = 1 << 20, /* this much of a class stays freed before a slot is used again */
 };
 
@@ -17,10 +18,11 @@ typedef struct slot {
 typedef struct size_class {
     char *memory;
     slot *slots;
-    uint32_t used, freed_count, oldest_freed, newest_freed;
+    uint32_t capacity, used, freed_count, oldest_freed, newest_freed;
 } size_class;
 
 static size_class classes[CLASSES];
+static uint64_t live_bytes;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool is_in_use;
 
@@ -37,18 +39,27 @@ static void start_using(void) {
     atomic_store(&is_in_use, true);
 }
 
-static uint64_t allocate(uint64_t size) {
-    if (!size || size > 1u << CLASS_SHIFT) return 0;
+static uint64_t allocate(uint64_t size, uint64_t limit) {
+    if (size > (1u << LARGEST_SHIFT) - 16 || live_bytes + ptx_round_up(size, 16) > limit) return 0;
 
     /* A slot has room to spare, so that an overrun does not land in the next. */
     unsigned shift = SMALLEST_SHIFT;
-    while (shift < CLASS_SHIFT && size + 16 > 1u << shift)
+    while (size + 16 > 1u << shift)
         shift++;
     size_class *own = &classes[shift - SMALLEST_SHIFT];
-    const uint32_t capacity = 1u << (CLASS_SHIFT - shift);
+    if (!own->capacity) {
+        /* A slot may be little more than half full, and the limit may yet be raised. */
+        const uint64_t room = limit == SIZE_MAX  ? 0
+                              : limit < 1u << 28 ? 1u << 30
+                              : limit < 1u << 30 ? 4 * limit
+                                                 : 1ull << 32;
+        own->capacity = (uint32_t)((room | 1u << LEAST_ROOM_SHIFT) >> shift);
+    }
+    const uint32_t capacity = own->capacity;
     if (!own->slots) own->slots = hri_alloc(capacity, sizeof *own->slots);
-    if (own->slots && !own->memory) own->memory = hri_alloc_aligned(1u << CLASS_SHIFT, 256);
+    if (own->slots && !own->memory) own->memory = hri_alloc_aligned((size_t)capacity << shift, 256);
     if (!own->slots || !own->memory || (own->used == capacity && !own->freed_count)) return 0;
+    live_bytes += ptx_round_up(size, 16);
 
     uint32_t index;
     if (own->used == capacity || (uint64_t)own->freed_count << shift > QUARANTINE_BYTES) {
@@ -66,7 +77,7 @@ static uint64_t allocate(uint64_t size) {
 static size_class *find_slot(uint64_t address, uint32_t *index, uint64_t *begin) {
     for (unsigned i = 0; i < CLASSES; i++) {
         const uint64_t offset = address - (uintptr_t)classes[i].memory;
-        if (!classes[i].memory || offset >> CLASS_SHIFT) continue;
+        if (!classes[i].memory || offset >> (i + SMALLEST_SHIFT) >= classes[i].capacity) continue;
         *index = (uint32_t)(offset >> (i + SMALLEST_SHIFT));
         *begin = address - (offset & ptx_low_bits(i + SMALLEST_SHIFT));
         return &classes[i];
@@ -83,6 +94,7 @@ static const char *release(uint64_t address) {
         return "did not come from malloc in a kernel";
     if (!own->slots[index].is_live) return "has already been freed";
     own->slots[index].is_live = false;
+    live_bytes -= ptx_round_up(own->slots[index].size, 16);
     *(own->freed_count++ ? &own->slots[own->newest_freed].next_freed : &own->oldest_freed) = index;
     own->newest_freed = index;
     return NULL;
@@ -113,8 +125,12 @@ static void use_heap(void) {
 bool hri_ptx_run_malloc(ptx_block *block, const ptx_instruction *at) {
     const ptx_register *result = hri_ptx_open_result(block, at);
     use_heap();
-    PTX_EACH_THREAD (block, thread)
-        ptx_set(result, thread, allocate(ptx_get(ptx_source(block, at, 0), thread)));
+    PTX_EACH_THREAD (block, thread) {
+        const uint64_t size = ptx_get(ptx_source(block, at, 0), thread);
+        const uint64_t address = size ? allocate(size, block->run->limits[HR_LIMIT_HEAP_SIZE]) : 0;
+        if (size && !address) atomic_store(&block->run->lacked_heap, true);
+        ptx_set(result, thread, address);
+    }
     unlock_heap();
     return true;
 }

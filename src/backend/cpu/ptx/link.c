@@ -10,7 +10,7 @@ typedef struct linker {
     hri_ptx_kernel *kernel;
     ptx_graph calls;
     ptx_indexes symbols; /* of each node; symbol 0 stands for any call through a pointer */
-    uint32_t *marks;     /* for each symbol: a function's node plus one, or a variable's origin */
+    hri_map marks;       /* by symbol: a function's node, or a variable's origin */
     uint32_t *renamed;   /* for each value of the function being added */
     hri_map known;       /* a value's bytes to its index, for all but registers */
     uint64_t shared_size, local_size, constant_size;
@@ -23,11 +23,13 @@ static const ptx_function *function_of(const linker *l, uint32_t symbol) {
 }
 
 static hr_status add_callee(linker *l, uint32_t symbol) {
-    if (!l->marks[symbol]) {
+    const uintptr_t *known = hri_map_find(&l->marks, PTX_KEY(l->module, symbol));
+    const uint32_t node = known ? (uint32_t)*known : (uint32_t)l->symbols.count;
+    if (!known) {
+        HRI_TRY(hri_map_set(&l->marks, PTX_KEY(l->module, symbol), node));
         HRI_TRY(HRI_PUSH(&l->symbols, symbol));
-        l->marks[symbol] = (uint32_t)l->symbols.count;
     }
-    return HRI_PUSH(&l->calls.edges, l->marks[symbol] - 1);
+    return HRI_PUSH(&l->calls.edges, node);
 }
 
 static hr_status add_pointer_targets(linker *l) {
@@ -100,7 +102,7 @@ static hr_status add_variable(linker *l, uint32_t index) {
     }
     if (symbol->space == PTX_CONSTANT) l->constant_size += symbol->size;
     l->kernel->has_wide_variable |= symbol->memory && symbol->alignment >= 8;
-    l->marks[index] = (uint32_t)l->kernel->regions.count;
+    HRI_TRY(hri_map_set(&l->marks, PTX_KEY(l->module, index), l->kernel->regions.count));
     return HRI_PUSH(&l->kernel->regions, region);
 }
 
@@ -114,8 +116,10 @@ static hr_status resolve_symbol(linker *l, ptx_value *value) {
         if (symbol->alignment > l->dynamic_alignment) l->dynamic_alignment = symbol->alignment;
         *value = (ptx_value){.kind = PTX_NUMBER, .width = 8, .index = PTX_DYNAMIC_SHARED_ORIGIN};
     } else {
-        if (!l->marks[index]) HRI_TRY(add_variable(l, index));
-        *value = region_address(l, l->marks[index]);
+        const uintptr_t *known = hri_map_find(&l->marks, PTX_KEY(l->module, index));
+        const uint32_t origin = known ? (uint32_t)*known : (uint32_t)l->kernel->regions.count;
+        if (!known) HRI_TRY(add_variable(l, index));
+        *value = region_address(l, origin);
     }
     return HR_OK;
 }
@@ -181,10 +185,18 @@ static hr_status add_function(linker *l, uint32_t symbol, bool is_recursive) {
     ptx_instruction enter = {0};
     HRI_TRY(add_values(l, symbol, is_recursive, &enter));
     kernel->is_recursive |= is_recursive;
+    if (is_recursive) {
+        const uint64_t variables = (uint64_t)enter.frame.size + enter.frame.alignment;
+        const uint64_t saved = enter.frame.count * sizeof(uint64_t);
+        /* An even scale keeps frames aligned to 16 bytes. */
+        const uint64_t scale = ptx_round_up(
+            (variables > saved ? variables : saved) / ptx_gpu_frame_bytes(&enter) + 1, 2);
+        if (scale > kernel->stack_scale) kernel->stack_scale = (uint32_t)scale;
+    }
     if (function->is_entry)
         kernel->start = start;
     else
-        kernel->entries[symbol] = start + 1;
+        HRI_TRY(hri_map_set(&kernel->entries, PTX_KEY(l->module, symbol), start));
 
     for (size_t i = 0; i < function->code.count; i++) {
         ptx_instruction instruction = function->code.items[i];
@@ -249,7 +261,6 @@ static hr_status finish(linker *l, const ptx_function *entry) {
                      .space = PTX_SHARED};
     kernel->regions.items[PTX_STACK_ORIGIN] =
         (ptx_region){.begin = PTX_LOCAL_WINDOW + kernel->stack_start,
-                     .size = kernel->is_recursive ? PTX_STACK_BYTES : 0,
                      .kind = PTX_REGION_FRAME,
                      .space = PTX_LOCAL};
     kernel->info.parameter_count = entry->parameter_sizes.count;
@@ -268,9 +279,7 @@ static hr_status link_kernel(linker *l, uint32_t symbol) {
     const ptx_name name = module->symbols.items[symbol].name;
     kernel->module = module;
     kernel->info.name = hri_copy_bytes(name.text, (size_t)name.size);
-    kernel->entries = hri_alloc(module->symbols.count, sizeof *kernel->entries);
-    l->marks = hri_alloc(module->symbols.count, sizeof *l->marks);
-    if (!kernel->info.name || !kernel->entries || !l->marks) return HR_ERROR_OUT_OF_MEMORY;
+    if (!kernel->info.name) return HR_ERROR_OUT_OF_MEMORY;
     while (kernel->regions.count < PTX_FIXED_REGIONS)
         HRI_TRY(HRI_PUSH(&kernel->regions, (ptx_region){0}));
     HRI_TRY(find_functions(l, symbol));
@@ -284,7 +293,7 @@ hr_status hri_ptx_link(const hri_ptx_module *module, uint32_t symbol, hri_ptx_ke
     hri_ptx_free_graph(&l.calls);
     hri_map_free(&l.known);
     free(l.symbols.items);
-    free(l.marks);
+    hri_map_free(&l.marks);
     free(l.renamed);
     if (status == HR_OK)
         *kernel = l.kernel;
@@ -299,6 +308,6 @@ void hri_ptx_free_kernel(hri_ptx_kernel *kernel) {
     free(kernel->code.items);
     free(kernel->values.items);
     free(kernel->regions.items);
-    free(kernel->entries);
+    hri_map_free(&kernel->entries);
     free(kernel);
 }

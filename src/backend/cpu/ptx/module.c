@@ -23,6 +23,7 @@ void hri_ptx_unload(hri_ptx_module *module) {
     free(module->files.items);
     free(module->locations.items);
     hri_map_free(&module->exported);
+    hri_map_free(&module->by_name);
     pthread_mutex_destroy(&module->lock);
     free(module->text);
     free(module);
@@ -35,7 +36,11 @@ hr_status hri_ptx_load(const char *text, size_t size, hri_ptx_module **module) {
     if (!loaded) return HR_ERROR_OUT_OF_MEMORY;
     pthread_mutex_init(&loaded->lock, NULL);
     loaded->text = hri_copy_bytes(text, size);
-    const hr_status status = loaded->text ? hri_ptx_parse(loaded, size) : HR_ERROR_OUT_OF_MEMORY;
+    hr_status status = loaded->text ? hri_ptx_parse(loaded, size) : HR_ERROR_OUT_OF_MEMORY;
+    for (size_t i = loaded->symbols.count; status == HR_OK && i-- > 1;) {
+        const ptx_name *name = &loaded->symbols.items[i].name;
+        status = hri_map_set(&loaded->by_name, name->text, (size_t)name->size, i);
+    }
     if (status == HR_OK)
         *module = loaded;
     else
@@ -46,13 +51,9 @@ hr_status hri_ptx_load(const char *text, size_t size, hri_ptx_module **module) {
 /* An exported symbol, or else the first that is private to its unit, or else the unused one. */
 static uint32_t find_symbol(const hri_ptx_module *module, const char *name) {
     const size_t size = strlen(name);
-    const uintptr_t *exported = hri_map_find(&module->exported, name, size);
-    if (exported) return (uint32_t)*exported;
-    for (uint32_t i = 1; i < module->symbols.count; i++) {
-        const ptx_name *other = &module->symbols.items[i].name;
-        if ((size_t)other->size == size && memcmp(other->text, name, size) == 0) return i;
-    }
-    return 0;
+    const uintptr_t *found = hri_map_find(&module->exported, name, size);
+    if (!found) found = hri_map_find(&module->by_name, name, size);
+    return found ? (uint32_t)*found : 0;
 }
 
 hr_status hri_ptx_find_kernel(hri_ptx_module *module, const char *name,
@@ -82,4 +83,9 @@ hr_status hri_ptx_find_global(hri_ptx_module *module, const char *name, void **a
     *address = symbol->memory;
     *size = symbol->size;
     return HR_OK;
+}
+
+void hri_ptx_bind_global(hri_ptx_module *module, const char *name, void *address) {
+    ptx_symbol *symbol = &module->symbols.items[find_symbol(module, name)];
+    if (symbol->memory) symbol->memory = address;
 }

@@ -53,6 +53,7 @@ struct hri_ptx_module {
     char *text;
     HRI_VECTOR(ptx_symbol) symbols; /* the first is unused, as is the first file */
     hri_map exported;               /* name to symbol */
+    hri_map by_name;                /* the same for every symbol, of which the first wins */
     HRI_VECTOR(ptx_name) files;
     HRI_VECTOR(ptx_location) locations;
     pthread_mutex_t lock; /* over linking */
@@ -96,13 +97,24 @@ struct hri_ptx_kernel {
     ptx_instructions code;
     ptx_values values;
     HRI_VECTOR(ptx_region) regions; /* indexed by origin */
-    uint32_t *entries;              /* for each symbol, one more than where its function starts */
+    hri_map entries;                /* by symbol: where its function starts */
     uint32_t start, parameter_bytes;
     uint32_t stack_start; /* in local memory, after the fixed frames */
+    uint32_t stack_scale; /* the bytes that a frame takes here, for each that it takes on a GPU */
     bool is_recursive;
     bool polls;             /* its blocks may wait for each other */
     bool has_wide_variable; /* it uses a variable that could hold a pointer */
 };
+
+/* For maps by symbol. The address of a symbol's name is its key. */
+#define PTX_KEY(module, symbol) \
+    (const void *)&(module)->symbols.items[symbol].name.text, sizeof(char *)
+
+/* About what a call of a recursive function takes of a GPU's stack: its variables, the return
+ * address, and a few of its registers. */
+static inline uint32_t ptx_gpu_frame_bytes(const ptx_instruction *enter) {
+    return (uint32_t)ptx_round_up(enter->frame.size + 8 + enter->frame.count / 4, 8);
+}
 
 hr_status hri_ptx_parse(hri_ptx_module *module, size_t size);
 void hri_ptx_free_function(ptx_function *function);

@@ -126,6 +126,20 @@ static uint64_t argument(const printer *p, int which) {
     return ptx_get(ptx_source(p->block, p->at, which), p->thread);
 }
 
+/* A GPU's buffer holds a record for each call, and loses what does not fit. */
+static bool has_room(ptx_run *run) {
+    enum { RECORD_BYTES = 256 };
+    const size_t limit = run->limits[HR_LIMIT_PRINTF_SIZE];
+    const size_t before = atomic_fetch_add(&run->printed, RECORD_BYTES);
+    if (before + RECORD_BYTES <= limit) return true;
+    if (before <= limit)
+        fprintf(stderr,
+                "headrace: kernel `%s` prints more than a GPU's buffer of %zu bytes holds, and the "
+                "rest is lost; raise the device's limits.printf_size\n",
+                run->name, limit);
+    return false;
+}
+
 bool hri_ptx_run_printf(ptx_block *block, const ptx_instruction *at) {
     const ptx_register *result = hri_ptx_open_result(block, at);
     hri_text output = {0};
@@ -136,7 +150,7 @@ bool hri_ptx_run_printf(ptx_block *block, const ptx_instruction *at) {
         p.arguments = argument(&p, 1);
         p.count = argument(&p, 0) ? 0 : UINT32_MAX;
         if (!p.count) print(&p, argument(&p, 0));
-        if (!p.has_faulted) sound_size = output.size;
+        if (!p.has_faulted && has_room(block->run)) sound_size = output.size;
         ptx_set(result, thread, p.count);
     }
     fwrite(hri_text_string(&output), 1, sound_size, stdout);

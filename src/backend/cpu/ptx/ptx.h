@@ -4,6 +4,8 @@
 
 #include <stdatomic.h>
 
+#include <headrace/device.h>
+
 #include "base/status.h"
 
 typedef struct hri_ptx_module hri_ptx_module;
@@ -32,6 +34,9 @@ const hri_ptx_kernel_info *hri_ptx_describe(const hri_ptx_kernel *kernel);
 /* A __device__ or __constant__ variable, which is host memory that the module owns. */
 hr_status hri_ptx_find_global(hri_ptx_module *module, const char *name, void **address,
                               size_t *size);
+
+/* Makes a variable stand for memory elsewhere. No kernel may have been looked up yet. */
+void hri_ptx_bind_global(hri_ptx_module *module, const char *name, void *address);
 
 /* The array behind one pointer or span argument. */
 typedef struct hri_ptx_array {
@@ -65,6 +70,7 @@ typedef struct hri_ptx_launch {
     /* Says what any other address is; for LIVE and FREED it gives the allocation. Thread-safe. */
     hri_ptx_residence (*locate)(uintptr_t address, uintptr_t *begin, uintptr_t *end);
 
+    const atomic_size_t *limits; /* by hr_limit; NULL for a stack of 8 KiB, and no others */
     bool checks_shared;      /* report races on shared memory, and reads of what nothing wrote */
     const atomic_bool *stop; /* once true, the run ends promptly with HR_ERROR_INTERRUPTED */
 

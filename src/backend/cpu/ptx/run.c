@@ -132,9 +132,15 @@ static hr_status measure(ptx_run *run) {
     run->shared_size = kernel->regions.items[PTX_DYNAMIC_SHARED_ORIGIN].begin - PTX_SHARED_WINDOW -
                        PTX_SHARED_START + launch->dynamic_shared_size;
 
+    for (size_t i = 0; i < HRI_COUNT(run->limits); i++)
+        run->limits[i] = launch->limits             ? launch->limits[i]
+                         : i == HR_LIMIT_STACK_SIZE ? 8192
+                                                    : SIZE_MAX;
+    const uint64_t stack = ptx_round_up(run->limits[HR_LIMIT_STACK_SIZE], 8) * kernel->stack_scale;
+    run->stack_bytes = stack < PTX_MAX_STACK_BYTES ? stack : PTX_MAX_STACK_BYTES;
+
     /* An odd number of 16-byte units keeps the threads' copies on different sets of the cache. */
-    run->local_stride =
-        (kernel->stack_start + (kernel->is_recursive ? 2 * PTX_STACK_BYTES : 0)) | 16;
+    run->local_stride = (kernel->stack_start + 2 * run->stack_bytes) | 16;
     return HR_OK;
 }
 
@@ -165,6 +171,7 @@ static hr_status find_regions(ptx_run *run) {
     run->regions = (ptx_region *)(run->parameters + room);
     memcpy(run->regions, kernel->regions.items, fixed * sizeof(ptx_region));
     run->regions[PTX_DYNAMIC_SHARED_ORIGIN].size = launch->dynamic_shared_size;
+    run->regions[PTX_STACK_ORIGIN].size = run->stack_bytes;
     run->regions[PTX_PARAMETERS_ORIGIN] = (ptx_region){.begin = (uintptr_t)run->parameters,
                                                        .size = kernel->parameter_bytes,
                                                        .kind = PTX_REGION_PARAMETERS,

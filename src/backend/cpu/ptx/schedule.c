@@ -139,7 +139,10 @@ static uint32_t destination(const ptx_block *block, const ptx_instruction *at, u
     const hri_ptx_kernel *kernel = block->run->kernel;
     if (at->kind == PTX_RETURN) return (uint32_t)value;
     const uint64_t symbol = value - PTX_FUNCTION_WINDOW;
-    return symbol < kernel->module->symbols.count ? kernel->entries[symbol] - 1 : UINT32_MAX;
+    const uintptr_t *start = symbol < kernel->module->symbols.count
+                                 ? hri_map_find(&kernel->entries, PTX_KEY(kernel->module, symbol))
+                                 : NULL;
+    return start ? (uint32_t)*start : UINT32_MAX;
 }
 
 static bool is_one_number(const ptx_block *block, const ptx_instruction *at) {

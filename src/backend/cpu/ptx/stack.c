@@ -2,32 +2,30 @@
  * local variables, and one, which no pointer can reach, for saved registers. */
 #include "backend/cpu/ptx/block.h"
 
-static uint64_t frame_bytes(const ptx_instruction *at) {
-    const uint64_t variables = (uint64_t)at->frame.size + at->frame.alignment - 16;
-    const uint64_t saved = at->frame.count * sizeof(u64);
-    return ptx_round_up(variables > saved ? variables : saved, 16);
+static uint64_t frame_bytes(const ptx_block *block, const ptx_instruction *at) {
+    return (uint64_t)ptx_gpu_frame_bytes(at) * block->run->kernel->stack_scale;
 }
 
 static u64 *saved_registers(const ptx_block *block, uint32_t thread) {
     const ptx_run *run = block->run;
     return (u64 *)(block->local + thread * run->local_stride + run->kernel->stack_start +
-                   PTX_STACK_BYTES + block->stack_tops[thread]);
+                   run->stack_bytes + block->stack_tops[thread]);
 }
 
 bool hri_ptx_run_enter(ptx_block *block, const ptx_instruction *at) {
     if (!at->frame.count) return true;
-    const uint64_t size = frame_bytes(at);
+    const uint64_t size = frame_bytes(block, at);
     ptx_register *registers = &block->registers[at->frame.first];
     for (uint32_t i = 0; i < at->frame.count; i++)
         ptx_make_readable(block, &registers[i]);
     hri_ptx_open(block, at->frame.first, PTX_STACK_ORIGIN);
     PTX_EACH_THREAD (block, thread) {
         const uint32_t top = block->stack_tops[thread];
-        if (top + size > PTX_STACK_BYTES)
+        if (top + size > block->run->stack_bytes)
             return hri_ptx_fault(block, at, thread,
-                                 "stack overflow: recursive calls need over the limit of %d bytes "
-                                 "for each thread",
-                                 PTX_STACK_BYTES);
+                                 "stack overflow: on a GPU these recursive calls would need over "
+                                 "%zu bytes for each thread; raise the device's limits.stack_size",
+                                 block->run->limits[HR_LIMIT_STACK_SIZE]);
         u64 *saved = saved_registers(block, thread);
         for (uint32_t i = 0; i < at->frame.count; i++)
             saved[i] = ptx_get(&registers[i], thread);
@@ -40,7 +38,7 @@ bool hri_ptx_run_enter(ptx_block *block, const ptx_instruction *at) {
 
 bool hri_ptx_run_leave(ptx_block *block, const ptx_instruction *at) {
     if (!at->frame.count) return true;
-    const uint64_t size = frame_bytes(at);
+    const uint64_t size = frame_bytes(block, at);
     const ptx_register *registers = &block->registers[at->frame.first];
     for (uint32_t i = 0; i < at->frame.count; i++)
         hri_ptx_open(block, at->frame.first + i, i ? PTX_UNKNOWN_ORIGIN : PTX_STACK_ORIGIN);

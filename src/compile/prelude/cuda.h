@@ -1,5 +1,0 @@
-#pragma once
-
-#include "stdint.h"
-
-#define CUDA_VERSION CUDART_VERSION

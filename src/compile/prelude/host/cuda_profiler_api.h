@@ -1,0 +1,5 @@
+/* Starting and stopping a profiler. */
+#pragma once
+
+cudaError_t cudaProfilerStart();
+cudaError_t cudaProfilerStop();

@@ -1,0 +1,2 @@
+/* The runtime API has these types already. */
+#pragma once

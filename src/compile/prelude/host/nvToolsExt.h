@@ -1,0 +1,4 @@
+/* NVTX, by its name in CUDA 12. */
+#pragma once
+
+#include "nvtx3/nvToolsExt.h"

@@ -1,0 +1,155 @@
+/* Loading a module's code on a device, and finding its variables there. */
+#include "core/kernel/module.h"
+#include "core/memory/buffer.h"
+
+static void free_loaded(hri_loaded_module *loaded) {
+    hri_usage_destroy(&loaded->usage);
+    hri_release(loaded->image);
+    hri_release(loaded->earlier);
+    free(loaded);
+}
+
+static void unload(void *self) {
+    hri_loaded_module *loaded = self;
+    loaded->device->backend.code->unload(loaded->device->handle, loaded->native);
+    free_loaded(loaded);
+}
+
+static void retire(void *self) {
+    hri_loaded_module *loaded = self;
+    loaded->retiree =
+        (hri_retiree){&loaded->usage, unload, loaded, !loaded->device->is_cpu, .stalls = NULL};
+    hri_retire(&loaded->retiree);
+}
+
+/* A variable lives in the first code that was loaded with it. Gives NULL if that is `loaded`. */
+static hr_status find_storage(const hri_loaded_module *loaded, const hri_symbol *variable,
+                              void **address) {
+    *address = NULL;
+    for (const hri_loaded_module *each = loaded->earlier; each; each = each->earlier) {
+        const hri_symbol *twin;
+        HRI_TRY(hri_image_find_twin(each->image, variable, &twin));
+        if (twin)
+            HRI_TRY(HRI_CALL(each->device, code->global, each->native, twin->lowered_name, address,
+                             &(size_t){0}));
+    }
+    return HR_OK;
+}
+
+/* Binds in `code` before a GPU loads it, or with NULL, in what the CPU device has loaded. */
+static hr_status bind_variables(const hri_loaded_module *loaded, char *code) {
+    const hri_image *image = loaded->image;
+    for (size_t i = 0; i < image->symbol_count; i++) {
+        const hri_symbol *variable = &image->symbols[i];
+        void *address;
+        if (variable->is_kernel) continue;
+        HRI_TRY(find_storage(loaded, variable, &address));
+        if (code)
+            hri_image_bind(image, code, variable, address);
+        else if (address)
+            loaded->device->backend.code->bind(loaded->native, variable->lowered_name, address);
+    }
+    return HR_OK;
+}
+
+static hr_status load_image(hri_loaded_module *loaded) {
+    hr_device *device = loaded->device;
+    const hri_image *image = loaded->image;
+    if (!loaded->earlier || device->backend.code->bind) {
+        HRI_TRY(HRI_CALL(device, code->load, image->code, image->size, &loaded->native));
+        const hr_status status = loaded->earlier ? bind_variables(loaded, NULL) : HR_OK;
+        if (status != HR_OK) device->backend.code->unload(device->handle, loaded->native);
+        return status;
+    }
+    char *code = hri_copy_bytes(image->code, image->size);
+    hr_status status = code ? bind_variables(loaded, code) : HR_ERROR_OUT_OF_MEMORY;
+    if (status == HR_OK) status = HRI_CALL(device, code->load, code, image->size, &loaded->native);
+    free(code);
+    return status;
+}
+
+static hr_status find_or_load(hr_module *module, const hri_part *part, hr_device *device,
+                              hri_loaded_module **found) {
+    for (*found = module->loaded; *found; *found = (*found)->next)
+        if ((*found)->device == device && (*found)->part == part) return HR_OK;
+    const hri_target target = hri_target_of(device);
+    hri_image *image;
+    HRI_TRY(hri_recipe_build_to_run(part->recipe, &target, &image));
+    const bool shares = part != &module->main && image->has_mutable_globals;
+    hr_status status = shares ? find_or_load(module, &module->main, device, found) : HR_OK;
+    hri_loaded_module *loaded = status == HR_OK ? HRI_NEW(hri_loaded_module) : NULL;
+    if (!loaded) {
+        hri_release(image);
+        return status == HR_OK ? HR_ERROR_OUT_OF_MEMORY : status;
+    }
+    hri_object_init(loaded, retire);
+    hri_usage_init(&loaded->usage);
+    loaded->device = device;
+    loaded->part = part;
+    loaded->image = image;
+    for (hri_loaded_module *each = module->loaded; shares && !loaded->earlier; each = each->next)
+        if (each->device == device && (each->earlier || each == *found))
+            loaded->earlier = hri_retain(each);
+    status = load_image(loaded);
+    if (status != HR_OK) {
+        free_loaded(loaded);
+        return status;
+    }
+    loaded->next = module->loaded;
+    *found = module->loaded = loaded;
+    return HR_OK;
+}
+
+hr_status hri_module_on(hr_module *module, const hri_part *part, hr_device *device,
+                        hri_loaded_module **loaded) {
+    HRI_REQUIRE(module);
+    HRI_TRY(hri_check_process());
+    if (!device) device = module->device;
+    if (!device) HRI_TRY(hr_device_open(NULL, &device));
+    pthread_mutex_lock(&module->lock);
+    const hr_status status = find_or_load(module, part ? part : &module->main, device, loaded);
+    pthread_mutex_unlock(&module->lock);
+    return status;
+}
+
+hr_status hr_module_native(hr_module *module, hr_device *device, void **native) {
+    HRI_REQUIRE(native);
+    hri_loaded_module *loaded;
+    HRI_TRY(hri_module_on(module, NULL, device, &loaded));
+    *native = loaded->native;
+    return HR_OK;
+}
+
+hr_status hri_module_resolve(const hri_image *image, const char *name, bool is_kernel,
+                             const hri_symbol **symbol, const char **lowered_name) {
+    *symbol = NULL;
+    /* A packed fatbin lists no symbols, so its loader is asked. No loader knows a template's name.
+     */
+    if (image->symbol_count || (image->kind != HR_CODE_FATBIN && strchr(name, '<')))
+        HRI_TRY(hri_image_find(image, name, is_kernel, symbol));
+    *lowered_name = *symbol ? (*symbol)->lowered_name : name;
+    return HR_OK;
+}
+
+hr_status hr_module_get_global(hr_module *module, hr_device *device, const char *name,
+                               hr_buffer **buffer) {
+    HRI_REQUIRE(name);
+    HRI_REQUIRE(buffer);
+    hri_loaded_module *loaded;
+    const hri_symbol *symbol;
+    const char *lowered_name;
+    void *address = NULL;
+    size_t size = 0;
+    HRI_TRY(hri_module_on(module, NULL, device, &loaded));
+    HRI_TRY(hri_module_resolve(loaded->image, name, false, &symbol, &lowered_name));
+    hr_status status =
+        HRI_CALL(loaded->device, code->global, loaded->native, lowered_name, &address, &size);
+    if (status != HR_OK) return hri_fail_within(status, "variable %s", name);
+    const hr_wrap_options options = {
+        sizeof options, HR_MEMORY_DEVICE, loaded->device, NULL, {hri_release, hri_retain(loaded)}};
+    status = hr_buffer_wrap(address, size, &options, buffer);
+    if (status != HR_OK) hri_release(loaded);
+    if (status == HR_OK && symbol && symbol->signature && symbol->signature->count)
+        (*buffer)->allocation->dtype = symbol->signature->parameters[0].dtype;
+    return status;
+}
