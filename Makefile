@@ -37,6 +37,7 @@ build: $(NEED_BUILD)
 demo: build
 	build/release/examples/saxpy
 	$(RUN) examples/saxpy.py
+	$(RUN) examples/softmax.py
 
 test: test-c test-python test-install test-sanitizers lint
 

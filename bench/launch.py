@@ -25,6 +25,8 @@ device = hr.Device()
 device.set_current()
 stream, config = device.create_stream(), hr.LaunchConfig(grid=1, block=N)
 saxpy = hr.compile(SAXPY).get_kernel("saxpy")
+template = hr.compile(SAXPY.replace("float", "T").replace('extern "C"', "template <class T>"))
+template = template.get_kernel("saxpy")
 launch = hr.launch
 x, y, out = (hr.empty(N, "float32", stream=stream) for _ in range(3))
 tx, ty, tout = (torch.ones(N, device="cuda") for _ in range(3))
@@ -60,6 +62,7 @@ def on_torch_stream(case):
 
 RAW, FROM_C = "cuLaunchKernel from C", "hr_launch from C"
 OWN, OWN_CALL = "launch(), our own arrays", "kernel(), our own arrays"
+TEMPLATE = "kernel(), our own arrays, a template that they instantiate"
 TORCH = "kernel(), PyTorch tensors, on their default stream"
 TORCH_SIDE = "kernel(), PyTorch tensors, on their side stream"
 BOTH_WAYS = "launch(), PyTorch tensors, on another stream, ordered both ways"
@@ -72,6 +75,7 @@ times = measure(
         FROM_C: native().launches,
         OWN: python("launch(stream, config, saxpy, 2.0, x, y, out, N)"),
         OWN_CALL: python("saxpy(2.0, x, y, out, N, threads=N)"),
+        TEMPLATE: python("template(2.0, x, y, out, N, threads=N)"),
         TORCH: python("saxpy(2.0, tx, ty, tout, N, threads=N)"),
         TORCH_SIDE: on_torch_stream(python("saxpy(2.0, tx, ty, tout, N, threads=N)")),
         BOTH_WAYS: python("launch(stream, config, saxpy, 2.0, tx, ty, tout, N)"),
@@ -98,5 +102,6 @@ for name, limit in (
     (TORCH_SIDE, 1.35),
 ):
     target(f"{name} / raw", times[name] / times[RAW], limit)
+target("A template, over a plain kernel", times[TEMPLATE] - times[OWN_CALL], 0.2, "us")
 target("PyTorch tensors, ordered both ways / cuda.core", times[BOTH_WAYS] / times[PEER_TORCH], 0.55)
 target("CuPy arrays / RawKernel", times[CUPY] / times[RAW_KERNEL], 1.0)

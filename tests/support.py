@@ -4,6 +4,7 @@ import contextlib
 import functools
 import gc
 import os
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -11,6 +12,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import headrace as hr
 
@@ -18,6 +20,13 @@ ROOT = Path(__file__).parent.parent
 IS_UNDER_MEMCHECK = os.environ.get("HEADRACE_TEST_MEMCHECK") == "1"
 STALL_SECONDS = 2 if IS_UNDER_MEMCHECK else 10
 expired_stalls = []
+
+# Only a compiler for whole programs takes source that ends with this.
+HOST_CODE = "\n#include <sys/time.h>\nint main() { return cudaDeviceSynchronize(); }\n"
+needs_nvidias_compilers = pytest.mark.skipif(
+    not (shutil.which("nvcc") or Path("/usr/local/cuda/bin/nvcc").exists()),
+    reason="there is no CUDA toolkit",
+)
 
 SOURCE = r"""
 __device__ unsigned long long now() {

@@ -95,8 +95,9 @@ static HRPY_APART int from_sequence(hrpy_importer *importer, PyObject *object, h
                                     hr_arg *arg) {
     enum { LONGEST = 16 };
     hr_parameter_info info;
-    if (!importer->kernel || !hr_kernel_describe_parameter(importer->kernel, importer->index, &info) ||
-        info.access || info.dtype.lanes < 2 || Py_SIZE(object) > LONGEST)
+    if (!importer->kernel ||
+        !hr_kernel_describe_parameter(importer->kernel, importer->index, &info) || info.access ||
+        info.dtype.lanes < 2 || Py_SIZE(object) > LONGEST)
         return HRPY_NOT_THIS;
     PyObject *items = PySequence_Tuple(object);
     const Py_ssize_t count = items ? PyTuple_GET_SIZE(items) : 0;

@@ -101,8 +101,16 @@ def test_a_python_float_for_a_float_gives_the_right_answer(device):
 @pytest.mark.parametrize(
     ("arguments", "error", "message"),
     [
-        (lambda x, y: (2.0, x, y, 2**32), OverflowError, "saxpy argument 4, `n`, is int, got 4294967296"),
-        (lambda x, y: (2.0, x, y, 4.0), TypeError, "saxpy argument 4, `n`, is int, got the float 4"),
+        (
+            lambda x, y: (2.0, x, y, 2**32),
+            OverflowError,
+            "saxpy argument 4, `n`, is int, got 4294967296",
+        ),
+        (
+            lambda x, y: (2.0, x, y, 4.0),
+            TypeError,
+            "saxpy argument 4, `n`, is int, got the float 4",
+        ),
         (
             lambda x, y: (2.0, hr.empty(4, "float64"), y, 4),
             TypeError,
@@ -115,9 +123,17 @@ def test_a_python_float_for_a_float_gives_the_right_answer(device):
             r"saxpy\(float, const float\*, float\*, int\) takes 4 arguments, got 5",
         ),
         (lambda x, y: (), TypeError, r"saxpy\(.*\) takes 4 arguments, got 0"),
-        (lambda x, y: (x, x, y, 4), TypeError, "saxpy argument 1, `a`, is float, got a float32 array"),
+        (
+            lambda x, y: (x, x, y, 4),
+            TypeError,
+            "saxpy argument 1, `a`, is float, got a float32 array",
+        ),
         (lambda x, y: (2j, x, y, 4), TypeError, "saxpy argument 1, `a`, is float, got a complex"),
-        (lambda x, y: (None, x, y, 4), TypeError, "saxpy argument 1, `a`, is float, got a null pointer"),
+        (
+            lambda x, y: (None, x, y, 4),
+            TypeError,
+            "saxpy argument 1, `a`, is float, got a null pointer",
+        ),
         (lambda x, y: (1e39, x, y, 4), OverflowError, "saxpy argument 1,.* infinity"),
         (lambda x, y: ("2", x, y, 4), TypeError, "saxpy argument 1, `a`: a str"),
         (lambda x, y: (2.0, [1.0], y, 4), TypeError, "saxpy argument 2, `x`: a list"),
@@ -306,7 +322,9 @@ def test_a_read_only_array_needs_a_const_pointer(device):
         device.allocate(16), 4, dtype="float32", is_readonly=True
     )
     assert address("const float", array[1:]) == array.ptr + 4
-    with pytest.raises(ValueError, match=r"argument 1, `pointer`, is void\*, got a read-only array"):
+    with pytest.raises(
+        ValueError, match=r"argument 1, `pointer`, is void\*, got a read-only array"
+    ):
         address("void", array[1:])
 
 

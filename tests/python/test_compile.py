@@ -33,16 +33,6 @@ def test_each_instance_of_a_template_has_its_own_signature():
     assert run(code.get_kernel("add<short, -1>"), [1], 5, dtype=np.int16) == [-4]
     with pytest.raises(OverflowError):
         run(code.get_kernel("add<short, -1>"), [1], 40000, dtype=np.int16)
-    with pytest.raises(ValueError, match="several kernels"):
-        code.get_kernel("add")
-    with pytest.raises(LookupError, match="name_expressions"):
-        code.get_kernel("add<float, 2>")
-
-
-def test_a_template_that_was_never_instantiated_is_told_how():
-    code = hr.compile("template <class T> __global__ void lone(T *x) {}")
-    with pytest.raises(LookupError, match="name_expressions"):
-        code.get_kernel("lone<float>")
 
 
 def test_overloaded_hidden_and_macro_made_kernels_are_found():

@@ -11,7 +11,11 @@ EXAMPLES = ROOT / "examples"
 
 @pytest.mark.parametrize(
     ("name", "result"),
-    [("saxpy.py", "1000 of 1000"), ("torch_autograd.py", "default stream: right")],
+    [
+        ("saxpy.py", "1000 of 1000"),
+        ("softmax.py", "right in float64"),
+        ("torch_autograd.py", "default stream: right"),
+    ],
 )
 def test_an_example_checks_its_own_result(device, capsys, name, result):
     runpy.run_path(str(EXAMPLES / name), run_name="__main__")
@@ -26,8 +30,8 @@ def is_run(file: Path) -> bool:
     if file.suffix == ".py":
         users = list((ROOT / "tests").rglob("test_*.py"))
     else:
-        users = [*EXAMPLES.glob("*.c"), *EXAMPLES.glob("*.py")]
-    return any(file.name in user.read_text() for user in users)
+        users = [*EXAMPLES.glob("*.c"), *EXAMPLES.glob("*.cu"), *EXAMPLES.glob("*.py")]
+    return any(file.name in user.read_text() for user in users if user != file)
 
 
 def test_every_example_is_run_by_a_test():

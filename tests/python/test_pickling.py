@@ -105,9 +105,16 @@ def test_the_first_format_opens_on_every_device(device):
     assert run_python(script, device, HEADRACE_CLANG=os.devnull) == "True 1 7\n"
 
 
+def test_the_second_format_builds_an_instance_from_the_headers_that_it_holds(device):
+    code = pickle.loads((ROOT / "tests" / "python" / "saved" / "format-2.pickle").read_bytes())
+    assert [each.name for each in code.get_kernel("scale").parameters] == ["y", "a"]
+    assert scaled(code.get_kernel("scale")) == SCALED
+    assert result_of(code.get_kernel("count")) == 1
+
+
 def test_a_damaged_or_newer_pickle_is_refused(device):
     saved = pickle.dumps(build())
     with pytest.raises(ValueError, match="cut short or damaged"):
         pickle.loads(saved.replace(b"FACTOR=3", b"FACTOR=4"))
-    with pytest.raises(NotImplementedError, match=r"format 2, .* upgrade"):
-        pickle.loads(saved.replace(b"HRmodule\1", b"HRmodule\2"))
+    with pytest.raises(NotImplementedError, match=r"format 3, .* upgrade"):
+        pickle.loads(saved.replace(b"HRmodule\2", b"HRmodule\3"))

@@ -38,6 +38,7 @@ def run(kernel, values):
 
 def names_in_the_c_table(column):
     table = (ROOT / "src/compile/options/rules.c").read_text()
+    table = table.replace("IN_THE_UNIT", ".nvrtc =")
     rules = re.findall(r"^    RULE\((\w+),(.*?)\),", table, re.MULTILINE | re.DOTALL)
     return {name for name, rest in rules if f".{column} =" in rest}
 

@@ -1,4 +1,6 @@
 /* Compiling, linking and loading, each checked by a launch. */
+#include <stdio.h>
+
 #include "support.h"
 
 static hr_module *compile(const char *source, hr_code_kind kind, hr_option option,
@@ -32,6 +34,38 @@ static void a_template_compiles_with_options_and_is_cached(void **state) {
     hr_module *again = compile(source, HR_CODE_DEFAULT, macro, "k<float>");
     assert_true(hr_module_is_from_cache(again));
     check_kernel(again, "k<float>", NULL, 32);
+}
+
+static void a_file_gives_instances_by_name_and_by_its_arguments(void **state) {
+    (void)state;
+    char path[] = "/tmp/headrace-test-XXXXXX";
+    FILE *file = fdopen(mkstemp(path), "w");
+    assert_non_null(file);
+    fputs("#include <sys/time.h>\n"
+          "template <class T> __global__ void k(T *x, const T step) { x[threadIdx.x] += step; }\n"
+          "int main() { k<double><<<1, 1>>>(nullptr, 0); }\n",
+          file);
+    assert_int_equal(fclose(file), 0);
+    hr_module *module, *none;
+    OK(hr_compile_file(device, path, NULL, &module));
+    assert_int_equal(remove(path), 0);
+    REFUSED(HR_ERROR_NOT_FOUND, "headrace-test", hr_compile_file(device, path, NULL, &none));
+
+    hr_kernel *kernel;
+    hr_parameter_info info;
+    OK(hr_module_get_kernel(module, "k", NULL, &kernel));
+    assert_true(hr_kernel_describe_parameter(kernel, 0, &info));
+    assert_string_equal(info.name, "x");
+    assert_int_equal(info.access, HR_ACCESS_WRITE);
+    assert_false(hr_kernel_describe_parameter(kernel, 2, &info));
+    hr_buffer *x = make_floats(8, 2);
+    float *typed = hr_buffer_native(x);
+    OK(hr_launch(stream, kernel, HR_LAUNCH(.grid = HR_DIM(1), .block = HR_DIM(8)),
+                 HR_ARGS(typed, 1)));
+    assert_floats(x, 3);
+    hr_buffer_release(x);
+    hr_kernel_release(kernel);
+    check_kernel(module, "k<float>", NULL, 5);
 }
 
 static void mistakes_are_refused_by_name(void **state) {
@@ -105,6 +139,7 @@ static void a_global_is_a_buffer_that_kernels_see(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(a_template_compiles_with_options_and_is_cached),
+        TEST(a_file_gives_instances_by_name_and_by_its_arguments),
         TEST(mistakes_are_refused_by_name),
         TEST(units_link_and_keep_their_signatures),
         TEST(saved_code_loads_with_a_mangled_name_or_a_declaration),

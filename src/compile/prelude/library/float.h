@@ -1,5 +1,7 @@
 #pragma once
 
+#include <headrace/cccl_macros.h>
+
 #ifndef FLT_MAX /* CCCL may have defined them all */
 #define FLT_RADIX 2
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <headrace/cccl_macros.h>
+
 #ifndef INT_MAX /* CCCL may have defined them all */
 #define CHAR_BIT 8
 

@@ -1,6 +1,8 @@
 /* The 64-bit types are long long because CCCL declares them so. */
 #pragma once
 
+#include <headrace/cccl_macros.h>
+
 typedef signed char int8_t, int_least8_t, int_fast8_t;
 typedef unsigned char uint8_t, uint_least8_t, uint_fast8_t;
 typedef signed short int16_t, int_least16_t, int_fast16_t;
