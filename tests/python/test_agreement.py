@@ -9,7 +9,8 @@ from support import HOST_CODE, needs_nvidias_compilers
 C_HEADERS = ["stdint", "stddef", "limits", "float", "math", "stdio", "stdlib", "string", "assert"]
 C_NAMES = """int n = 0; memset(&n, 0, sizeof n); assert(n == 0); if (n) printf("%d", n);
     struct S { int a, b; }; free(malloc(n));
-    return offsetof(S, b) + UINT8_MAX - 255 + (INT_MAX > DBL_EPSILON) + int(M_PI) + int_fast8_t(34)"""
+    return offsetof(S, b) + UINT8_MAX - 255 + (INT_MAX > DBL_EPSILON) + int(M_PI) +
+        int_fast8_t(34)"""
 
 # The text before the kernel, and the body of a function that gives 42.
 TAKEN = {

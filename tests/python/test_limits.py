@@ -1,4 +1,4 @@
-"""A kernel's stack, heap and printf buffer. A device keeps its limits, so each test has a process."""
+"""A kernel's stack, heap and printf buffer. Limits last, so each test has its own process."""
 
 from support import finish_python, run_python
 

@@ -76,11 +76,11 @@ def test_arguments_pass_by_keyword():
     assert out.numpy()[0] == 123
     hr.compile(source).get_kernel("k")(4, 5, out, 6, **shape)
     assert out.numpy()[0] == 456
-    with pytest.raises(TypeError, match="`?b`?"):
+    with pytest.raises(TypeError, match=r"\bb\b"):
         named(1, out=out, c=3, **shape)
-    with pytest.raises(TypeError, match="twice|multiple|already"):
+    with pytest.raises(TypeError, match=r"\ba\b"):
         named(1, 2, out, 3, a=1, **shape)
-    with pytest.raises(TypeError, match="d"):
+    with pytest.raises(TypeError, match=r"\bd\b"):
         named(1, 2, out, d=3, **shape)
 
 
