@@ -37,8 +37,9 @@ static hr_status refuse(const checker *c, const hri_item *item, uint64_t size, c
 
 /* Adds the shared variables that a function declares in its body. */
 static uint64_t add_inner_shared(uint64_t size, const hri_item *function) {
+    if (!function->body) return size;
     for (const char *at = function->body;
-         at && (at = memmem(at + 1, (size_t)(function->end - at - 1), "\t.shared .", 10));) {
+         (at = memmem(at + 1, (size_t)(function->end - at - 1), "\t.shared .", 10));) {
         hri_item variable;
         hri_lexer token = hri_lex(at + strlen("\t.shared"));
         hri_item_read_variable(&token, &variable);

@@ -224,9 +224,12 @@ static hr_status find_signature(hr_kernel *kernel) {
         HRI_TRY(hri_image_find(kernel->part->image, name_in_code(kernel), true, &symbol));
     if (kernel->part && !(symbol && symbol->signature))
         HRI_TRY(hri_kernel_add_device(kernel, NULL, &kernel->first));
-    kernel->signature = hri_retain(kernel->first ? kernel->first->signature
-                                   : symbol      ? symbol->signature
-                                                 : kernel->template->signature);
+    if (kernel->first || symbol)
+        kernel->signature = hri_retain(kernel->first ? kernel->first->signature : symbol->signature);
+    else if (kernel->template)
+        kernel->signature = hri_retain(kernel->template->signature);
+    else
+        return hri_fail(HR_ERROR_NOT_FOUND, "no kernel is called `%s`", kernel->name);
     return HR_OK;
 }
 

@@ -1,5 +1,6 @@
 /* Compiling, linking and loading, each checked by a launch. */
 #include <stdio.h>
+#include <unistd.h>
 
 #include "support.h"
 
@@ -39,13 +40,14 @@ static void a_template_compiles_with_options_and_is_cached(void **state) {
 static void a_file_gives_instances_by_name_and_by_its_arguments(void **state) {
     (void)state;
     char path[] = "/tmp/headrace-test-XXXXXX";
-    FILE *file = fdopen(mkstemp(path), "w");
-    assert_non_null(file);
-    fputs("#include <sys/time.h>\n"
-          "template <class T> __global__ void k(T *x, const T step) { x[threadIdx.x] += step; }\n"
-          "int main() { k<double><<<1, 1>>>(nullptr, 0); }\n",
-          file);
-    assert_int_equal(fclose(file), 0);
+    static const char text[] =
+        "#include <sys/time.h>\n"
+        "template <class T> __global__ void k(T *x, const T step) { x[threadIdx.x] += step; }\n"
+        "int main() { k<double><<<1, 1>>>(nullptr, 0); }\n";
+    const int file = mkstemp(path);
+    if (file < 0) abort();
+    assert_int_equal(write(file, text, sizeof text - 1), sizeof text - 1);
+    close(file);
     hr_module *module, *none;
     OK(hr_compile_file(device, path, NULL, &module));
     assert_int_equal(remove(path), 0);
