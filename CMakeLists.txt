@@ -35,6 +35,7 @@ endforeach()
 # Only the CPU device's loops gain from -O3, and it spreads the launch path over more of the cache.
 string(REPLACE -O3 -O2 CMAKE_C_FLAGS_RELEASE "${CMAKE_C_FLAGS_RELEASE}")
 if(HEADRACE_SANITIZE)
+  add_compile_definitions(HRI_CHECKS_LOCKS)
   add_compile_options(-fsanitize=${HEADRACE_SANITIZE} -fno-sanitize-recover=all
     -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${HEADRACE_SANITIZE})

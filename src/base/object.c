@@ -1,5 +1,6 @@
 #include "base/object.h"
 
+#include "base/lock.h"
 #include "base/process.h"
 
 static _Atomic(hri_object *) postponed;
@@ -19,7 +20,7 @@ HRI_HOT void hri_release(void *self) {
     if (hri_is_in_host_function())
         postpone(object);
     else
-        object->destroy(self);
+        hri_destroy_unlocked(object);
 }
 
 bool hri_has_postponed(void) {

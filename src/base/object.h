@@ -25,7 +25,8 @@ static inline void *hri_retain(void *self) {
     return self;
 }
 
-/* Accepts NULL. In a host function, which may not call a driver, destruction is postponed. */
+/* Accepts NULL. Destruction is postponed under a lock, and in a host function, which may not
+ * call a driver. */
 void hri_release(void *self);
 
 bool hri_has_postponed(void);

@@ -36,13 +36,6 @@ void hri_cond_init(pthread_cond_t *cond) {
     pthread_condattr_destroy(&attributes);
 }
 
-bool hri_cond_wait(pthread_cond_t *cond, pthread_mutex_t *mutex, uint64_t deadline) {
-    if (deadline == HRI_NEVER) return pthread_cond_wait(cond, mutex) == 0;
-    if (hri_now() >= deadline) return false;
-    struct timespec until = to_timespec(deadline);
-    return pthread_cond_timedwait(cond, mutex, &until) != ETIMEDOUT;
-}
-
 hr_status hri_thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *data) {
     static const int synchronous[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL};
     sigset_t blocked, previous;

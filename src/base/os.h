@@ -22,9 +22,6 @@ void hri_sleep(uint64_t nanoseconds);
 /* A condition variable on the monotonic clock, as hri_cond_wait needs. */
 void hri_cond_init(pthread_cond_t *cond);
 
-/* Returns false once `deadline` has passed. It may wake early, like any condition variable. */
-bool hri_cond_wait(pthread_cond_t *cond, pthread_mutex_t *mutex, uint64_t deadline);
-
 /* Starts a joinable thread that takes no asynchronous signal. `name` has 15 characters at most. */
 hr_status hri_thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *data);
 

@@ -63,6 +63,19 @@ int hr_error_native_code(void) {
     return last_native_code;
 }
 
+void hri_keeping_message(void (*function)(void *data), void *data) {
+    char head[SHORT_MESSAGE], *whole = long_message();
+    const int native_code = last_native_code;
+    memcpy(head, short_message, strlen(short_message) + 1);
+    if (whole) pthread_setspecific(long_message_key, NULL);
+    function(data);
+    char *other = long_message();
+    if (whole || other) pthread_setspecific(long_message_key, whole);
+    free(other);
+    memcpy(short_message, head, strlen(head) + 1);
+    last_native_code = native_code;
+}
+
 void hri_error_save(hri_error *error, hr_status status) {
     error->status = status;
     error->native_code = last_native_code;

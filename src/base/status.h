@@ -52,6 +52,9 @@ void hri_error_save(hri_error *error, hr_status status);
 /* Makes a saved failure this thread's, and returns its status. HR_OK changes nothing. */
 hr_status hri_error_raise(const hri_error *error);
 
+/* Calls a function whose failures must not replace the thread's message. */
+void hri_keeping_message(void (*function)(void *data), void *data);
+
 /* Copies a public options struct, which starts with its uint32_t size, into `out`. Fields that an
  * older caller lacks, or all if `given` is NULL, are zero. Fields from a newer caller must be zero.
  */

@@ -31,16 +31,17 @@ hr_status hri_wait_check(hri_wait *wait) {
     if (now < wait->next_check) return HR_OK;
     wait->next_check = now + CHECK_INTERVAL;
     bool (*check)(void) = atomic_load(&interrupt_check);
-    if (check && check()) return hri_fail(HR_ERROR_INTERRUPTED, "the wait was interrupted");
+    if (check && !hri_holds_lock() && check())
+        return hri_fail(HR_ERROR_INTERRUPTED, "the wait was interrupted");
     return HR_OK;
 }
 
-hr_status hri_wait_on(hri_wait *wait, pthread_cond_t *cond, pthread_mutex_t *mutex) {
+hr_status hri_wait_on(hri_wait *wait, pthread_cond_t *cond, hri_lock *lock) {
     const uint64_t until = wait->deadline < wait->next_check ? wait->deadline : wait->next_check;
-    if (hri_cond_wait(cond, mutex, until)) return HR_OK;
-    pthread_mutex_unlock(mutex);
+    if (hri_cond_wait(cond, lock, until)) return HR_OK;
+    hri_drop(lock);
     const hr_status status = hri_wait_check(wait);
-    pthread_mutex_lock(mutex);
+    hri_take(lock);
     return status;
 }
 

@@ -2,6 +2,7 @@
 #ifndef HRI_BASE_WAIT_H
 #define HRI_BASE_WAIT_H
 
+#include "base/lock.h"
 #include "base/os.h"
 
 typedef struct hri_wait {
@@ -14,11 +15,11 @@ hri_wait hri_wait_begin(uint64_t timeout);
 uint64_t hri_wait_remaining(const hri_wait *wait);
 
 /* HR_OK to go on waiting; HR_ERROR_TIMEOUT, which leaves the message alone, as polling must be
- * cheap; or HR_ERROR_INTERRUPTED. It runs the user's check, so no lock may be held. */
+ * cheap; or HR_ERROR_INTERRUPTED. Under a lock it skips the user's check. */
 hr_status hri_wait_check(hri_wait *wait);
 
-/* Sleeps on `cond` for one slice, and then checks with `mutex` unlocked. */
-hr_status hri_wait_on(hri_wait *wait, pthread_cond_t *cond, pthread_mutex_t *mutex);
+/* Sleeps on `cond` for one slice, and then checks with `lock` let go. */
+hr_status hri_wait_on(hri_wait *wait, pthread_cond_t *cond, hri_lock *lock);
 
 /* Gives a timeout its message, for a public call to return. */
 hr_status hri_wait_result(hr_status status);

@@ -4,6 +4,7 @@
 #include "backend/attributes.h"
 #include "backend/cpu/slots.h"
 #include "base/alloc.h"
+#include "base/lock.h"
 #include "base/map.h"
 
 typedef struct function {
@@ -13,7 +14,7 @@ typedef struct function {
 
 typedef struct module {
     hri_ptx_module *ptx;
-    pthread_mutex_t lock;
+    hri_lock lock;
     hri_map functions; /* by the address of the interpreter's kernel */
 } module;
 
@@ -30,7 +31,7 @@ static hr_status load(void *device, const char *code, size_t size, void **loaded
         free(self);
         return status;
     }
-    pthread_mutex_init(&self->lock, NULL);
+    self->lock.rank = HRI_RANK_BACKEND;
     *loaded = self;
     return HR_OK;
 }
@@ -42,7 +43,6 @@ static void unload(void *device, void *loaded) {
         free((function *)self->functions.entries[i].value);
     hri_map_free(&self->functions);
     hri_ptx_unload(self->ptx);
-    pthread_mutex_destroy(&self->lock);
     free(self);
 }
 
@@ -74,9 +74,9 @@ static hr_status get_function(void *device, void *loaded, const char *name, void
     module *self = loaded;
     const hri_ptx_kernel *kernel;
     HRI_TRY(hri_ptx_find_kernel(self->ptx, name, &kernel));
-    pthread_mutex_lock(&self->lock);
+    hri_take(&self->lock);
     const hr_status status = find_or_add(self, kernel, handle);
-    pthread_mutex_unlock(&self->lock);
+    hri_drop(&self->lock);
     return status;
 }
 

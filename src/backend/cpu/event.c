@@ -61,18 +61,18 @@ hr_status hri_cpu_event_open_shared(void *device, const hri_ipc_handle *handle, 
 
 static void destroy(void *device, void *self) {
     (void)device;
-    pthread_mutex_lock(&hri_cpu_lock);
+    hri_take(&hri_cpu_lock);
     hri_cpu_capture_forget(self);
-    pthread_mutex_unlock(&hri_cpu_lock);
+    hri_drop(&hri_cpu_lock);
     hri_release(self);
 }
 
 static hr_status run_stamp(void *payload, const atomic_bool *stop) {
     (void)stop;
     const stamp *task = payload;
-    pthread_mutex_lock(&hri_cpu_lock);
+    hri_take(&hri_cpu_lock);
     if (task->event->records == task->record) task->event->time = hri_now();
-    pthread_mutex_unlock(&hri_cpu_lock);
+    hri_drop(&hri_cpu_lock);
     hri_release(task->event);
     return HR_OK;
 }
@@ -108,9 +108,9 @@ static hr_status sync_event(void *device, void *handle, uint64_t timeout, bool m
 
 static hr_status elapsed(void *device, void *start, void *end, double *milliseconds) {
     (void)device;
-    pthread_mutex_lock(&hri_cpu_lock);
+    hri_take(&hri_cpu_lock);
     const int64_t nanoseconds = (int64_t)(((event *)end)->time - ((event *)start)->time);
-    pthread_mutex_unlock(&hri_cpu_lock);
+    hri_drop(&hri_cpu_lock);
     *milliseconds = (double)nanoseconds / HRI_MILLISECOND;
     return HR_OK;
 }

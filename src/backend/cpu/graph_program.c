@@ -120,12 +120,12 @@ hr_status hri_cpu_instantiate(void *device, void *graph, unsigned flags, void **
 void hri_cpu_destroy_executable(void *device, void *executable) {
     (void)device;
     hri_cpu_executable *self = executable;
-    pthread_mutex_lock(&hri_cpu_lock);
+    hri_take(&hri_cpu_lock);
     for (size_t i = 0; i < device_executables.count; i++)
         if (device_executables.items[i] == self)
             device_executables.items[i] = device_executables.items[--device_executables.count];
     hri_release(self->last_launch.queue);
-    pthread_mutex_unlock(&hri_cpu_lock);
+    hri_drop(&hri_cpu_lock);
     hri_release(self->program);
     free(self);
 }

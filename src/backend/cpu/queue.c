@@ -5,6 +5,7 @@
 #include <headrace/stream.h>
 
 #include "base/alloc.h"
+#include "base/lock.h"
 
 /* Pages are touched only as far as the backlog ever reaches. */
 enum { RING_SIZE = 4 << 20, TASK_ALIGNMENT = 16 };
@@ -42,7 +43,7 @@ struct hri_cpu_queue {
     unsigned syncs_waiting;
 };
 
-pthread_mutex_t hri_cpu_lock = PTHREAD_MUTEX_INITIALIZER;
+hri_lock hri_cpu_lock = HRI_LOCK(BACKEND);
 static pthread_cond_t progress;
 static hri_cpu_queue *queues, *legacy;
 static void *open_handles;
@@ -101,7 +102,7 @@ static void note_fault(hri_cpu_queue *queue, hr_status status) {
 
 static void run_wait(hri_cpu_queue *queue, hri_cpu_point point) {
     while (!is_past(point) && !queue->stop)
-        pthread_cond_wait(&progress, &hri_cpu_lock);
+        hri_cond_wait(&progress, &hri_cpu_lock, HRI_NEVER);
     fault *cause = fault_before(point);
     if (!is_past(point) && !is_failing(queue)) note_fault(queue, HR_ERROR_INTERRUPTED);
     if (cause && !cause->is_reported) spoil(queue, cause);
@@ -116,9 +117,9 @@ static void run_oldest(hri_cpu_queue *queue) {
     } else {
         if (queue->stop && !is_failing(queue)) note_fault(queue, HR_ERROR_INTERRUPTED);
         const atomic_bool *stop = is_failing(queue) ? NULL : &queue->stop;
-        pthread_mutex_unlock(&hri_cpu_lock);
+        hri_drop(&hri_cpu_lock);
         const hr_status status = oldest->run(oldest + 1, stop);
-        pthread_mutex_lock(&hri_cpu_lock);
+        hri_take(&hri_cpu_lock);
         if (status != HR_OK) note_fault(queue, status);
     }
     queue->head += oldest->size;
@@ -137,15 +138,15 @@ static void retire(hri_cpu_queue *queue) {
 
 static void *serve(void *data) {
     hri_cpu_queue *queue = data;
-    pthread_mutex_lock(&hri_cpu_lock);
+    hri_take(&hri_cpu_lock);
     while (queue->finished < queue->pushed || !queue->is_closed) {
         if (queue->finished < queue->pushed)
             run_oldest(queue);
         else
-            pthread_cond_wait(&queue->has_work, &hri_cpu_lock);
+            hri_cond_wait(&queue->has_work, &hri_cpu_lock, HRI_NEVER);
     }
     retire(queue);
-    pthread_mutex_unlock(&hri_cpu_lock);
+    hri_drop(&hri_cpu_lock);
     return NULL;
 }
 
@@ -189,20 +190,20 @@ void hri_cpu_queue_close(hri_cpu_queue *queue) {
 }
 
 static void close_per_thread(void *queue) {
-    pthread_mutex_lock(&hri_cpu_lock);
+    hri_take(&hri_cpu_lock);
     hri_cpu_queue_close(queue);
-    pthread_mutex_unlock(&hri_cpu_lock);
+    hri_drop(&hri_cpu_lock);
 }
 
 hr_status hri_cpu_queues_open(void) {
-    pthread_mutex_lock(&hri_cpu_lock);
+    hri_take(&hri_cpu_lock);
     hr_status status = HR_OK;
     if (!legacy) {
         status = hri_cpu_queue_create(0, true, &legacy);
         hri_cond_init(&progress);
         if (status == HR_OK) pthread_key_create(&per_thread_key, close_per_thread);
     }
-    pthread_mutex_unlock(&hri_cpu_lock);
+    hri_drop(&hri_cpu_lock);
     return status;
 }
 
@@ -379,7 +380,7 @@ void hri_cpu_queue_abandon(hri_cpu_queue *queue) {
     const bool is_interrupted = queue->stop || queue->abandoned > queue->finished;
     if (is_interrupted) stop_all(queue);
     while (!is_past(end))
-        pthread_cond_wait(&progress, &hri_cpu_lock);
+        hri_cond_wait(&progress, &hri_cpu_lock, HRI_NEVER);
     if (is_interrupted) recover(queue);
 }
 
@@ -414,8 +415,8 @@ static hr_status sync_all(hri_wait *wait) {
 
 hr_status hri_cpu_queues_sync(uint64_t timeout) {
     hri_wait wait = hri_wait_begin(timeout);
-    pthread_mutex_lock(&hri_cpu_lock);
+    hri_take(&hri_cpu_lock);
     const hr_status status = sync_all(&wait);
-    pthread_mutex_unlock(&hri_cpu_lock);
+    hri_drop(&hri_cpu_lock);
     return status;
 }

@@ -6,17 +6,18 @@
 #ifndef HRI_CPU_QUEUE_H
 #define HRI_CPU_QUEUE_H
 
+#include "base/lock.h"
 #include "base/object.h"
 #include "base/wait.h"
 
-extern pthread_mutex_t hri_cpu_lock;
+extern hri_lock hri_cpu_lock;
 
 /* Evaluates `expression`, an hr_status, under the lock. */
 #define HRI_CPU_LOCKED(expression)                 \
     __extension__({                                \
-        pthread_mutex_lock(&hri_cpu_lock);         \
+        hri_take(&hri_cpu_lock);                   \
         const hr_status hri_status = (expression); \
-        pthread_mutex_unlock(&hri_cpu_lock);       \
+        hri_drop(&hri_cpu_lock);                   \
         hri_status;                                \
     })
 

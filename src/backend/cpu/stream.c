@@ -17,10 +17,10 @@ static hr_status priority_range(void *device, int *highest) {
 
 static void destroy(void *device, void *stream) {
     (void)device;
-    pthread_mutex_lock(&hri_cpu_lock);
+    hri_take(&hri_cpu_lock);
     hri_cpu_capture_forget(stream);
     hri_cpu_queue_close(stream);
-    pthread_mutex_unlock(&hri_cpu_lock);
+    hri_drop(&hri_cpu_lock);
 }
 
 static hr_status look_up(void *stream, int *priority, bool *is_blocking, uint64_t *identity) {
@@ -63,9 +63,9 @@ static hr_status sync_stream(void *device, void *stream, uint64_t timeout) {
 static void abandon(void *device, void *stream) {
     (void)device;
     hri_cpu_queue *queue;
-    pthread_mutex_lock(&hri_cpu_lock);
+    hri_take(&hri_cpu_lock);
     if (hri_cpu_queue_of(stream, &queue) == HR_OK) hri_cpu_queue_abandon(queue);
-    pthread_mutex_unlock(&hri_cpu_lock);
+    hri_drop(&hri_cpu_lock);
 }
 
 const hri_stream_slots hri_cpu_stream_slots = {

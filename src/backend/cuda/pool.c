@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "backend/cuda/slots.h"
+#include "base/lock.h"
 
 typedef struct entry {
     void *device;
@@ -12,7 +13,7 @@ typedef struct entry {
     struct entry *next;
 } entry;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static hri_lock lock = HRI_LOCK(BACKEND);
 static entry *entries;
 
 static hr_status set(const entry *self, CUmemPool_attribute attribute, cuuint64_t value) {
@@ -61,14 +62,14 @@ static hr_status take(void *device, size_t max_size, void **pool) {
 }
 
 hr_status hri_cuda_pool_create(void *device, size_t max_size, void **pool) {
-    pthread_mutex_lock(&lock);
+    hri_take(&lock);
     const hr_status status = take(device, max_size, pool);
-    pthread_mutex_unlock(&lock);
+    hri_drop(&lock);
     return status;
 }
 
 void hri_cuda_pool_destroy(void *device, void *pool) {
-    pthread_mutex_lock(&lock);
+    hri_take(&lock);
     entry *found = entries;
     while (found->pool != pool)
         found = found->next;
@@ -76,7 +77,7 @@ void hri_cuda_pool_destroy(void *device, void *pool) {
     (void)set(found, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, 0);
     (void)hri_cuda_pool_trim(device, pool, 0);
     found->is_spare = true;
-    pthread_mutex_unlock(&lock);
+    hri_drop(&lock);
 }
 
 hr_status hri_cuda_pool_count(void *device, void *pool, hr_memory_counts *counts) {

@@ -177,7 +177,8 @@ static hr_status build(builder *b, hri_image **image) {
     size_t which;
     hr_status status = hri_unit_prepare(&b->unit, &b->source, headers, found);
     if (status == HR_OK) status = compile(b, &which, image);
-    if (status == HR_OK && headers && !headers->is_unsure && !hri_settings_skip_cache(&recipe->settings) &&
+    if (status == HR_OK && headers && !headers->is_unsure &&
+        !hri_settings_skip_cache(&recipe->settings) &&
         (!found || hri_headers_are_current(found, false)))
         hri_cache_store(b->keys[which], found, *image);
     hri_release(found);

@@ -36,8 +36,8 @@ static hr_status name_from_text(const hri_outline *outline, const hri_symbol *sy
     /* A macro can stand for several parameters, so even a definition with too few casts doubt. */
     size_t definitions = 0;
     *is_sure = !outline->has_hidden_kernels;
-    for (const hri_outlined_kernel *each = NULL;
-         *is_sure && (each = hri_outline_next(outline, bare, length, each));)
+    for (const hri_outlined_kernel *each = hri_outline_next(outline, bare, length, NULL);
+         *is_sure && each; each = hri_outline_next(outline, bare, length, each))
         if (!read_names(each->parameters, signature->count, names, !definitions++, is_sure))
             *is_sure = false;
     *is_sure &= definitions > 0;

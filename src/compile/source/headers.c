@@ -66,7 +66,8 @@ const hri_header *hri_headers_find(const hri_headers *headers, const char *path)
 
 bool hri_headers_locate(const hri_headers *headers, const char *path, hri_path *full) {
     if (path[0] == '/' || !headers->folder[0]) return hri_path_format(full, "%s", path);
-    return hri_path_format(full, "%s/%s", headers->folder, path + 2 * !strncmp(path, "./", 2));
+    return hri_path_format(full, "%s/%s", headers->folder,
+                           strncmp(path, "./", 2) ? path : path + 2);
 }
 
 hr_status hri_headers_read(const hri_headers *headers, const hri_header *file, hri_text *bytes) {

@@ -114,10 +114,11 @@ static hr_status hide_toolkit(hri_process *process, hri_text *overlay) {
     for (size_t i = 0; i < HRI_COUNT(folders); i++) {
         hri_path_format(&path, "%s/cuda_runtime.h", folders[i]);
         DIR *folder = access(path.text, F_OK) == 0 ? opendir(folders[i]) : NULL;
-        for (const struct dirent *found; folder && (found = readdir(folder));)
+        if (!folder) continue;
+        for (const struct dirent *found; (found = readdir(folder));)
             if (is_toolkits(found->d_name))
                 add_mapping(overlay, "file", folders[i], found->d_name, stand_in.text);
-        if (folder) closedir(folder);
+        closedir(folder);
     }
     return HR_OK;
 }

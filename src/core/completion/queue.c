@@ -16,7 +16,7 @@ _Static_assert(sizeof(hr_completion) == 16, "hr_completion is part of the ABI");
 struct hr_completion_queue {
     hri_object object;
     int descriptor;
-    pthread_mutex_t lock; /* for all below; taken before the watcher's */
+    hri_lock lock; /* for all below */
     pthread_cond_t has_done;
     hri_waits waits;
     unsigned sleepers;
@@ -27,7 +27,6 @@ struct hr_completion_queue {
 
 static void free_queue(hr_completion_queue *queue) {
     pthread_cond_destroy(&queue->has_done);
-    pthread_mutex_destroy(&queue->lock);
     free(queue);
 }
 
@@ -56,7 +55,7 @@ static void announce(hr_completion_queue *queue) {
 
 static hri_outlook watch(void *data, void (*wake)(void)) {
     hr_completion_queue *queue = data;
-    pthread_mutex_lock(&queue->lock);
+    hri_take(&queue->lock);
     const bool has_moved = needs_watching(queue) && hri_waits_poll(&queue->waits);
     if (has_moved) announce(queue);
     hri_outlook outlook = has_moved ? HRI_OUTLOOK_MOVING : HRI_OUTLOOK_OVER;
@@ -65,20 +64,20 @@ static hri_outlook watch(void *data, void (*wake)(void)) {
             wake && hri_waits_sleep(&queue->waits, wake) ? HRI_OUTLOOK_ASLEEP : HRI_OUTLOOK_WAITING;
     queue->is_watched = outlook != HRI_OUTLOOK_OVER;
     const bool is_released = queue->is_released;
-    pthread_mutex_unlock(&queue->lock);
+    hri_drop(&queue->lock);
     if (is_released) free_queue(queue);
     return outlook;
 }
 
 static void destroy(void *self) {
     hr_completion_queue *queue = self;
-    pthread_mutex_lock(&queue->lock);
+    hri_take(&queue->lock);
     hri_waits waits = queue->waits;
     queue->waits = (hri_waits){0};
     close(queue->descriptor);
     queue->is_released = true;
     const bool is_watched = queue->is_watched;
-    pthread_mutex_unlock(&queue->lock);
+    hri_drop(&queue->lock);
     if (!is_watched) free_queue(queue);
     hri_waits_destroy(&waits);
 }
@@ -96,7 +95,7 @@ hr_status hr_completion_queue_create(hr_completion_queue **created) {
         return HR_ERROR_OUT_OF_MEMORY;
     }
     hri_object_init(queue, destroy);
-    pthread_mutex_init(&queue->lock, NULL);
+    queue->lock.rank = HRI_RANK_QUEUE;
     hri_cond_init(&queue->has_done);
     queue->watched = (hri_watched){.poll = watch, .data = queue};
     *created = queue;
@@ -117,11 +116,11 @@ int hr_completion_queue_descriptor(const hr_completion_queue *queue) {
 
 void hr_completion_queue_set_polled(hr_completion_queue *queue, bool is_polled) {
     if (atomic_load(&hri_is_forked)) return;
-    pthread_mutex_lock(&queue->lock);
+    hri_take(&queue->lock);
     queue->is_polled = is_polled;
     announce(queue);
     if (!is_polled) ask_watcher(queue);
-    pthread_mutex_unlock(&queue->lock);
+    hri_drop(&queue->lock);
 }
 
 /* Takes what `contents` holds, whatever happens. */
@@ -130,10 +129,10 @@ static hr_status add(hr_completion_queue *queue, const hri_watch *contents) {
     hr_status status = added ? hri_watcher_start() : HR_ERROR_OUT_OF_MEMORY;
     if (status == HR_OK) {
         *added = *contents;
-        pthread_mutex_lock(&queue->lock);
+        hri_take(&queue->lock);
         status = hri_waits_add(&queue->waits, added);
         if (status == HR_OK) ask_watcher(queue);
-        pthread_mutex_unlock(&queue->lock);
+        hri_drop(&queue->lock);
     }
     if (status == HR_OK) return HR_OK;
     hri_mark_release(contents->mark);
@@ -167,7 +166,7 @@ hr_status hr_completion_queue_add_event(hr_completion_queue *queue, hr_event *ev
     HRI_REQUIRE(event);
     HRI_TRY(hri_check_process());
     if (event->share) return add_shared_event(queue, event, tag);
-    pthread_mutex_lock(&event->lock);
+    hri_take(&event->lock);
     const bool is_captured = event->is_captured;
     /* With no mark to keep to, it must not follow a later record if it is done already. */
     const bool is_asked =
@@ -178,7 +177,7 @@ hr_status hr_completion_queue_add_event(hr_completion_queue *queue, hr_event *ev
                                 .event = is_asked ? hri_retain(event) : NULL,
                                 .event_records = event->records,
                                 .is_before_mark = event->is_before_mark};
-    pthread_mutex_unlock(&event->lock);
+    hri_drop(&event->lock);
     if (!is_captured) return add(queue, &contents);
     return hri_fail(HR_ERROR_STATE, "the event was recorded in a graph capture, where it marks no "
                                     "work; record it on the stream that launches the graph");
@@ -189,9 +188,9 @@ static hr_status pause_taking(hr_completion_queue *queue, hri_wait *wait) {
     const uint64_t now = hri_now();
     if (now >= wait->deadline) return HR_ERROR_TIMEOUT;
     if (now - wait->start < SPIN_TIME && hri_waits_are_pending(&queue->waits)) {
-        pthread_mutex_unlock(&queue->lock);
+        hri_drop(&queue->lock);
         sched_yield();
-        pthread_mutex_lock(&queue->lock);
+        hri_take(&queue->lock);
         return HR_OK;
     }
     queue->sleepers++;
@@ -210,13 +209,13 @@ hr_status hr_completion_queue_take(hr_completion_queue *queue, uint64_t timeout,
     HRI_TRY(hri_check_process());
     hri_wait wait = hri_wait_begin(timeout);
     hr_status status = HR_OK;
-    pthread_mutex_lock(&queue->lock);
+    hri_take(&queue->lock);
     while (status == HR_OK && !queue->waits.done.first && !hri_waits_poll(&queue->waits))
         status = pause_taking(queue, &wait);
     const bool is_interrupted = status == HR_ERROR_INTERRUPTED;
     hri_watch *taken = is_interrupted ? NULL : hri_waits_take(&queue->waits, capacity);
     announce(queue);
-    pthread_mutex_unlock(&queue->lock);
+    hri_drop(&queue->lock);
     if (is_interrupted) return status;
     *count = 0;
     for (hri_watch *next; taken; taken = next) {

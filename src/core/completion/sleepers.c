@@ -8,26 +8,26 @@ typedef struct sleeper {
     void (*wake)(void);
 } sleeper;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static hri_lock lock = HRI_LOCK(LEAF);
 static sleeper sleepers[MOST_SLEEPERS];
 static size_t count;
 
 static void *serve(void *data) {
     sleeper *self = data;
     for (;;) {
-        pthread_mutex_lock(&lock);
+        hri_take(&lock);
         while (!self->fence)
-            pthread_cond_wait(&self->has_fence, &lock);
+            hri_cond_wait(&self->has_fence, &lock, HRI_NEVER);
         hri_fence *fence = self->fence;
         void (*wake)(void) = self->wake;
-        pthread_mutex_unlock(&lock);
+        hri_drop(&lock);
 
         fence->device->backend.event->sleep(fence->device->handle, fence->event);
 
-        pthread_mutex_lock(&lock);
+        hri_take(&lock);
         fence->sleep = HRI_SLEEP_NEVER;
         self->fence = NULL;
-        pthread_mutex_unlock(&lock);
+        hri_drop(&lock);
         hri_release(fence);
         wake();
     }
@@ -46,7 +46,7 @@ static sleeper *find_free(void) {
 }
 
 bool hri_sleep_on(hri_fence *fence, void (*wake)(void)) {
-    pthread_mutex_lock(&lock);
+    hri_take(&lock);
     sleeper *chosen = fence->sleep == HRI_SLEEP_POSSIBLE ? find_free() : NULL;
     if (chosen) {
         chosen->fence = hri_retain(fence);
@@ -55,6 +55,6 @@ bool hri_sleep_on(hri_fence *fence, void (*wake)(void)) {
         pthread_cond_signal(&chosen->has_fence);
     }
     const bool is_slept_on = fence->sleep == HRI_SLEEP_BEGUN;
-    pthread_mutex_unlock(&lock);
+    hri_drop(&lock);
     return is_slept_on;
 }

@@ -56,14 +56,14 @@ hr_status hri_waits_add(hri_waits *waits, hri_watch *watch) {
 static hr_status poll_event(const hri_watch *watch) {
     hr_event *event = watch->event;
     if (!event) return HR_OK;
-    if (pthread_mutex_trylock(&event->lock) != 0) return HR_ERROR_TIMEOUT;
+    if (!hri_try_take(&event->lock)) return HR_ERROR_TIMEOUT;
     const bool is_replaced = event->records != watch->event_records;
     hr_status status = HR_OK;
     if (!is_replaced || (!watch->mark.fence && !event->is_captured))
         status = HRI_CALL(event->device, event->sync, event->native, 0, true);
     else if (watch->is_before_mark)
         status = hri_fence_sync(watch->mark.fence, 0);
-    pthread_mutex_unlock(&event->lock);
+    hri_drop(&event->lock);
     return status;
 }
 

@@ -1,12 +1,7 @@
 #include "core/completion/watcher.h"
 
-#include <sched.h>
-#include <stdlib.h>
-#include <sys/prctl.h>
-#include <time.h>
-
-#include "base/os.h"
 #include "base/process.h"
+#include "base/service.h"
 
 #define SPIN_TIME (50 * HRI_MICROSECOND)
 #define SHORTEST_NAP (20 * HRI_MICROSECOND)
@@ -17,29 +12,24 @@
 /* An interrupt can take 400 microseconds to wake a sleeper, so shorter work than this is polled. */
 #define POLLING_TIME (20 * HRI_MILLISECOND)
 
-static struct {
-    pthread_mutex_t lock;
-    pthread_cond_t wake;
-    hri_watched *arrivals;
-    atomic_bool is_started, is_stopping;
-    bool has_news;
-    pthread_t thread;
+static _Atomic(hri_watched *) arrivals;
+static hri_lock pass_lock = HRI_LOCK(WATCHED);
+static hri_watched *watched;
 
-    pthread_mutex_t pass_lock; /* for `watched`; taken before any queue's lock */
-    hri_watched *watched;
-} watcher = {.lock = PTHREAD_MUTEX_INITIALIZER, .pass_lock = PTHREAD_MUTEX_INITIALIZER};
+static uint64_t turn(bool has_news);
+static void stop(void);
+static hri_service service = {"headrace-watch", turn, stop, .lock = HRI_LOCK(LEAF)};
 
 /* Gives the liveliest outlook. */
 static hri_outlook make_pass(void (*wake)(void)) {
     hri_outlook best = HRI_OUTLOOK_OVER;
-    pthread_mutex_lock(&watcher.pass_lock);
-    pthread_mutex_lock(&watcher.lock);
-    for (hri_watched *each; (each = watcher.arrivals); watcher.watched = each) {
-        watcher.arrivals = each->next;
-        each->next = watcher.watched;
+    hri_take(&pass_lock);
+    for (hri_watched *next, *each = atomic_exchange(&arrivals, NULL); each; each = next) {
+        next = each->next;
+        each->next = watched;
+        watched = each;
     }
-    pthread_mutex_unlock(&watcher.lock);
-    for (hri_watched **link = &watcher.watched; *link && !watcher.is_stopping;) {
+    for (hri_watched **link = &watched; *link && !service.is_stopping;) {
         hri_watched *each = *link, *next = each->next;
         const hri_outlook outlook = each->poll(each->data, wake);
         if (outlook == HRI_OUTLOOK_OVER)
@@ -48,7 +38,7 @@ static hri_outlook make_pass(void (*wake)(void)) {
             link = &each->next;
         if (outlook > best) best = outlook;
     }
-    pthread_mutex_unlock(&watcher.pass_lock);
+    hri_drop(&pass_lock);
     return best;
 }
 
@@ -69,71 +59,38 @@ static uint64_t nap_after(hri_outlook outlook, uint64_t quiet, uint64_t cost) {
     return nap > 10 * cost ? nap : 10 * cost;
 }
 
-static void *serve(void *unused) {
-    uint64_t last_news = 0, last_cost = 0;
-    /* By default the kernel may add 50 microseconds to each nap. */
-    prctl(PR_SET_TIMERSLACK, HRI_MICROSECOND);
-    pthread_mutex_lock(&watcher.lock);
-    while (!watcher.is_stopping) {
-        const uint64_t start = hri_now();
-        if (watcher.has_news) last_news = start;
-        watcher.has_news = false;
-        pthread_mutex_unlock(&watcher.lock);
-
-        const hri_outlook outlook =
-            make_pass(start - last_news < POLLING_TIME ? NULL : wake_from_sleeper);
-        const uint64_t end = hri_now(), cost = end - start;
-        if (outlook == HRI_OUTLOOK_MOVING) last_news = end;
-        /* One slow pass is more likely a pause of the thread than the price of polling. */
-        const uint64_t nap =
-            nap_after(outlook, end - last_news, cost < last_cost ? cost : last_cost);
-        last_cost = cost;
-        if (!nap) sched_yield();
-
-        pthread_mutex_lock(&watcher.lock);
-        if (nap && !watcher.has_news && !watcher.is_stopping)
-            hri_cond_wait(&watcher.wake, &watcher.lock, hri_deadline(nap));
-    }
-    pthread_mutex_unlock(&watcher.lock);
-    return unused;
+static uint64_t turn(bool has_news) {
+    static uint64_t last_news, last_cost;
+    const uint64_t start = hri_now();
+    if (has_news) last_news = start;
+    const hri_outlook outlook =
+        make_pass(start - last_news < POLLING_TIME ? NULL : wake_from_sleeper);
+    const uint64_t end = hri_now(), cost = end - start;
+    if (outlook == HRI_OUTLOOK_MOVING) last_news = end;
+    /* One slow pass is more likely a pause of the thread than the price of polling. */
+    const uint64_t nap = nap_after(outlook, end - last_news, cost < last_cost ? cost : last_cost);
+    last_cost = cost;
+    return nap;
 }
 
 static void stop(void) {
-    if (atomic_load(&hri_is_forked)) return;
-    pthread_mutex_lock(&watcher.lock);
-    watcher.is_stopping = true;
-    pthread_cond_signal(&watcher.wake);
-    pthread_mutex_unlock(&watcher.lock);
-    struct timespec limit;
-    clock_gettime(CLOCK_REALTIME, &limit);
-    limit.tv_sec++;
-    pthread_timedjoin_np(watcher.thread, NULL, &limit);
+    if (hri_is_forked) return;
+    hri_service_stop(&service);
     /* A sleeper's pass is through after this, and later ones poll nothing. */
-    if (pthread_mutex_timedlock(&watcher.pass_lock, &limit) == 0)
-        pthread_mutex_unlock(&watcher.pass_lock);
+    for (int tries = 0; tries < 1000; tries++, hri_sleep(HRI_MILLISECOND)) {
+        if (!hri_try_take(&pass_lock)) continue;
+        hri_drop(&pass_lock);
+        return;
+    }
 }
 
 hr_status hri_watcher_start(void) {
-    if (HRI_LIKELY(atomic_load(&watcher.is_started))) return HR_OK;
-    hr_status status = HR_OK;
-    pthread_mutex_lock(&watcher.lock);
-    if (!watcher.is_started) {
-        hri_cond_init(&watcher.wake);
-        status = hri_thread_start(&watcher.thread, "headrace-watch", serve, NULL);
-        if (status == HR_OK) atexit(stop);
-        watcher.is_started = status == HR_OK;
-    }
-    pthread_mutex_unlock(&watcher.lock);
-    return status;
+    return hri_service_start(&service);
 }
 
 void hri_watcher_wake(hri_watched *added) {
-    pthread_mutex_lock(&watcher.lock);
-    if (added) {
-        added->next = watcher.arrivals;
-        watcher.arrivals = added;
+    if (added) added->next = arrivals;
+    while (added && !atomic_compare_exchange_weak(&arrivals, &added->next, added)) {
     }
-    watcher.has_news = true;
-    pthread_mutex_unlock(&watcher.lock);
-    pthread_cond_signal(&watcher.wake);
+    hri_service_wake(&service);
 }

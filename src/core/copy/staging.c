@@ -20,7 +20,7 @@ typedef struct lane {
 } lane;
 
 typedef struct hri_staging {
-    pthread_mutex_t lock; /* one copy at a time: it has all the bandwidth that there is */
+    hri_lock lock; /* one copy at a time: it has all the bandwidth that there is */
     lane lanes[MOST_LANES];
 } staging;
 
@@ -134,14 +134,14 @@ hr_status hri_copy_staged(hr_device *device, const hri_copy_plan *plan, int host
     if (!self) {
         staging *made = HRI_NEW(staging);
         if (!made) return HR_ERROR_OUT_OF_MEMORY;
-        pthread_mutex_init(&made->lock, NULL);
+        made->lock.rank = HRI_RANK_STAGING;
         if (atomic_compare_exchange_strong(&device->staging, &self, made))
             self = made;
         else
             free(made);
     }
-    pthread_mutex_lock(&self->lock);
+    hri_take(&self->lock);
     const hr_status status = run_job(device, self, plan, host_side);
-    pthread_mutex_unlock(&self->lock);
+    hri_drop(&self->lock);
     return status;
 }

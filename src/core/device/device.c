@@ -86,7 +86,7 @@ hr_status hr_device_sync(hr_device *device, uint64_t timeout) {
     const hr_status status = HRI_CALL(device, device->sync, timeout);
     if (hri_checks() && hri_has_ended(status)) hri_race_reach_device(device, tick);
     HRI_TRY(hri_wait_result(status));
-    hri_reaper_collect();
+    if (timeout == HR_FOREVER) hri_reaper_collect();
     return HR_OK;
 }
 

@@ -7,6 +7,7 @@
 #include <headrace/device.h>
 
 #include "backend/backend.h"
+#include "base/lock.h"
 #include "base/process.h"
 #include "core/race/race.h"
 
@@ -31,10 +32,10 @@ struct hr_device {
     struct hri_copy_kernels *_Atomic copy_kernels;
     struct hri_staging *_Atomic staging;
 
-    pthread_mutex_t timeline_lock; /* taken before a timeline's own */
+    hri_lock timeline_lock;
     struct hri_timeline *timelines;
 
-    pthread_mutex_t fence_lock;
+    hri_lock fence_lock;
     struct hri_fence *spare_fences[2]; /* plain, and sleepable */
 };
 

@@ -4,11 +4,12 @@
 
 #include "backend/attributes.h"
 #include "base/alloc.h"
+#include "base/lock.h"
 #include "core/device/device.h"
 #include "core/device/nvtx.h"
 #include "core/stream/stream.h"
 
-static pthread_mutex_t open_lock = PTHREAD_MUTEX_INITIALIZER;
+static hri_lock open_lock = HRI_LOCK(DEVICES);
 static _Atomic(hr_device *) cpu, gpus[HRI_MAX_DEVICES];
 static _Thread_local hr_device *chosen; /* by hr_device_set_current */
 
@@ -95,8 +96,8 @@ static hr_status set_up(hr_device *self) {
     for (int i = 0; i < 16; i++)
         digits += snprintf(digits, 4, i >= 4 && i <= 10 && i % 2 == 0 ? "-%02x" : "%02x",
                            self->facts.uuid[i]);
-    pthread_mutex_init(&self->timeline_lock, NULL);
-    pthread_mutex_init(&self->fence_lock, NULL);
+    self->timeline_lock.rank = HRI_RANK_TIMELINES;
+    self->fence_lock.rank = HRI_RANK_LEAF;
     return hri_stream_create_default(self, &self->default_stream);
 }
 
@@ -108,7 +109,7 @@ static hr_status open_slot(_Atomic(hr_device *) *slot, const hri_backend *backen
     hri_watch_for_fork();
     (void)hr_is_checking(); /* reads HEADRACE_CHECK */
     hr_status status = HR_OK;
-    pthread_mutex_lock(&open_lock);
+    hri_take(&open_lock);
     hr_device *opened = atomic_load(slot);
     if (!opened) {
         opened = HRI_NEW(hr_device);
@@ -119,7 +120,7 @@ static hr_status open_slot(_Atomic(hr_device *) *slot, const hri_backend *backen
         else
             free(opened);
     }
-    pthread_mutex_unlock(&open_lock);
+    hri_drop(&open_lock);
     if (status == HR_OK) *device = opened;
     return status;
 }

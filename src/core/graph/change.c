@@ -8,6 +8,7 @@ typedef struct swap {
 
 /* It holds what is new until the change is taken, and from then on what is old. */
 struct hri_change {
+    hri_object object;
     hr_executable *executable;
     HRI_VECTOR(swap) swaps;
     bool is_whole; /* the two below are swapped too */
@@ -28,12 +29,17 @@ static void free_change(void *data) {
     free(change);
 }
 
+static void retire(void *change) {
+    hri_retire(&((hri_change *)change)->retiree);
+}
+
 hr_status hri_change_begin(hr_executable *executable, hri_change **begun) {
     hri_change *change = HRI_NEW(hri_change);
     if (!change) return HR_ERROR_OUT_OF_MEMORY;
+    hri_object_init(change, retire);
     change->executable = executable;
     hri_usage_init(&change->launches);
-    pthread_mutex_lock(&executable->lock);
+    hri_take(&executable->lock);
     const hr_status status = hri_usage_copy(&change->launches, &executable->uses->usage);
     if (status == HR_OK)
         *begun = change;
@@ -145,14 +151,12 @@ static bool take(hri_change *change) {
 }
 
 hr_status hri_change_end(hri_change *change, hr_status status) {
-    hri_error error;
-    if (status != HR_OK) hri_error_save(&error, status);
     const bool must_wait = status == HR_OK && take(change);
-    pthread_mutex_unlock(&change->executable->lock);
+    hri_drop(&change->executable->lock);
     change->retiree = (hri_retiree){must_wait ? &change->launches : NULL, free_change, change,
                                     false, .stalls = NULL};
-    hri_retire(&change->retiree);
-    return status == HR_OK ? HR_OK : hri_error_raise(&error);
+    hri_release(change);
+    return status;
 }
 
 static bool has_same_place(const hri_outline *own, size_t first, const hri_outline *other,
@@ -290,12 +294,12 @@ static hr_status access_enabled(hr_executable *executable, hr_node *node, bool s
         return hri_fail(HR_ERROR_INVALID, "%s cannot be disabled; only a kernel, copy or fill can",
                         hri_name_entry(self.entry).text);
     if (sets) {
-        pthread_mutex_lock(&executable->lock);
+        hri_take(&executable->lock);
         status = HRI_CALL(executable->device, graph->enable, executable->native,
                           (hri_node_place){node->native, self.index}, *is_enabled);
         if (status == HR_OK) self.entry->is_disabled = !*is_enabled;
         hri_note_change(executable);
-        pthread_mutex_unlock(&executable->lock);
+        hri_drop(&executable->lock);
     }
     *is_enabled = !self.entry->is_disabled;
     return status;

@@ -19,7 +19,6 @@ static void finish(void *data) {
     free(self->check.acts);
     free(self->effects.items);
     free((void *)self->records.items);
-    pthread_mutex_destroy(&self->lock);
     free(self);
 }
 
@@ -150,7 +149,7 @@ hr_status hr_graph_instantiate(hr_graph *graph, const hr_executable_options *giv
         return HR_ERROR_OUT_OF_MEMORY;
     }
     hri_object_init(self, destroy);
-    pthread_mutex_init(&self->lock, NULL);
+    self->lock.rank = HRI_RANK_EXECUTABLE;
     self->device = graph->family->device;
     self->flags = options.flags;
     self->followed_to = UINT64_MAX;
@@ -253,9 +252,9 @@ HRI_HOT hr_status hr_executable_launch(hr_executable *executable, hr_stream *str
     HRI_TRY(check_stream(executable, stream));
     HRI_TRY(hri_stream_timeline(stream, &timeline));
     HRI_TRY(hri_follow_launched(executable, stream));
-    pthread_mutex_lock(&executable->lock);
+    hri_take(&executable->lock);
     const hr_status status = launch(executable, stream, timeline);
-    pthread_mutex_unlock(&executable->lock);
+    hri_drop(&executable->lock);
     return status;
 }
 
@@ -263,9 +262,9 @@ hr_status hr_executable_upload(hr_executable *executable, hr_stream *stream) {
     HRI_REQUIRE(executable);
     HRI_REQUIRE(stream);
     HRI_TRY(check_stream(executable, stream));
-    pthread_mutex_lock(&executable->lock);
+    hri_take(&executable->lock);
     const hr_status status =
         HRI_CALL(stream->device, graph->upload, executable->native, stream->native);
-    pthread_mutex_unlock(&executable->lock);
+    hri_drop(&executable->lock);
     return status;
 }

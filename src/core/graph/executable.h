@@ -2,6 +2,7 @@
 #ifndef HRI_CORE_EXECUTABLE_H
 #define HRI_CORE_EXECUTABLE_H
 
+#include "base/lock.h"
 #include "core/graph/outline.h"
 
 /* Graph memory that a launch leaves allocated, or that it frees for another graph. */
@@ -25,7 +26,7 @@ struct hr_executable {
     HRI_VECTOR(hri_memory_effect) effects;
     HRI_VECTOR(const hri_entry *) records;
 
-    pthread_mutex_t lock;
+    hri_lock lock;
     uint64_t launches;
     hri_shared_usage *uses; /* shared with each buffer that it has used */
     hri_handles fences;     /* of allocations that may not be done yet */

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-pthread_mutex_t hri_graph_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+hri_lock hri_graph_lock = HRI_LOCK(GRAPHS);
 
 static void destroy_native(void *self) {
     hri_native_graph *native = self;

@@ -2,21 +2,22 @@
 #ifndef HRI_CORE_GRAPH_H
 #define HRI_CORE_GRAPH_H
 
+#include "base/lock.h"
 #include "base/map.h"
 #include "core/graph/work.h"
 
-/* One recursive lock guards all graphs and captures, and is needed by every call below. Releases
+/* One lock guards all graphs and captures, and is needed by every call below. Releases
  * do not take it, and launches only to follow the graphs that their kernels launch. */
-extern pthread_mutex_t hri_graph_lock;
+extern hri_lock hri_graph_lock;
 
 /* Evaluates `expression`, an hr_status, under the lock. */
 #define HRI_GRAPH_LOCKED(expression)                       \
     __extension__({                                        \
         hr_status hri_locked_status = hri_check_process(); \
         if (hri_locked_status == HR_OK) {                  \
-            pthread_mutex_lock(&hri_graph_lock);           \
+            hri_take(&hri_graph_lock);                     \
             hri_locked_status = (expression);              \
-            pthread_mutex_unlock(&hri_graph_lock);         \
+            hri_drop(&hri_graph_lock);                     \
         }                                                  \
         hri_locked_status;                                 \
     })

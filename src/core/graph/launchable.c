@@ -1,7 +1,7 @@
 #include "core/graph/launchable.h"
 
 /* Those that kernels may launch. They are not held. */
-static pthread_mutex_t launchable_lock = PTHREAD_MUTEX_INITIALIZER;
+static hri_lock launchable_lock = HRI_LOCK(LAUNCHABLE);
 static hri_handles launchable;
 static atomic_bool has_launchable;
 
@@ -22,20 +22,20 @@ static hr_status find_launched(hri_work *work) {
 
 hr_status hri_find_launched(hri_work *work) {
     if (!has_launchable) return HR_OK;
-    pthread_mutex_lock(&launchable_lock);
+    hri_take(&launchable_lock);
     const hr_status status = find_launched(work);
-    pthread_mutex_unlock(&launchable_lock);
+    hri_drop(&launchable_lock);
     return status;
 }
 
 hr_status hri_set_launchable(hr_executable *self, bool is_launchable) {
     if (!(self->flags & HR_EXECUTABLE_DEVICE_LAUNCH)) return HR_OK;
-    pthread_mutex_lock(&launchable_lock);
+    hri_take(&launchable_lock);
     for (size_t i = 0; i < launchable.count; i++)
         if (launchable.items[i] == self) launchable.items[i] = launchable.items[--launchable.count];
     const hr_status status = is_launchable ? HRI_PUSH(&launchable, self) : HR_OK;
     has_launchable = launchable.count > 0;
-    pthread_mutex_unlock(&launchable_lock);
+    hri_drop(&launchable_lock);
     return status;
 }
 
@@ -56,10 +56,10 @@ static hr_status list_launched(const hr_executable *launcher, hri_handles *found
 
 static hr_status adopt_all(hr_executable *self, const hri_outline *outline) {
     hr_status status = HR_OK;
-    pthread_mutex_lock(&self->lock);
+    hri_take(&self->lock);
     for (size_t i = 0; i < outline->entries.count && status == HR_OK; i++)
         status = hri_executable_adopt(self, outline->entries.items[i].work);
-    pthread_mutex_unlock(&self->lock);
+    hri_drop(&self->lock);
     return status;
 }
 

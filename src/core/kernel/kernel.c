@@ -225,7 +225,8 @@ static hr_status find_signature(hr_kernel *kernel) {
     if (kernel->part && !(symbol && symbol->signature))
         HRI_TRY(hri_kernel_add_device(kernel, NULL, &kernel->first));
     if (kernel->first || symbol)
-        kernel->signature = hri_retain(kernel->first ? kernel->first->signature : symbol->signature);
+        kernel->signature =
+            hri_retain(kernel->first ? kernel->first->signature : symbol->signature);
     else if (kernel->template)
         kernel->signature = hri_retain(kernel->template->signature);
     else

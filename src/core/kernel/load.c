@@ -68,29 +68,33 @@ static hr_status load_image(hri_loaded_module *loaded) {
     return status;
 }
 
+static hri_loaded_module *find(const hr_module *module, const hri_part *part,
+                               const hr_device *device) {
+    hri_assert_held(HRI_RANK_MODULE);
+    hri_loaded_module *found = module->loaded;
+    while (found && (found->device != device || found->part != part))
+        found = found->next;
+    return found;
+}
+
+/* `main` is NULL unless the part uses the module's variables. */
 static hr_status find_or_load(hr_module *module, const hri_part *part, hr_device *device,
+                              hri_image *image, const hri_loaded_module *main,
                               hri_loaded_module **found) {
-    for (*found = module->loaded; *found; *found = (*found)->next)
-        if ((*found)->device == device && (*found)->part == part) return HR_OK;
-    const hri_target target = hri_target_of(device);
-    hri_image *image;
-    HRI_TRY(hri_recipe_build_to_run(part->recipe, &target, &image));
-    const bool shares = part != &module->main && image->has_mutable_globals;
-    hr_status status = shares ? find_or_load(module, &module->main, device, found) : HR_OK;
-    hri_loaded_module *loaded = status == HR_OK ? HRI_NEW(hri_loaded_module) : NULL;
-    if (!loaded) {
-        hri_release(image);
-        return status == HR_OK ? HR_ERROR_OUT_OF_MEMORY : status;
-    }
+    *found = find(module, part, device);
+    if (*found) return HR_OK;
+    hri_loaded_module *loaded = HRI_NEW(hri_loaded_module);
+    if (!loaded) return HR_ERROR_OUT_OF_MEMORY;
     hri_object_init(loaded, retire);
     hri_usage_init(&loaded->usage);
     loaded->device = device;
     loaded->part = part;
-    loaded->image = image;
-    for (hri_loaded_module *each = module->loaded; shares && !loaded->earlier; each = each->next)
-        if (each->device == device && (each->earlier || each == *found))
+    loaded->image = hri_retain(image);
+    for (hri_loaded_module *each = module->loaded; main && each && !loaded->earlier;
+         each = each->next)
+        if (each->device == device && (each->earlier || each == main))
             loaded->earlier = hri_retain(each);
-    status = load_image(loaded);
+    const hr_status status = load_image(loaded);
     if (status != HR_OK) {
         free_loaded(loaded);
         return status;
@@ -106,9 +110,19 @@ hr_status hri_module_on(hr_module *module, const hri_part *part, hr_device *devi
     HRI_TRY(hri_check_process());
     if (!device) device = module->device;
     if (!device) HRI_TRY(hr_device_open(NULL, &device));
-    pthread_mutex_lock(&module->lock);
-    const hr_status status = find_or_load(module, part ? part : &module->main, device, loaded);
-    pthread_mutex_unlock(&module->lock);
+    if (!part) part = &module->main;
+    *loaded = HRI_LOCKED(&module->lock, find(module, part, device));
+    if (*loaded) return HR_OK;
+    const hri_target target = hri_target_of(device);
+    hri_image *image;
+    hri_loaded_module *main = NULL;
+    HRI_TRY(hri_recipe_build_to_run(part->recipe, &target, &image));
+    hr_status status = part != &module->main && image->has_mutable_globals
+                           ? hri_module_on(module, NULL, device, &main)
+                           : HR_OK;
+    if (status == HR_OK)
+        status = HRI_LOCKED(&module->lock, find_or_load(module, part, device, image, main, loaded));
+    hri_release(image);
     return status;
 }
 

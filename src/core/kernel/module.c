@@ -39,7 +39,6 @@ static void destroy(void *self) {
         free(each);
     }
     clear_part(&module->main);
-    pthread_mutex_destroy(&module->lock);
     free(module);
 }
 
@@ -51,7 +50,7 @@ static hr_status create(hr_device *device, hri_recipe *recipe, hr_module **creat
         return HR_ERROR_OUT_OF_MEMORY;
     }
     hri_object_init(module, destroy);
-    pthread_mutex_init(&module->lock, NULL);
+    module->lock.rank = HRI_RANK_MODULE;
     module->main.recipe = recipe;
     module->device = device;
     const hr_status status = build_first(recipe, device, &module->main.image);
@@ -170,20 +169,34 @@ hr_status hr_module_save(hr_module *module, const void **bytes, size_t *size) {
     HRI_REQUIRE(bytes);
     HRI_REQUIRE(size);
     HRI_TRY(hri_check_process());
-    pthread_mutex_lock(&module->lock);
+    hri_take(&module->lock);
     const hr_status status =
         module->saved ? HR_OK
                       : hri_recipe_save(module->main.recipe, &module->saved, &module->saved_size);
-    pthread_mutex_unlock(&module->lock);
+    hri_drop(&module->lock);
     HRI_TRY(status);
     *bytes = module->saved;
     *size = module->saved_size;
     return HR_OK;
 }
 
-static hr_status add_instance(hr_module *module, const char *expression, hri_part **added) {
-    for (*added = module->main.next; *added; *added = (*added)->next)
-        if (strcmp((*added)->expression, expression) == 0) return HR_OK;
+/* Lists `made`, unless the module has that instance already. Gives the one that is listed. */
+static hri_part *list_part(hr_module *module, const char *expression, hri_part *made) {
+    hri_assert_held(HRI_RANK_MODULE);
+    for (hri_part *each = module->main.next; each; each = each->next)
+        if (strcmp(each->expression, expression) == 0) return each;
+    if (made) {
+        made->next = module->main.next;
+        module->main.next = made;
+    }
+    return made;
+}
+
+hr_status hri_module_instantiate(hr_module *module, const char *expression,
+                                 const hri_part **found) {
+    HRI_TRY(hri_check_process());
+    *found = HRI_LOCKED(&module->lock, list_part(module, expression, NULL));
+    if (*found) return HR_OK;
     hri_part *part = HRI_NEW(hri_part);
     if (!part) return HR_ERROR_OUT_OF_MEMORY;
     part->expression = hri_copy_string(expression);
@@ -193,22 +206,10 @@ static hr_status add_instance(hr_module *module, const char *expression, hri_par
     if (status == HR_OK)
         status = build(part->recipe, hri_module_is_for_absent_gpu(module) ? NULL : module->device,
                        &part->image);
-    if (status != HR_OK) {
+    if (status == HR_OK) *found = HRI_LOCKED(&module->lock, list_part(module, expression, part));
+    if (*found != part) {
         clear_part(part);
         free(part);
-        return hri_fail_within(status, "building %s", expression);
     }
-    part->next = module->main.next;
-    *added = module->main.next = part;
-    return HR_OK;
-}
-
-hr_status hri_module_instantiate(hr_module *module, const char *expression, const hri_part **part) {
-    hri_part *added;
-    HRI_TRY(hri_check_process());
-    pthread_mutex_lock(&module->lock);
-    const hr_status status = add_instance(module, expression, &added);
-    pthread_mutex_unlock(&module->lock);
-    *part = added;
-    return status;
+    return status == HR_OK ? HR_OK : hri_fail_within(status, "building %s", expression);
 }

@@ -5,6 +5,7 @@
 #include <headrace/kernel.h>
 #include <headrace/module.h>
 
+#include "base/lock.h"
 #include "compile/template.h"
 #include "core/lifetime/reaper.h"
 
@@ -34,7 +35,7 @@ struct hr_module {
     hr_device *device; /* that it was made for; or NULL */
     hri_part main;     /* the first of its parts */
 
-    pthread_mutex_t lock; /* held while it is built or loaded */
+    hri_lock lock; /* over its parts, and all below */
     hri_loaded_module *loaded;
     char *saved;
     size_t saved_size;

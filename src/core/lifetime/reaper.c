@@ -1,151 +1,122 @@
+/* A pass takes the list of retirees, polls them, puts back those that must wait, and finishes the
+ * rest. It holds no lock while it polls or finishes, so several passes may be under way. */
 #include "core/lifetime/reaper.h"
 
-#include <time.h>
+#include <stdlib.h>
 
-#include "base/alloc.h"
-#include "base/os.h"
+#include "base/service.h"
+#include "base/wait.h"
 
 #define SHORTEST_PAUSE HRI_MILLISECOND
 #define LONGEST_PAUSE (32 * HRI_MILLISECOND)
 
-typedef struct list {
-    hri_retiree *first, *last;
-} list;
+/* A sync waits for another thread's pass until that is so old. A user's release may take long. */
+#define PATIENCE (5 * HRI_MILLISECOND)
+
+typedef void finisher(void *data);
 
 static struct {
-    pthread_mutex_t lock; /* for `arrivals` and the thread's state */
-    pthread_cond_t wake;
-    list arrivals;
-    bool is_started, is_idle, is_stopping;
-    pthread_t thread;
+    hri_lock lock;
+    pthread_cond_t pass_has_ended;
+    hri_link waiting;
+    unsigned passes;
+    uint64_t last_start;
+    atomic_size_t count; /* of retirees that are not finished */
+    atomic_bool has_arrivals, is_idle;
+} reaper = {.lock = HRI_LOCK(LEAF), .is_idle = true};
 
-    pthread_mutex_t pass_lock; /* for `waiting`, and held while any of it is finished */
-    list waiting;
-    atomic_size_t count;
+/* Drops the lock. */
+static void begin_pass(hri_link *taken) {
+    hri_assert_held(HRI_RANK_LEAF);
+    hri_list_move(taken, &reaper.waiting);
+    reaper.passes++;
+    reaper.last_start = hri_now();
+    hri_is_reaping = true;
+    hri_drop(&reaper.lock);
+}
 
-    pthread_mutex_t slow_lock; /* held while what blocks is finished; taken before `pass_lock` */
-} reaper = {.lock = PTHREAD_MUTEX_INITIALIZER,
-            .pass_lock = PTHREAD_MUTEX_INITIALIZER,
-            .slow_lock = PTHREAD_MUTEX_INITIALIZER};
-
-/* A user's release function may itself sync a stream. */
-static _Thread_local bool is_in_pass;
-
-static void append(list *to, hri_retiree *retiree) {
-    retiree->next = NULL;
-    *(to->first ? &to->last->next : &to->first) = retiree;
-    to->last = retiree;
+static void put_back(hri_link *retirees, bool ends_pass) {
+    hri_take(&reaper.lock);
+    hri_list_move(retirees, &reaper.waiting);
+    hri_list_move(&reaper.waiting, retirees);
+    reaper.passes -= ends_pass;
+    hri_is_reaping = !ends_pass;
+    hri_drop(&reaper.lock);
+    if (ends_pass) pthread_cond_broadcast(&reaper.pass_has_ended);
 }
 
 static void finish(hri_retiree *retiree) {
     retiree->finish(retiree->data);
-    atomic_fetch_sub(&reaper.count, 1);
+    reaper.count--;
 }
 
-/* Finishes what is ready. What blocks goes to `slow`, or stays if that is NULL. */
-static void make_pass(list *slow) {
-    pthread_mutex_lock(&reaper.pass_lock);
-    is_in_pass = true;
-    pthread_mutex_lock(&reaper.lock);
-    hri_retiree *const chains[] = {reaper.waiting.first, reaper.arrivals.first};
-    reaper.waiting = reaper.arrivals = (list){0};
-    pthread_mutex_unlock(&reaper.lock);
-    for (size_t i = 0; i < HRI_COUNT(chains); i++) {
-        for (hri_retiree *next, *each = chains[i]; each; each = next) {
-            next = each->next;
-            if ((each->blocks && !slow) || (each->usage && !hri_usage_poll(each->usage)))
-                append(&reaper.waiting, each);
-            else if (each->blocks)
-                append(slow, each);
-            else
-                finish(each);
-        }
-    }
-    is_in_pass = false;
-    pthread_mutex_unlock(&reaper.pass_lock);
-}
-
-static void put_back(hri_retiree *retiree) {
-    pthread_mutex_lock(&reaper.pass_lock);
-    append(&reaper.waiting, retiree);
-    pthread_mutex_unlock(&reaper.pass_lock);
-}
-
-/* Gives the time that polling took. */
-static uint64_t finish_all_ready(void (*urgent)(void *data)) {
-    list slow = {0};
-    const hr_device *busy = NULL;
-    pthread_mutex_lock(&reaper.slow_lock);
+/* Drops the lock. What `urgent` finishes does not wait for an idle device. Gives the time that
+ * polling took. */
+static uint64_t make_pass(bool may_block, finisher *urgent) {
+    hri_link taken = {0}, waiting = {0}, ready[2] = {{0}, {0}};
     const uint64_t start = hri_now();
-    make_pass(&slow);
+    begin_pass(&taken);
+    for (hri_link *link; (link = hri_list_take(&taken));) {
+        const hri_retiree *each = HRI_HOLDER(link, hri_retiree, link);
+        const bool waits =
+            (each->blocks && !may_block) || (each->usage && !hri_usage_poll(each->usage));
+        hri_list_append(waits ? &waiting : &ready[each->blocks], link);
+    }
     const uint64_t cost = hri_now() - start;
-    is_in_pass = true;
-    for (hri_retiree *next, *each = slow.first; each; each = next) {
-        next = each->next;
+    put_back(&waiting, false);
+    hri_list_move(&ready[false], &ready[true]);
+    const hr_device *busy = NULL;
+    for (hri_link *link; (link = hri_list_take(&ready[false]));) {
+        hri_retiree *each = HRI_HOLDER(link, hri_retiree, link);
         /* Asked anew for each, as the one before may have taken milliseconds. */
         if (each->stalls && each->finish != urgent &&
             (each->stalls == busy || !hri_device_looks_idle(each->stalls))) {
             busy = each->stalls;
-            put_back(each);
+            hri_list_append(&waiting, link);
         } else {
             finish(each);
         }
     }
-    is_in_pass = false;
-    pthread_mutex_unlock(&reaper.slow_lock);
+    put_back(&waiting, true);
     return cost;
 }
 
-static void *serve(void *unused) {
-    uint64_t pause = SHORTEST_PAUSE;
-    pthread_mutex_lock(&reaper.lock);
-    while (!reaper.is_stopping) {
-        reaper.is_idle = atomic_load(&reaper.count) == 0;
-        hri_cond_wait(&reaper.wake, &reaper.lock, reaper.is_idle ? HRI_NEVER : hri_deadline(pause));
-        if (reaper.is_stopping) break;
-        const bool has_arrivals = reaper.arrivals.first != NULL;
-        pthread_mutex_unlock(&reaper.lock);
-
-        const uint64_t cost = finish_all_ready(NULL);
-        /* Long work is polled less and less often, and a long list takes a tenth of a core. */
-        const uint64_t floor = 10 * cost;
-        pause = has_arrivals ? SHORTEST_PAUSE : pause < LONGEST_PAUSE ? 2 * pause : LONGEST_PAUSE;
-        if (pause < floor) pause = floor;
-        pthread_mutex_lock(&reaper.lock);
-    }
-    pthread_mutex_unlock(&reaper.lock);
-    return unused;
+/* Long work is polled less and less often, and a long list takes a tenth of a core. After an idle
+ * time it first naps, as the sync that often follows a release does the job itself. */
+static uint64_t turn(bool was_idle) {
+    static uint64_t pause = SHORTEST_PAUSE;
+    if (was_idle) return SHORTEST_PAUSE;
+    const bool has_arrivals = atomic_exchange(&reaper.has_arrivals, false);
+    hri_take(&reaper.lock);
+    const uint64_t floor = 10 * make_pass(true, NULL);
+    pause = has_arrivals ? SHORTEST_PAUSE : pause < LONGEST_PAUSE ? 2 * pause : LONGEST_PAUSE;
+    if (has_arrivals || reaper.count) return pause > floor ? pause : floor;
+    reaper.is_idle = true;
+    return reaper.count && atomic_exchange(&reaper.is_idle, false) ? SHORTEST_PAUSE : HRI_NEVER;
 }
 
-/* The driver shuts down after this, and must not be called meanwhile. If the thread is stuck behind
- * a kernel that never ends, the process leaves without it. */
+static void stop(void);
+static hri_service service = {"headrace-reaper", turn, stop, .lock = HRI_LOCK(LEAF)};
+
 static void stop(void) {
-    if (atomic_load(&hri_is_forked)) return;
-    pthread_mutex_lock(&reaper.lock);
-    reaper.is_stopping = true;
-    pthread_cond_signal(&reaper.wake);
-    pthread_mutex_unlock(&reaper.lock);
-    struct timespec limit;
-    clock_gettime(CLOCK_REALTIME, &limit);
-    limit.tv_sec++;
-    pthread_timedjoin_np(reaper.thread, NULL, &limit);
+    hri_service_stop(&service);
 }
 
-/* If no thread can be started, syncs still collect, and the next arrival tries again. */
-static void start(void) {
-    hri_cond_init(&reaper.wake);
-    reaper.is_started = hri_thread_start(&reaper.thread, "headrace-reaper", serve, NULL) == HR_OK;
-    if (reaper.is_started) atexit(stop);
+static void make_condition(void) {
+    hri_cond_init(&reaper.pass_has_ended);
 }
 
 void hri_retire_later(hri_retiree *retiree) {
-    pthread_mutex_lock(&reaper.lock);
-    append(&reaper.arrivals, retiree);
-    atomic_fetch_add(&reaper.count, 1);
-    if (!reaper.is_started) start();
-    if (reaper.is_idle) pthread_cond_signal(&reaper.wake);
-    reaper.is_idle = false;
-    pthread_mutex_unlock(&reaper.lock);
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, make_condition);
+    hri_take(&reaper.lock);
+    hri_list_append(&reaper.waiting, &retiree->link);
+    reaper.count++;
+    reaper.has_arrivals = true;
+    hri_drop(&reaper.lock);
+    /* If no thread can be started, syncs still collect, and the next arrival tries again. */
+    (void)hri_service_start(&service);
+    if (atomic_exchange(&reaper.is_idle, false)) hri_service_wake(&service);
 }
 
 void hri_retire(hri_retiree *retiree) {
@@ -156,8 +127,28 @@ void hri_retire(hri_retiree *retiree) {
         hri_retire_later(retiree);
 }
 
+static bool may_pass(void) {
+    return reaper.count && !hri_is_reaping && !hri_holds_lock();
+}
+
 void hri_reaper_collect(void) {
-    if (atomic_load_explicit(&reaper.count, memory_order_relaxed) && !is_in_pass) make_pass(NULL);
+    if (!may_pass()) return;
+    hri_take(&reaper.lock);
+    while (reaper.passes &&
+           hri_cond_wait(&reaper.pass_has_ended, &reaper.lock, reaper.last_start + PATIENCE)) {
+    }
+    make_pass(false, NULL);
+}
+
+/* Takes the lock once no pass is under way, unless it fails. */
+static hr_status outwait_passes(void) {
+    hri_wait wait = hri_wait_begin(HR_FOREVER);
+    hr_status status = HR_OK;
+    hri_take(&reaper.lock);
+    while (reaper.passes && status == HR_OK)
+        status = hri_wait_on(&wait, &reaper.pass_has_ended, &reaper.lock);
+    if (status != HR_OK) hri_drop(&reaper.lock);
+    return status;
 }
 
 typedef HRI_VECTOR(hri_fence *) fence_list;
@@ -168,16 +159,18 @@ static hr_status note_fence(hri_fence *fence, void *fences) {
     return HR_OK;
 }
 
-hr_status hri_reaper_flush(void (*wanted)(void *data)) {
+hr_status hri_reaper_flush(finisher *wanted) {
     HRI_TRY(hri_check_process());
-    if (is_in_pass || !atomic_load(&reaper.count)) return HR_OK;
+    if (!may_pass()) return HR_OK;
+    hri_link taken = {0};
     fence_list fences = {0};
-    make_pass(NULL);
-    pthread_mutex_lock(&reaper.pass_lock);
-    for (hri_retiree *each = reaper.waiting.first; each; each = each->next)
+    HRI_TRY(outwait_passes());
+    begin_pass(&taken);
+    HRI_EACH(hri_retiree, each, &taken, link) {
         if (each->finish == wanted && each->usage)
             (void)hri_usage_visit(each->usage, NULL, note_fence, &fences);
-    pthread_mutex_unlock(&reaper.pass_lock);
+    }
+    put_back(&taken, true);
     bool is_interrupted = false;
     for (size_t i = 0; i < fences.count; i++) {
         is_interrupted =
@@ -186,6 +179,7 @@ hr_status hri_reaper_flush(void (*wanted)(void *data)) {
     }
     free((void *)fences.items);
     if (is_interrupted) return HR_ERROR_INTERRUPTED;
-    finish_all_ready(wanted);
+    HRI_TRY(outwait_passes());
+    make_pass(true, wanted);
     return HR_OK;
 }

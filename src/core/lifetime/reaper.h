@@ -11,7 +11,8 @@ void hri_retire(hri_retiree *retiree);
 /* Leaves it for later in any case, and calls no driver. */
 void hri_retire_later(hri_retiree *retiree);
 
-/* Finishes, on this thread, all that is ready and does not block. For after a sync. */
+/* Finishes, on this thread, all that is ready and does not block. For after a sync with no
+ * timeout, as a user's release may take any time. */
 void hri_reaper_collect(void);
 
 /* Blocks until all that is retired with this `finish` is finished, except what waits on a stream

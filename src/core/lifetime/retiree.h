@@ -5,6 +5,8 @@
 
 #include <headrace/types.h>
 
+#include "base/list.h"
+
 typedef struct hri_retiree {
     struct hri_usage *usage; /* sealed; or NULL if there is nothing to wait for */
     void (*finish)(void *data);
@@ -14,7 +16,7 @@ typedef struct hri_retiree {
     /* The driver's plain frees wait until this GPU is idle, and hold up every thread's launches
      * meanwhile. So they are put off until it looks idle, or until their memory is wanted. */
     hr_device *stalls;
-    struct hri_retiree *next;
+    hri_link link;
 } hri_retiree;
 
 #endif

@@ -5,21 +5,23 @@
 #include "base/alloc.h"
 #include "core/lifetime/reaper.h"
 
+_Thread_local bool hri_is_reaping;
+
 static void keep_as_spare(void *self) {
     hri_fence *fence = self;
     hr_device *device = fence->device;
-    pthread_mutex_lock(&device->fence_lock);
+    hri_take(&device->fence_lock);
     fence->next_spare = device->spare_fences[fence->is_sleepable];
     device->spare_fences[fence->is_sleepable] = fence;
-    pthread_mutex_unlock(&device->fence_lock);
+    hri_drop(&device->fence_lock);
 }
 
 static hr_status take_fence(hr_device *device, bool is_sleepable, hri_fence **taken) {
     HRI_TRY(hri_check_process());
-    pthread_mutex_lock(&device->fence_lock);
+    hri_take(&device->fence_lock);
     hri_fence *fence = device->spare_fences[is_sleepable];
     if (fence) device->spare_fences[is_sleepable] = fence->next_spare;
-    pthread_mutex_unlock(&device->fence_lock);
+    hri_drop(&device->fence_lock);
     if (!fence) {
         fence = HRI_NEW(hri_fence);
         if (!fence) return HR_ERROR_OUT_OF_MEMORY;
@@ -82,13 +84,12 @@ static void destroy_stream(hri_timeline *timeline) {
 
 static void destroy(void *self) {
     hri_timeline *timeline = self;
-    pthread_mutex_lock(&timeline->device->timeline_lock);
+    hri_take(&timeline->device->timeline_lock);
     *timeline->link = timeline->next;
     if (timeline->next) timeline->next->link = timeline->link;
-    pthread_mutex_unlock(&timeline->device->timeline_lock);
+    hri_drop(&timeline->device->timeline_lock);
     destroy_stream(timeline);
     hri_release(timeline->latest);
-    pthread_mutex_destroy(&timeline->lock);
     free(timeline);
 }
 
@@ -98,13 +99,13 @@ hr_status hri_timeline_create(hr_device *device, void *native, hri_timeline **cr
     hri_object_init(timeline, destroy);
     timeline->device = device;
     timeline->native = native;
-    pthread_mutex_init(&timeline->lock, NULL);
-    pthread_mutex_lock(&device->timeline_lock);
+    timeline->lock.rank = HRI_RANK_TIMELINE;
+    hri_take(&device->timeline_lock);
     timeline->next = device->timelines;
     timeline->link = &device->timelines;
     if (timeline->next) timeline->next->link = &timeline->next;
     device->timelines = timeline;
-    pthread_mutex_unlock(&device->timeline_lock);
+    hri_drop(&device->timeline_lock);
     *created = timeline;
     return HR_OK;
 }
@@ -125,33 +126,45 @@ static hr_status renew_latest(hri_timeline *timeline, void *native) {
     return HR_OK;
 }
 
+/* Work on the legacy stream breaks a capture on any blocking stream, which another thread may begin
+ * at any moment. A new blocking stream follows the legacy one, and breaks nothing. */
+static hr_status renew_beside_legacy(hri_timeline *timeline) {
+    hr_device *device = timeline->device;
+    void *beside = NULL;
+    HRI_TRY(HRI_CALL(device, stream->create, 0, true, &beside));
+    const hr_status status = renew_latest(timeline, beside);
+    device->backend.stream->destroy(device->handle, beside);
+    return status;
+}
+
 static hr_status cover(hri_timeline *timeline, uint64_t serial) {
+    hri_assert_held(HRI_RANK_TIMELINE);
     if (!timeline->native || (timeline->latest && timeline->latest->serial >= serial)) return HR_OK;
     uint64_t capture = 0;
-    HRI_TRY(HRI_CALL(timeline->device, stream->capture, timeline->native, &capture));
-    if (capture)
-        return hri_fail(HR_ERROR_STATE, "this memory has work pending on a stream that is now "
-                                        "capturing a graph; end the capture first");
-    return renew_latest(timeline, timeline->native);
+    HRI_TRY(hri_timeline_capture(timeline, &capture));
+    if (!capture) return renew_latest(timeline, timeline->native);
+    if (timeline->native == HR_STREAM_LEGACY) return renew_beside_legacy(timeline);
+    return hri_fail(HR_ERROR_STATE, "this memory has work pending on a stream that is now "
+                                    "capturing a graph; end the capture first");
 }
 
 hr_status hri_timeline_fence(hri_timeline *timeline, uint64_t serial, hri_fence **fence) {
     *fence = NULL;
     if (hri_timeline_has_passed(timeline, serial)) return HR_OK;
-    pthread_mutex_lock(&timeline->lock);
+    hri_take(&timeline->lock);
     const hr_status status = cover(timeline, serial);
     if (status == HR_OK) *fence = hri_retain(timeline->latest);
-    pthread_mutex_unlock(&timeline->lock);
+    hri_drop(&timeline->lock);
     return status;
 }
 
 /* Those who still hold the timeline need a fence at its end, and then the stream can go. */
 static hr_status end_stream(hri_timeline *timeline) {
     if (!hri_is_shared(timeline)) return HR_OK;
-    pthread_mutex_lock(&timeline->lock);
+    hri_take(&timeline->lock);
     const hr_status status = cover(timeline, hri_timeline_advance(timeline));
     if (status == HR_OK) destroy_stream(timeline);
-    pthread_mutex_unlock(&timeline->lock);
+    hri_drop(&timeline->lock);
     return status;
 }
 
@@ -172,10 +185,10 @@ void hri_timeline_close(hri_timeline *timeline) {
 }
 
 uint64_t hri_timeline_advance_borrowed(hri_timeline *timeline, void *native) {
-    pthread_mutex_lock(&timeline->lock);
+    hri_take(&timeline->lock);
     const uint64_t serial = hri_timeline_advance(timeline);
     const hr_status status = renew_latest(timeline, native);
-    pthread_mutex_unlock(&timeline->lock);
+    hri_drop(&timeline->lock);
     if (HRI_UNLIKELY(status != HR_OK)) {
         if (HRI_CALL(timeline->device, stream->sync, native, HR_FOREVER) != HR_OK)
             timeline->device->backend.stream->abandon(timeline->device->handle, native);
@@ -188,30 +201,31 @@ void hri_timeline_note_passed(hri_timeline *timeline, uint64_t serial) {
     hri_atomic_raise(&timeline->completed, serial);
 }
 
-/* The stream itself is asked only where no fence can tell, as it may begin a capture at any time.
- */
+/* The legacy stream has others' work too, which only a new fence can tell of. Even on an idle
+ * device, that takes a moment to complete. */
 static bool is_busy(hri_timeline *timeline) {
     const uint64_t submitted = timeline->submitted;
-    const bool is_shared = timeline->native == HR_STREAM_LEGACY;
-    hri_fence *latest = timeline->latest;
-    uint64_t capture = 0;
-    if (!is_shared && hri_timeline_has_passed(timeline, submitted)) return false;
-    if (!timeline->native || (!is_shared && latest && latest->serial >= submitted))
-        return latest && hri_fence_sync(latest, 0) == HR_ERROR_TIMEOUT;
-    if (HRI_CALL(timeline->device, stream->capture, timeline->native, &capture) != HR_OK)
+    const bool is_legacy = timeline->native == HR_STREAM_LEGACY;
+    if (!is_legacy && hri_timeline_has_passed(timeline, submitted)) return false;
+    if (timeline->latest && hri_fence_sync(timeline->latest, 0) == HR_ERROR_TIMEOUT) return true;
+    if (!is_legacy &&
+        (!timeline->native || (timeline->latest && timeline->latest->serial >= submitted)))
         return false;
-    return capture ||
-           HRI_CALL(timeline->device, stream->sync, timeline->native, 0) == HR_ERROR_TIMEOUT;
+    const hr_status status = is_legacy ? renew_beside_legacy(timeline) : cover(timeline, submitted);
+    if (status != HR_OK) return status == HR_ERROR_STATE;
+    for (const uint64_t end = hri_deadline(200 * HRI_MICROSECOND); hri_now() < end;)
+        if (hri_fence_sync(timeline->latest, 0) != HR_ERROR_TIMEOUT) return false;
+    return hri_fence_sync(timeline->latest, 0) == HR_ERROR_TIMEOUT;
 }
 
 bool hri_device_looks_idle(hr_device *device) {
     bool is_idle = true;
-    pthread_mutex_lock(&device->timeline_lock);
+    hri_take(&device->timeline_lock);
     for (hri_timeline *each = device->timelines; each && is_idle; each = each->next) {
-        pthread_mutex_lock(&each->lock);
+        hri_take(&each->lock);
         is_idle = !is_busy(each);
-        pthread_mutex_unlock(&each->lock);
+        hri_drop(&each->lock);
     }
-    pthread_mutex_unlock(&device->timeline_lock);
+    hri_drop(&device->timeline_lock);
     return is_idle;
 }

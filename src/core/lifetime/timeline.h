@@ -6,6 +6,9 @@
 #ifndef HRI_CORE_TIMELINE_H
 #define HRI_CORE_TIMELINE_H
 
+#include <headrace/stream.h>
+
+#include "base/lock.h"
 #include "base/object.h"
 #include "base/os.h"
 #include "core/device/device.h"
@@ -37,12 +40,22 @@ typedef struct hri_timeline {
     atomic_bool is_stamping;
     atomic_bool is_closed; /* nothing more will be submitted */
 
-    pthread_mutex_t lock;
+    hri_lock lock;
     void *native; /* the stream, if it is ours and alive; the timeline destroys it */
     hri_fence *latest;
     struct hri_timeline *next, **link; /* among the device's */
     hri_retiree retiree;
 } hri_timeline;
+
+/* Whether the thread is in a pass of the reaper, and so acts for no caller. */
+extern _Thread_local bool hri_is_reaping;
+
+/* The capture that a stream of ours is in. To the reaper, the legacy stream is always blocked. */
+static inline hr_status hri_timeline_capture(const hri_timeline *timeline, uint64_t *capture) {
+    *capture = HRI_CAPTURE_BLOCKED;
+    if (timeline->native == HR_STREAM_LEGACY && hri_is_reaping) return HR_OK;
+    return HRI_CALL(timeline->device, stream->capture, timeline->native, capture);
+}
 
 /* Records a fence that belongs to no timeline. */
 hr_status hri_fence_record(hr_device *device, void *native, hri_fence **fence);

@@ -17,7 +17,7 @@ static hri_use *next_use(cursor *at) {
         for (hri_use * use; ((use) = next_use(&at));) /* NOLINT(bugprone-macro-parentheses) */
 
 void hri_usage_init(hri_usage *usage) {
-    pthread_mutex_init(&usage->lock, NULL);
+    usage->lock.rank = HRI_RANK_USAGE;
 }
 
 static void drop_shared(hri_usage *usage) {
@@ -36,7 +36,6 @@ void hri_usage_destroy(hri_usage *usage) {
         next = block->next;
         free(block);
     }
-    pthread_mutex_destroy(&usage->lock);
 }
 
 /* A fault also ends a use, but must stay for a sync to find, so it does not move the timeline. */
@@ -100,9 +99,9 @@ HRI_HOT hri_use *hri_usage_search(hri_usage *usage, const hri_timeline *timeline
 }
 
 hr_status hri_usage_add(hri_usage *usage, hri_timeline *timeline, hri_use **use) {
-    pthread_mutex_lock(&usage->lock);
+    hri_take(&usage->lock);
     *use = claim(usage, timeline);
-    pthread_mutex_unlock(&usage->lock);
+    hri_drop(&usage->lock);
     return *use ? HR_OK : HR_ERROR_OUT_OF_MEMORY;
 }
 
@@ -138,9 +137,9 @@ static hr_status share_locked(hri_usage *usage, hri_shared_usage *shared, bool *
 
 hr_status hri_usage_share(hri_usage *usage, hri_shared_usage *shared, bool *is_new) {
     *is_new = false;
-    pthread_mutex_lock(&usage->lock);
+    hri_take(&usage->lock);
     const hr_status status = share_locked(usage, shared, is_new);
-    pthread_mutex_unlock(&usage->lock);
+    hri_drop(&usage->lock);
     return status;
 }
 
@@ -155,10 +154,10 @@ hr_status hri_usage_copy(hri_usage *usage, hri_usage *model) {
 }
 
 static hri_shared_usage *retain_shared(hri_usage *usage, size_t index) {
-    pthread_mutex_lock(&usage->lock);
+    hri_take(&usage->lock);
     hri_shared_usage *shared =
         index < usage->shared.count ? hri_retain(usage->shared.items[index]) : NULL;
-    pthread_mutex_unlock(&usage->lock);
+    hri_drop(&usage->lock);
     return shared;
 }
 
@@ -168,10 +167,10 @@ hr_status hri_usage_visit(hri_usage *usage, const hri_timeline *skipped,
     FOR_EACH_USE(use, usage) {
         hri_fence *fence = NULL;
         hr_status status = HR_OK;
-        pthread_mutex_lock(&usage->lock);
+        hri_take(&usage->lock);
         if (use->timeline != skipped)
             status = hri_timeline_fence(use->timeline, use->serial, &fence);
-        pthread_mutex_unlock(&usage->lock);
+        hri_drop(&usage->lock);
         if (fence) status = visit(fence, data);
         hri_release(fence);
         HRI_TRY(status);

@@ -4,6 +4,7 @@
 #define HRI_CORE_USAGE_H
 
 #include "base/alloc.h"
+#include "base/lock.h"
 #include "core/lifetime/timeline.h"
 
 typedef struct hri_use {
@@ -23,7 +24,7 @@ typedef struct hri_use_block {
 
 typedef struct hri_usage {
     hri_use_block first;
-    pthread_mutex_t lock; /* for adding a stream, and for reading one that is not the caller's */
+    hri_lock lock; /* for adding a stream, and for reading one that is not the caller's */
     HRI_VECTOR(struct hri_shared_usage *) shared; /* held, under the lock */
 } hri_usage;
 

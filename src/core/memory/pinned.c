@@ -72,14 +72,14 @@ static void free_block(hr_resource *self, block *unused) {
 }
 
 static block *take_cached(hr_resource *self, size_t size_class) {
-    pthread_mutex_lock(&self->lock);
+    hri_take(&self->lock);
     block *taken = self->cached[size_class];
     if (taken) {
         self->cached[size_class] = taken->next;
         self->counts.used += taken->size;
         if (self->counts.used > self->counts.used_peak) self->counts.used_peak = self->counts.used;
     }
-    pthread_mutex_unlock(&self->lock);
+    hri_drop(&self->lock);
     return taken;
 }
 
@@ -111,11 +111,11 @@ static void put_back(void *data) {
     hri_allocation *allocation = data;
     hr_resource *self = allocation->resource;
     block *returned = allocation->block;
-    pthread_mutex_lock(&self->lock);
+    hri_take(&self->lock);
     returned->next = self->cached[returned->size_class];
     self->cached[returned->size_class] = returned;
     self->counts.used -= returned->size;
-    pthread_mutex_unlock(&self->lock);
+    hri_drop(&self->lock);
     hri_allocation_free(allocation);
 }
 
@@ -124,18 +124,18 @@ static void reclaim(hri_allocation *allocation) {
 }
 
 static void shrink(hr_resource *self, size_t keep) {
-    pthread_mutex_lock(&self->lock);
+    hri_take(&self->lock);
     for (size_t size_class = HRI_SIZE_CLASSES; size_class--;) {
         while (self->cached[size_class] && self->counts.reserved > keep) {
             block *unused = self->cached[size_class];
             self->cached[size_class] = unused->next;
             self->counts.reserved -= unused->size;
-            pthread_mutex_unlock(&self->lock);
+            hri_drop(&self->lock);
             free_block(self, unused);
-            pthread_mutex_lock(&self->lock);
+            hri_take(&self->lock);
         }
     }
-    pthread_mutex_unlock(&self->lock);
+    hri_drop(&self->lock);
 }
 
 static hr_status trim(hr_resource *self, size_t keep) {

@@ -45,7 +45,7 @@ static void reclaim(hri_allocation *allocation) {
     uint64_t capture = 0;
     hr_status status;
     if (home->timeline && hri_usage_is_quiet(&allocation->usage, home->timeline) &&
-        hri_stream_capture(home, &capture) == HR_OK && !capture) {
+        hri_timeline_capture(home->timeline, &capture) == HR_OK && !capture) {
         status = hri_recent_keep(allocation)
                      ? HR_OK
                      : hri_pool_free(allocation->resource, home, allocation->whole.address);

@@ -13,12 +13,12 @@ static hri_recent_block *slot_for(hr_resource *self, const hr_stream *stream, si
 void *hri_recent_take(hr_resource *self, hr_stream *stream, size_t size) {
     hri_recent_block *slot = slot_for(self, stream, size);
     void *address = NULL;
-    pthread_mutex_lock(&self->lock);
+    hri_take(&self->lock);
     if (slot->stream == stream && slot->size == size) {
         address = slot->address;
         *slot = (hri_recent_block){0};
     }
-    pthread_mutex_unlock(&self->lock);
+    hri_drop(&self->lock);
     if (address) hri_release(stream);
     return address;
 }
@@ -29,7 +29,7 @@ static bool vacate(hr_resource *self, hri_recent_block *slot, hr_stream **stream
     uint64_t capture = 0;
     *stream = NULL;
     if (!slot->stream) return true;
-    if (hri_stream_capture(slot->stream, &capture) != HR_OK || capture ||
+    if (hri_timeline_capture(slot->stream->timeline, &capture) != HR_OK || capture ||
         hri_pool_free(self, slot->stream, slot->address) != HR_OK)
         return false;
     *stream = slot->stream;
@@ -47,11 +47,11 @@ bool hri_recent_keep(const hri_allocation *allocation) {
         return false;
     hri_recent_block *slot = slot_for(self, allocation->stream, size);
     hr_stream *previous;
-    pthread_mutex_lock(&self->lock);
+    hri_take(&self->lock);
     const bool is_kept = vacate(self, slot, &previous);
     if (is_kept)
         *slot = (hri_recent_block){hri_retain(allocation->stream), allocation->whole.address, size};
-    pthread_mutex_unlock(&self->lock);
+    hri_drop(&self->lock);
     hri_release(previous);
     return is_kept;
 }
@@ -59,18 +59,18 @@ bool hri_recent_keep(const hri_allocation *allocation) {
 void hri_recent_flush(hr_resource *self) {
     for (size_t i = 0; i < HRI_RECENT_BLOCKS; i++) {
         hr_stream *stream;
-        pthread_mutex_lock(&self->lock);
+        hri_take(&self->lock);
         vacate(self, &self->recent[i], &stream);
-        pthread_mutex_unlock(&self->lock);
+        hri_drop(&self->lock);
         hri_release(stream);
     }
 }
 
 size_t hri_recent_bytes(hr_resource *self) {
     size_t bytes = 0;
-    pthread_mutex_lock(&self->lock);
+    hri_take(&self->lock);
     for (size_t i = 0; i < HRI_RECENT_BLOCKS; i++)
         bytes += self->recent[i].size;
-    pthread_mutex_unlock(&self->lock);
+    hri_drop(&self->lock);
     return bytes;
 }

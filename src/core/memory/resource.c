@@ -12,7 +12,6 @@ static void close_and_free(void *self) {
     if (resource->strategy && resource->strategy->close) resource->strategy->close(resource);
     if (resource->table.owner.release) resource->table.owner.release(resource->table.owner.data);
     hri_usage_destroy(&resource->frees);
-    pthread_mutex_destroy(&resource->lock);
     free(resource);
 }
 
@@ -36,7 +35,7 @@ static hr_status make(hr_device *device, hr_memory_kind memory, hr_resource **ma
     if (!resource) return HR_ERROR_OUT_OF_MEMORY;
     hri_object_init(resource, destroy);
     hri_usage_init(&resource->frees);
-    pthread_mutex_init(&resource->lock, NULL);
+    resource->lock.rank = HRI_RANK_RESOURCE;
     resource->place = (hri_place){memory, device};
     *made = resource;
     return HR_OK;
@@ -152,7 +151,7 @@ bool hr_resource_is_stream_ordered(const hr_resource *resource) {
 hr_status hri_resource_count_in(hr_resource *resource, size_t size) {
     hr_memory_counts *counts = &resource->counts;
     const uint64_t limit = resource->options.max_size;
-    pthread_mutex_lock(&resource->lock);
+    hri_take(&resource->lock);
     const bool fits = !limit || size <= limit - counts->reserved;
     if (fits) {
         counts->used += size;
@@ -160,15 +159,15 @@ hr_status hri_resource_count_in(hr_resource *resource, size_t size) {
         if (counts->used > counts->used_peak) counts->used_peak = counts->used;
         if (counts->reserved > counts->reserved_peak) counts->reserved_peak = counts->reserved;
     }
-    pthread_mutex_unlock(&resource->lock);
+    hri_drop(&resource->lock);
     return fits ? HR_OK : hri_fail(HR_ERROR_OUT_OF_MEMORY, "the resource is full");
 }
 
 void hri_resource_count_out(hr_resource *resource, size_t used, size_t reserved) {
-    pthread_mutex_lock(&resource->lock);
+    hri_take(&resource->lock);
     resource->counts.used -= used;
     resource->counts.reserved -= reserved;
-    pthread_mutex_unlock(&resource->lock);
+    hri_drop(&resource->lock);
 }
 
 hr_status hr_resource_get_counts(hr_resource *resource, hr_memory_counts *counts) {
@@ -181,9 +180,9 @@ hr_status hr_resource_get_counts(hr_resource *resource, hr_memory_counts *counts
         counts->used -= held_back < counts->used ? held_back : counts->used;
         return HR_OK;
     }
-    pthread_mutex_lock(&resource->lock);
+    hri_take(&resource->lock);
     *counts = resource->counts;
-    pthread_mutex_unlock(&resource->lock);
+    hri_drop(&resource->lock);
     return HR_OK;
 }
 

@@ -4,6 +4,7 @@
 
 #include <headrace/resource.h>
 
+#include "base/lock.h"
 #include "core/memory/buffer.h"
 
 typedef struct hri_strategy {
@@ -48,7 +49,7 @@ struct hr_resource {
     void *pool;
     hri_usage frees; /* of the pool, on each stream */
 
-    pthread_mutex_t lock;
+    hri_lock lock;
     hr_memory_counts counts; /* unless a pool counts */
     hri_recent_block recent[HRI_RECENT_BLOCKS];
     struct hri_cached_block *cached[HRI_SIZE_CLASSES];

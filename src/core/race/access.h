@@ -2,6 +2,7 @@
 #ifndef HRI_CORE_ACCESS_H
 #define HRI_CORE_ACCESS_H
 
+#include "base/list.h"
 #include "core/race/race.h"
 
 /* The bytes of an operand. With no axes they are the whole range. */
@@ -52,10 +53,6 @@ typedef struct hri_deed {
 
 void hri_describe_deed(hri_deed *deed, const void *stream, const hri_act *act,
                        const hri_operand *operand);
-
-typedef struct hri_link {
-    struct hri_link *previous, *next;
-} hri_link;
 
 /* A tree is a treap, and has one access for each footprint and owner. */
 typedef struct hri_access {

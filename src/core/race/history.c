@@ -15,38 +15,22 @@ typedef struct hri_history {
     HRI_VECTOR(hri_moment) last_uses; /* one for each lane */
 } history;
 
-static hri_link by_age = {&by_age, &by_age};
+static hri_link by_age;
 static size_t access_count;
 static hri_access *shared; /* the bytes on which races are allowed; these never age */
 
-#define ACCESS_OF(link, member) ((hri_access *)((char *)(link) - offsetof(hri_access, member)))
-
-static void unlink_from(hri_link *link) {
-    link->previous->next = link->next;
-    link->next->previous = link->previous;
-}
-
-static void append_to(hri_link *list, hri_link *link) {
-    *link = (hri_link){list->previous, list};
-    list->previous = list->previous->next = link;
-}
-
 static void drop(hri_access *access) {
-    if (access->by_age.next) {
-        unlink_from(&access->by_age);
-        access_count--;
-    }
-    unlink_from(&access->by_owner);
+    access_count -= access->by_age.next != NULL;
+    hri_list_remove(&access->by_age);
+    hri_list_remove(&access->by_owner);
     hri_access_remove(access);
 }
 
 void hri_race_forget(hri_allocation *allocation) {
     history *past = allocation->history;
     hri_lanes_lock();
-    for (hri_link *next, *each = past->accesses.next; each != &past->accesses; each = next) {
-        next = each->next;
-        drop(ACCESS_OF(each, by_owner));
-    }
+    for (hri_link *each; (each = hri_list_first(&past->accesses));)
+        drop(HRI_HOLDER(each, hri_access, by_owner));
     hri_lanes_leave();
     for (size_t i = 0; i < past->last_uses.count; i++)
         hri_release(past->last_uses.items[i].before);
@@ -56,10 +40,7 @@ void hri_race_forget(hri_allocation *allocation) {
 }
 
 static history *history_of(hri_allocation *allocation) {
-    if (!allocation->history) {
-        history *past = allocation->history = HRI_NEW(history);
-        if (past) past->accesses = (hri_link){&past->accesses, &past->accesses};
-    }
+    if (!allocation->history) allocation->history = HRI_NEW(history);
     return allocation->history;
 }
 
@@ -67,7 +48,7 @@ static hri_access *note_access(hri_access **tree, const hri_operand *operand, hi
                                uint64_t tick) {
     const hri_footprint footprint = hri_footprint_of(operand);
     hri_access *access = hri_access_note(tree, &footprint, past, tick);
-    if (access && !access->by_owner.next) append_to(&past->accesses, &access->by_owner);
+    if (access && !access->by_owner.next) hri_list_append(&past->accesses, &access->by_owner);
     return access;
 }
 
@@ -144,12 +125,10 @@ static hr_status note(hri_lane_state *lane, const hr_stream *stream, const hri_a
         hri_access *access = note_access(&lane->trees[operand->is_written], operand, past, tick);
         if (!access) return HR_ERROR_OUT_OF_MEMORY;
         if (access->tick == tick) hri_describe_deed(&access->deed, stream->native, act, operand);
-        if (access->by_age.next)
-            unlink_from(&access->by_age);
-        else
-            access_count++;
-        append_to(&by_age, &access->by_age);
-        if (access_count > MOST_ACCESSES) drop(ACCESS_OF(by_age.next, by_age));
+        access_count += !access->by_age.next;
+        hri_list_remove(&access->by_age);
+        hri_list_append(&by_age, &access->by_age);
+        if (access_count > MOST_ACCESSES) drop(HRI_HOLDER(by_age.next, hri_access, by_age));
     }
     return HR_OK;
 }

@@ -3,12 +3,13 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/lock.h"
 #include "core/stream/stream.h"
 
 /* Up to so many streams keep their lanes while they are idle. */
 enum { KEPT_LANES = 16 };
 
-hri_lane_table hri_lanes = {.lock = PTHREAD_MUTEX_INITIALIZER, .count = 1};
+hri_lane_table hri_lanes = {.lock = HRI_LOCK(LEAF), .count = 1};
 
 static bool is_news(hri_moment moment, hri_moment known) {
     if (moment.tick > hri_ordered_tick(known, moment.lane)) return true;
@@ -113,9 +114,6 @@ static hri_lane_state *lane_of(const hr_stream *stream, uint64_t *key) {
     return lane;
 }
 
-/* One of our streams that came as a bare handle. It is released outside the lock. */
-static hr_stream *entered;
-
 hri_lane_state *hri_lanes_enter(hr_stream *stream) {
     static _Thread_local uint64_t per_thread_keys[HRI_MAX_DEVICES + 1];
     uint64_t *key = NULL;
@@ -124,8 +122,8 @@ hri_lane_state *hri_lanes_enter(hr_stream *stream) {
         key = &per_thread_keys[stream->device->is_cpu ? HRI_MAX_DEVICES : stream->device->index];
     else if (stream && !stream->timeline)
         stream = found = hri_stream_retain_own(stream->native);
-    pthread_mutex_lock(&hri_lanes.lock);
-    entered = found;
+    hri_take(&hri_lanes.lock);
+    hri_release(found); /* it lives until the lock is dropped */
     return catch_up(stream ? lane_of(stream, key ? key : &stream->strand.lane_key) : HRI_OUTSIDE);
 }
 
@@ -133,12 +131,9 @@ void hri_lanes_leave(void) {
     /* Every launch looks at each lane, so those of a burst of streams are given up. */
     while (hri_lanes.count > KEPT_LANES + 1 && is_idle(&hri_lanes.items[hri_lanes.count - 1]))
         vacate(&hri_lanes.items[--hri_lanes.count]);
-    hr_stream *found = entered;
-    entered = NULL;
-    pthread_mutex_unlock(&hri_lanes.lock);
-    hr_stream_release(found);
+    hri_drop(&hri_lanes.lock);
 }
 
 void hri_lanes_lock(void) {
-    pthread_mutex_lock(&hri_lanes.lock);
+    hri_take(&hri_lanes.lock);
 }

@@ -11,6 +11,7 @@
 
 #include <pthread.h>
 
+#include "base/lock.h"
 #include "core/race/race.h"
 
 enum { HRI_MAX_LANES = 1024 };
@@ -33,7 +34,7 @@ typedef struct hri_lane_state {
 } hri_lane_state;
 
 typedef struct hri_lane_table {
-    pthread_mutex_t lock; /* for all of the check's state; nothing else is called under it */
+    hri_lock lock; /* for all of the check's state; nothing else is called under it */
     _Atomic uint64_t tick;
     uint32_t count;
     hri_lane_state items[HRI_MAX_LANES];

@@ -51,10 +51,10 @@ hri_moment hri_race_now_unless_captured(hr_stream *stream) {
 
 hri_moment hri_race_moment_of(hr_event *event) {
     if (hri_is_forked) return (hri_moment){0};
-    pthread_mutex_lock(&event->lock);
+    hri_take(&event->lock);
     const hri_moment moment = event->mark.moment;
     hri_retain(moment.before);
-    pthread_mutex_unlock(&event->lock);
+    hri_drop(&event->lock);
     return moment;
 }
 

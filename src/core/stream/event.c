@@ -11,7 +11,6 @@ static void destroy(void *self) {
     hri_share_destroy(event->share);
     if (event->native) event->device->backend.event->destroy(event->device->handle, event->native);
     hri_mark_release(event->mark);
-    pthread_mutex_destroy(&event->lock);
     free(event);
 }
 
@@ -19,7 +18,7 @@ hr_event *hri_event_new(hr_device *device, uint32_t flags) {
     hr_event *event = HRI_NEW(hr_event);
     if (!event) return NULL;
     hri_object_init(event, destroy);
-    pthread_mutex_init(&event->lock, NULL);
+    event->lock.rank = HRI_RANK_EVENT;
     event->device = device;
     event->flags = flags;
     return event;
@@ -98,17 +97,17 @@ static hr_status record(hr_event *event, hr_stream *stream, const hri_moment *by
     uint64_t capture = 0;
     hri_mark mark = {0};
     HRI_TRY(hri_stream_capture(stream, &capture));
-    pthread_mutex_lock(&event->lock);
+    hri_take(&event->lock);
     const hr_status status = record_locked(event, stream, capture, by_node, &mark);
-    pthread_mutex_unlock(&event->lock);
+    hri_drop(&event->lock);
     hri_mark_release(mark);
     return status;
 }
 
 void hri_event_expect_record(hr_event *event) {
-    pthread_mutex_lock(&event->lock);
+    hri_take(&event->lock);
     event->records++;
-    pthread_mutex_unlock(&event->lock);
+    hri_drop(&event->lock);
 }
 
 hr_status hri_event_note_record(hr_event *event, hr_stream *stream, hri_moment moment) {
@@ -133,7 +132,7 @@ hr_status hr_event_sync(hr_event *event, uint64_t timeout) {
     const hri_moment end = hri_checks() ? hri_race_moment_of(event) : (hri_moment){0};
     HRI_TRY(hri_race_end_sync(
         end, HRI_CALL(event->device, event->sync, event->native, timeout, may_spin)));
-    if (timeout) hri_reaper_collect();
+    if (timeout == HR_FOREVER) hri_reaper_collect();
     return HR_OK;
 }
 

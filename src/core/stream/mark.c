@@ -10,15 +10,14 @@ enum { MOST_PENDING = 16, MOST_ON_A_STREAM = 4 };
 
 typedef struct ration {
     _Atomic uint64_t paid_until;
-    pthread_mutex_t lock;
+    hri_lock lock;
     struct slot {
         hri_fence *fence;             /* held until it is seen to be done */
         const hri_timeline *timeline; /* only compared; NULL in a free slot */
     } slots[MOST_PENDING];
 } ration;
 
-static ration rations[2] = {{.lock = PTHREAD_MUTEX_INITIALIZER},
-                            {.lock = PTHREAD_MUTEX_INITIALIZER}};
+static ration rations[2] = {{.lock = HRI_LOCK(RATION)}, {.lock = HRI_LOCK(RATION)}};
 
 static bool pay_in_time(ration *self) {
     const uint64_t now = hri_now(), paid = self->paid_until;
@@ -36,7 +35,7 @@ static void vacate(struct slot *slot) {
 static struct slot *reserve_slot(ration *self, const hri_timeline *timeline) {
     struct slot *found = NULL;
     size_t on_stream = 0;
-    pthread_mutex_lock(&self->lock);
+    hri_take(&self->lock);
     for (struct slot *each = self->slots; each < self->slots + MOST_PENDING; each++) {
         if (each->fence && (!found || each->timeline == timeline) &&
             hri_fence_sync(each->fence, 0) != HR_ERROR_TIMEOUT)
@@ -46,16 +45,16 @@ static struct slot *reserve_slot(ration *self, const hri_timeline *timeline) {
     }
     if (on_stream >= MOST_ON_A_STREAM) found = NULL;
     if (found) found->timeline = timeline;
-    pthread_mutex_unlock(&self->lock);
+    hri_drop(&self->lock);
     return found;
 }
 
 /* NULL gives the slot up. */
 static void fill_slot(ration *self, struct slot *slot, hri_fence *fence) {
-    pthread_mutex_lock(&self->lock);
+    hri_take(&self->lock);
     slot->fence = hri_retain(fence);
     if (!fence) vacate(slot);
-    pthread_mutex_unlock(&self->lock);
+    hri_drop(&self->lock);
 }
 
 hr_status hri_mark_record(hr_stream *stream, bool may_sleep, hri_mark *mark) {
@@ -64,11 +63,11 @@ hr_status hri_mark_record(hr_stream *stream, bool may_sleep, hri_mark *mark) {
     HRI_TRY(hri_stream_timeline(stream, &timeline));
     ration *own = &rations[stream->device->is_cpu];
     struct slot *slot = may_sleep && pay_in_time(own) ? reserve_slot(own, timeline) : NULL;
-    pthread_mutex_lock(&timeline->lock);
+    hri_take(&timeline->lock);
     const uint64_t serial = hri_timeline_advance(timeline);
     const hr_status status = (slot ? hri_fence_record_sleepable
                                    : hri_fence_record)(stream->device, stream->native, &fence);
-    pthread_mutex_unlock(&timeline->lock);
+    hri_drop(&timeline->lock);
     if (fence) fence->serial = serial;
     if (slot) fill_slot(own, slot, fence);
     HRI_TRY(status);

@@ -1,13 +1,14 @@
 #include "core/stream/stream.h"
 
 #include "base/alloc.h"
+#include "base/lock.h"
 #include "base/wait.h"
 #include "core/lifetime/reaper.h"
 
 enum { BUCKETS = 251 };
 
 /* Our own streams by native handle, so that a handle that comes back is known as ours. */
-static pthread_mutex_t own_lock = PTHREAD_MUTEX_INITIALIZER;
+static hri_lock own_lock = HRI_LOCK(LEAF);
 static hr_stream *own_streams[BUCKETS];
 
 static hr_stream **bucket_of(const void *native) {
@@ -15,23 +16,23 @@ static hr_stream **bucket_of(const void *native) {
 }
 
 hr_stream *hri_stream_retain_own(const void *native) {
-    pthread_mutex_lock(&own_lock);
+    hri_take(&own_lock);
     hr_stream *stream = *bucket_of(native);
     while (stream && !(stream->native == native && hri_try_retain(stream)))
         stream = stream->next_own;
-    pthread_mutex_unlock(&own_lock);
+    hri_drop(&own_lock);
     return stream;
 }
 
 static void destroy(void *self) {
     hr_stream *stream = self;
     if (stream->timeline) {
-        pthread_mutex_lock(&own_lock);
+        hri_take(&own_lock);
         hr_stream **link = bucket_of(stream->native);
         while (*link != stream)
             link = &(*link)->next_own;
         *link = stream->next_own;
-        pthread_mutex_unlock(&own_lock);
+        hri_drop(&own_lock);
         hri_timeline_close(stream->timeline);
     }
     if (stream->owner.release) stream->owner.release(stream->owner.data);
@@ -74,10 +75,10 @@ hr_status hr_stream_create(hr_device *device, const hr_stream_options *given, hr
         return HR_ERROR_OUT_OF_MEMORY;
     }
     stream->strand.is_blocking = options.blocking != 0;
-    pthread_mutex_lock(&own_lock);
+    hri_take(&own_lock);
     stream->next_own = *bucket_of(native);
     *created = *bucket_of(native) = stream;
-    pthread_mutex_unlock(&own_lock);
+    hri_drop(&own_lock);
     return HR_OK;
 }
 
@@ -184,6 +185,6 @@ hr_status hr_stream_sync(hr_stream *stream, uint64_t timeout) {
     HRI_TRY(
         hri_race_end_sync(end, HRI_CALL(stream->device, stream->sync, stream->native, timeout)));
     if (stream->timeline) hri_timeline_note_passed(stream->timeline, serial);
-    if (timeout) hri_reaper_collect();
+    if (timeout == HR_FOREVER) hri_reaper_collect();
     return HR_OK;
 }

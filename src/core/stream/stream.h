@@ -4,6 +4,7 @@
 
 #include <headrace/stream.h>
 
+#include "base/lock.h"
 #include "core/stream/mark.h"
 
 struct hr_stream {
@@ -26,7 +27,7 @@ struct hr_event {
     struct hri_share *share; /* if processes share it; it then has no mark */
 
     /* The next record moves the native event, so a wait for this one goes by a mark beside it. */
-    pthread_mutex_t lock;
+    hri_lock lock;
     uint64_t records;
     hri_mark mark;
     bool is_before_mark;      /* a graph records it, and the mark follows the whole launch */
