@@ -1,7 +1,8 @@
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 
-file(GLOB sources CONFIGURE_DEPENDS extension/*.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS extension/*.c)
 Python_add_library(_core MODULE WITH_SOABI ${sources})
+target_include_directories(_core PRIVATE extension)
 target_link_libraries(_core PRIVATE headrace_static)
 # The extension carries its own copy of the library, which must not meet another in the process.
 target_link_options(_core PRIVATE -Wl,--exclude-libs,ALL)

@@ -13,6 +13,17 @@ HR_BEGIN_DECLS
 /* Copies between buffers of one size, which must not overlap. */
 HR_API hr_status hr_buffer_copy(hr_stream *stream, hr_buffer *target, hr_buffer *source);
 
+/* When a copy's call returns. A copy with pageable memory is always over by then. */
+typedef enum hr_copy_end {
+    HR_COPY_FREES_HOST = 0, /* when the host can use its side; in a capture, at once */
+    HR_COPY_QUEUES = 1,     /* at once */
+    HR_COPY_FINISHES = 2    /* when the stream is done */
+} hr_copy_end;
+
+/* As hr_tensor_copy. A NULL stream is the one that hr_stream_for_copy picks. */
+HR_API hr_status hr_tensor_copy_until(hr_stream *stream, const hr_tensor *target,
+                                      const hr_tensor *source, hr_copy_end end);
+
 /* Copy `size` bytes between the start of a buffer and the host, and block until that is done. */
 HR_API hr_status hr_buffer_write(hr_stream *stream, hr_buffer *target, const void *source,
                                  size_t size);

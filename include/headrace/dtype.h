@@ -52,6 +52,10 @@ typedef struct hr_dtype_label {
  * and "void96" for a record of 12 bytes. */
 HR_API hr_dtype_label hr_dtype_name(hr_dtype dtype);
 
+/* The dtype that NumPy, ml_dtypes or PyTorch calls `name`, such as "bfloat16"; or
+ * HR_ERROR_NOT_FOUND. */
+HR_API hr_status hr_dtype_parse(const char *name, hr_dtype *dtype);
+
 HR_END_DECLS
 
 #endif

@@ -20,7 +20,7 @@ HR_API hr_status hr_tensor_from_dlpack(hr_tensor *tensor, const DLTensor *source
 HR_API hr_status hr_tensor_import(hr_tensor *tensor, DLManagedTensorVersioned *source);
 
 /* Exports a tensor, with strides and with a reference to its buffer. The deleter may run on any
- * thread. This orders nothing: call hr_buffer_hand_over or hr_buffer_sync first. */
+ * thread. This orders nothing: call hr_tensor_hand_over first. */
 HR_API hr_status hr_tensor_export(const hr_tensor *tensor, DLManagedTensorVersioned **exported);
 
 /* The label that an export would carry. All of the CPU device's memory is kDLCPU. */

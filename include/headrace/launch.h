@@ -57,6 +57,19 @@ HR_API hr_status hr_launch(hr_stream *stream, hr_kernel *kernel, const hr_launch
  * The caller releases it. */
 HR_API hr_status hr_stream_for(hr_args args, hr_stream **stream);
 
+/* The same for a copy between tensors or buffers: the source's stream if that is device memory, and
+ * else the target's. */
+HR_API hr_status hr_stream_for_copy(hr_arg target, hr_arg source, hr_stream **stream);
+
+/* The same for a copy to a new array on `device`: the source's stream if it is one of that device,
+ * and else the device's default stream. */
+HR_API hr_status hr_stream_for_upload(hr_device *device, const hr_tensor *source,
+                                      hr_stream **stream);
+
+/* The same for a copy to the host. It first blocks until the tensor's pending work is done, as an
+ * interrupt cannot end the wait inside a small copy. */
+HR_API hr_status hr_stream_for_read(const hr_tensor *tensor, hr_stream **stream);
+
 HR_END_DECLS
 
 /* A config that lasts for the call. C++ wants the fields in their order above. */

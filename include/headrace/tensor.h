@@ -88,6 +88,19 @@ HR_API hr_status hr_tensor_reinterpret(hr_tensor *tensor, hr_dtype dtype);
  * several streams can work on it side by side. */
 HR_API hr_status hr_tensor_borrow(hr_tensor *tensor, hr_stream *stream);
 
+/* Readies a tensor that has a buffer for a second user. Its producer becomes the buffer's stream,
+ * if it has no other. With a `stream`, it is then borrowed, behind all pending work on the buffer.
+ */
+HR_API hr_status hr_tensor_lend(hr_tensor *tensor, hr_stream *stream);
+
+/* Makes `stream`, or with NULL the calling thread, wait for the tensor's producer and for all
+ * pending work on its buffer. Call it before the memory goes to another library. */
+HR_API hr_status hr_tensor_hand_over(const hr_tensor *tensor, hr_stream *stream);
+
+/* Whether work on another library's tensor can outlast its memory, unless hr_tensor_adopt keeps it.
+ * Device memory is freed in its producer's order, and a call on pageable memory blocks. */
+HR_API bool hr_tensor_needs_owner(const hr_tensor *tensor);
+
 /* Makes the producer wait for `stream`, which may be NULL, and for all pending work on the tensor's
  * buffer. For pageable memory this blocks. */
 HR_API hr_status hr_tensor_give_back(const hr_tensor *tensor, hr_stream *stream);

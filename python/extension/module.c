@@ -1,9 +1,6 @@
 /* headrace._core: making the module. */
-#include "arrays.h"
-#include "completion.h"
-#include "graph.h"
-
-hrpy_state hrpy;
+#include "classes/classes.h"
+#include <headrace/python.h>
 
 static PyObject *shut_down(PyObject *module, PyObject *unused) {
     (void)module, (void)unused;
@@ -22,8 +19,42 @@ static PyObject *diagnose(PyObject *module, PyObject *unused) {
     return result;
 }
 
+static PyObject *dtype_from_name(PyObject *module, PyObject *name) {
+    (void)module;
+    hr_dtype dtype;
+    const char *text = PyUnicode_AsUTF8(name);
+    if (!text) return NULL;
+    if (hr_dtype_parse(text, &dtype) != HR_OK) Py_RETURN_NONE;
+    return Py_BuildValue("iii", dtype.code, dtype.bits, dtype.lanes);
+}
+
+static int to_kernel(void *object, hr_kernel **kernel) {
+    if (Py_IS_TYPE(object, hrpy.kernel)) {
+        *kernel = hr_kernel_retain(((hrpy_kernel *)object)->handle);
+        return 0;
+    }
+    PyErr_Format(PyExc_TypeError, "a Kernel is needed, not %s", Py_TYPE(object)->tp_name);
+    return -1;
+}
+
+static int to_stream(void *object, hr_stream **stream) {
+    return hrpy_to_stream(object, stream);
+}
+
+static int add_c_api(PyObject *module) {
+    static hr_python_api api = {sizeof api,     HR_PYTHON_API_VERSION, to_kernel,
+                                to_stream,      hr_kernel_release,     hr_stream_release,
+                                hr_device_open, hr_stream_wrap,        hr_tensor_init,
+                                hr_launch,      hr_error_message};
+    PyObject *capsule = PyCapsule_New(&api, HR_PYTHON_CAPSULE, NULL);
+    const int result = PyModule_AddObjectRef(module, "_C_API", capsule);
+    Py_XDECREF(capsule);
+    return result;
+}
+
 static PyMethodDef functions[] = {
     {"diagnose", diagnose, METH_NOARGS, "What is installed, and whether kernels can be compiled."},
+    {"dtype_from_name", dtype_from_name, METH_O, "The code, bits and lanes of a dtype, or None."},
     {"shut_down", shut_down, METH_NOARGS, "Called at exit, while the interpreter is still whole."},
     {0},
 };
@@ -68,6 +99,7 @@ static int fill(PyObject *module) {
     }
     for (size_t i = 0; i < HRPY_COUNT(tables); i++)
         if (PyModule_AddFunctions(module, tables[i]) < 0) return -1;
+    hrpy.call_kernel = hrpy_call_kernel;
     hr_set_interrupt_check(hrpy_check_signals);
     if (add_exception(module, "headrace.CompileError",
                       "A compile or a link failed. The message holds the log.",
@@ -77,7 +109,8 @@ static int fill(PyObject *module) {
         add_exception(module, "headrace.RaceError",
                       "The race check found two commands with no order between them.",
                       &hrpy.race_error) < 0 ||
-        hrpy_add_default_streams(module) < 0 || hrpy_add_exchange_api(hrpy.view) < 0)
+        add_c_api(module) < 0 || hrpy_add_default_streams(module) < 0 ||
+        hrpy_add_exchange_api(hrpy.view) < 0)
         return -1;
     return PyModule_AddStringConstant(module, "__version__", HEADRACE_VERSION);
 }

@@ -416,3 +416,6 @@ def empty(
 def to_device(
     obj: object, *, stream: _HasStream | None = None, blocking: bool | None = None
 ) -> StridedMemoryView: ...
+def dtype_from_name(name: str, /) -> tuple[int, int, int] | None: ...
+
+_C_API: object

@@ -2,55 +2,14 @@
 
 from __future__ import annotations
 
-import re
 import sys
 from typing import Any
 
+from ._core import dtype_from_name as from_name
+
 # From hr_dtype_code.
 INT, UINT, FLOAT, OPAQUE, BFLOAT, COMPLEX, BOOL = range(7)
-_SIZED = {
-    "int": INT,
-    "uint": UINT,
-    "float": FLOAT,
-    "bfloat": BFLOAT,
-    "complex": COMPLEX,
-    "bcomplex": 18,
-}
-_WIDTHS = {
-    INT: (1, 2, 4, 8, 16, 32, 64, 128),
-    FLOAT: (16, 32, 64),
-    BFLOAT: (16,),
-    COMPLEX: (32, 64, 128),
-    18: (32,),
-}
-_NARROW_FLOATS = (
-    "float8_e3m4",
-    "float8_e4m3",
-    "float8_e4m3b11fnuz",
-    "float8_e4m3fn",
-    "float8_e4m3fnuz",
-    "float8_e5m2",
-    "float8_e5m2fnuz",
-    "float8_e8m0fnu",
-    "float6_e2m3fn",
-    "float6_e3m2fn",
-    "float4_e2m1fn",
-)
 _LARGEST_RECORD = 65535
-
-
-def from_name(name: str) -> tuple[int, int, int] | None:
-    """The code, bits and lanes of a name of NumPy's, ml_dtypes' or PyTorch's."""
-    if name == "bool":
-        return BOOL, 8, 1
-    base = name.removesuffix("_x2")
-    if base in _NARROW_FLOATS:
-        return BOOL + 1 + _NARROW_FLOATS.index(base), int(base[5]), 1 + (base != name)
-    match = re.fullmatch(r"([a-z]+)(\d+)", name)
-    code = _SIZED.get(match[1]) if match else None
-    if not match or code is None or int(match[2]) not in _WIDTHS[INT if code == UINT else code]:
-        return None
-    return code, int(match[2]), 1
 
 
 def record(dtype: object) -> Any:

@@ -36,7 +36,7 @@ def _value_sort(kind: type) -> tuple[int, tuple[int, int, int]] | None:
     if issubclass(kind, bytes) or (numpy and issubclass(kind, numpy.void)):
         return _RECORD, _NO_DTYPE
     if numpy and issubclass(kind, numpy.generic):
-        dtype = _dtypes.from_name(numpy.dtype(kind).name)
+        dtype = _core.dtype_from_name(numpy.dtype(kind).name)
         return (_SCALAR, dtype) if dtype and dtype[1] >= 8 else (_NUMBER, _NO_DTYPE)
     if ctypes and issubclass(kind, (ctypes.Structure, ctypes.Union)):
         return _RECORD, _NO_DTYPE

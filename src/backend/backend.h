@@ -8,8 +8,8 @@
 
 #include <headrace/device.h>
 
-#include "backend/command.h"
 #include "backend/graph.h"
+#include "backend/operation.h"
 
 enum { HRI_MAX_DEVICES = 64 }; /* of one kind */
 
@@ -57,7 +57,7 @@ typedef struct hri_stream_slots {
      * release may not call the driver. */
     hr_status (*capture_hold)(void *device, void *stream, hr_owner owner);
 
-    hr_status (*submit)(void *device, void *stream, const hri_command *command);
+    hr_status (*submit)(void *device, void *stream, const hri_operation *operation);
     hr_status (*sync)(void *device, void *stream, uint64_t timeout);
 
     /* After a failed sync: returns when no queued work is left. An interrupt may have cut it short.
@@ -150,6 +150,15 @@ typedef struct hri_ipc_slots {
     hr_status (*open_event)(void *device, const hri_ipc_handle *handle, void **event);
 } hri_ipc_slots;
 
+/* Where kinds of device differ in what the core should do. */
+typedef struct hri_traits {
+    /* Freeing memory, code or a pool may block until the device is idle. */
+    bool free_blocks;
+    /* Freed blocks may be handed out again with no word to the device. One that catches a use after
+     * free must see each free. */
+    bool reuses_blocks;
+} hri_traits;
+
 typedef struct hri_backend {
     const hri_device_slots *device;
     const hri_stream_slots *stream;
@@ -158,6 +167,7 @@ typedef struct hri_backend {
     const hri_code_slots *code;
     const hri_graph_slots *graph;
     const hri_ipc_slots *ipc;
+    hri_traits traits;
 } hri_backend;
 
 extern const hri_backend hri_cpu_backend;

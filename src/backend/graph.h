@@ -1,23 +1,13 @@
 /* What a kind of device provides for graphs. The core has checked every call against CUDA's rules,
- * and makes them one at a time, except that launches of different executables may overlap. */
+ * and makes them one at a time, except that launches of different executables may overlap. A node's
+ * operation stays where it is, unchanged, for as long as the node or a launch needs it. */
 #ifndef HRI_BACKEND_GRAPH_H
 #define HRI_BACKEND_GRAPH_H
 
 #include <headrace/graph_executable.h>
 
-#include "backend/command.h"
+#include "backend/operation.h"
 #include "base/alloc.h"
-
-/* What a node does. It stays where it is, unchanged, for as long as a node or a launch needs it. */
-typedef struct hri_step {
-    hr_node_kind kind;
-    hri_command command; /* its operands, and the fields of the command that does the same */
-    size_t rows, pitch;  /* of a fill */
-    bool is_pageable[2]; /* a copy's target, and its source */
-    void *child;         /* the graph to copy; only during the call that takes the step */
-    uint64_t condition;
-    size_t body_count;
-} hri_step;
 
 /* How many nodes an inferred graph has side by side. Setting a frontier of so many never fails. */
 enum { HRI_WIDEST_INFERENCE = 16 };
@@ -59,10 +49,10 @@ typedef struct hri_graph_slots {
     /* As the stream's capture_hold. NULL if no other code can use a graph's handle. */
     hr_status (*hold)(void *device, void *graph, hr_owner owner);
 
-    /* A conditional gives its bodies, and an allocation its address, through its command. */
-    hr_status (*add)(void *device, void *graph, hri_handle_span after, const hri_step *step,
+    /* A conditional gives its bodies, and an allocation its address, through its operation. */
+    hr_status (*add)(void *device, void *graph, hri_handle_span after, const hri_operation *step,
                      void **node, void **bodies);
-    hr_status (*set)(void *device, void *node, const hri_step *step);
+    hr_status (*set)(void *device, void *node, const hri_operation *step);
     hr_status (*child)(void *device, void *node, void **graph); /* a child node's own copy */
     hr_status (*remove)(void *device, void *node);
     hr_status (*link)(void *device, void *from, void *to, void *graph, bool is_linked);
@@ -74,7 +64,7 @@ typedef struct hri_graph_slots {
     hr_status (*neighbours)(void *device, void *node, bool are_later, hri_handles *nodes);
 
     /* What can be told of another library's node, and the driver's DOT. NULL if there are none. */
-    hr_status (*describe)(void *device, void *node, hri_step *step);
+    hr_status (*describe)(void *device, void *node, hri_operation *step);
     hr_status (*print)(void *device, void *graph, const char *path, unsigned flags);
 
     hr_status (*begin_capture)(void *device, void *stream, void *graph, hri_handle_span after,
@@ -94,7 +84,7 @@ typedef struct hri_graph_slots {
                              void **culprit);
     hr_status (*update)(void *device, void *executable, void *graph, void **culprit);
     hr_status (*update_node)(void *device, void *executable, hri_node_place place,
-                             const hri_step *step);
+                             const hri_operation *step);
     hr_status (*enable)(void *device, void *executable, hri_node_place place, bool is_enabled);
     hr_status (*upload)(void *device, void *executable, void *stream);
     hr_status (*launch)(void *device, void *executable, void *stream);

@@ -25,6 +25,13 @@ static inline bool hri_is_in_host_function(void) {
            hri_runs_host_function;
 }
 
+/* The switch of the costly checks. */
+extern atomic_bool hri_is_checking;
+
+static inline bool hri_checks(void) {
+    return HRI_UNLIKELY(atomic_load_explicit(&hri_is_checking, memory_order_relaxed));
+}
+
 static inline hr_status hri_check_process(void) {
     if (HRI_UNLIKELY(atomic_load_explicit(&hri_is_forked, memory_order_relaxed)))
         return hri_fail(

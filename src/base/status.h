@@ -8,8 +8,8 @@
 #define HRI_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define HRI_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define HRI_ALWAYS_INLINE __attribute__((always_inline)) inline
-/* The driver's part of a launch empties the processor's first caches, so ours costs by the lines
- * and pages of code that it touches. These keep its path together, and the rare cases out of it. */
+/* The driver's part of a launch empties the processor's first caches. These keep the code of our
+ * part together, and the rare cases out of it, so that it refills few lines. */
 #define HRI_HOT __attribute__((hot))
 #define HRI_APART __attribute__((noinline))
 #define HRI_COUNT(array) (sizeof(array) / sizeof((array)[0]))

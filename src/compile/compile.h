@@ -4,7 +4,7 @@
 
 #include <headrace/options.h>
 
-#include "compile/types/signature.h"
+#include "compile/signature.h"
 
 enum {
     HRI_MAX_SOURCE_SIZE = 256 << 20,

@@ -1,47 +1,104 @@
-"""Includes follow the layers of docs/architecture.md."""
+"""Code calls and includes only what comes before it in the layers of docs/architecture.md."""
 
+import graphlib
+import json
 import re
+import subprocess
+from pathlib import Path
 
 import pytest
 
 from support import ROOT
 
-# What a folder may include from src/. The longest match counts.
-ALLOWED = {
-    "include": (),
-    "python/extension": (),
-    "src/base": ("base",),
-    "src/backend": ("base", "backend"),
-    "src/backend/cpu": ("base", "backend", "backend/cpu", "backend/cpu/ptx"),
-    "src/backend/cpu/ptx": ("base", "backend/cpu/ptx"),
-    "src/backend/cuda": ("base", "backend", "backend/cuda"),
-    "src/compile": ("base", "compile/*"),
-    "src/core": ("base", "backend", "compile/*", "core/*"),
-}
-PRELUDE = ROOT / "src" / "compile" / "prelude"  # kernels' headers, among them a cuda.h of ours
+
+def within(parent, names):
+    return [f"{parent}/{name}".rstrip("/.") for name in names.split()]
 
 
-def includes_in(folder):
-    inner = [ROOT / other for other in ALLOWED if other.startswith(folder + "/")]
-    for path in (ROOT / folder).rglob("*"):
-        if path.suffix in (".c", ".h") and not any(map(path.is_relative_to, [*inner, PRELUDE])):
+BASE = ["include/headrace", "src/base"]
+BACKEND = [*BASE, "src/backend"]
+INTERPRETER = [*BASE, *within("src/backend/cpu/ptx", "ir parse run")]
+COMPILER = [*BASE, *within("src/compile", ". options types image source probe cache tools build")]
+CORE = within(
+    "src/core",
+    "device lifetime tensor stream buffer race order memory kernel completion copy graph .",
+)
+EXTENSION = within("python/extension", "base handles arrays queue classes .")
+
+# Each folder may use those before it in a stack.
+STACKS = [
+    [*INTERPRETER[:2], "src/backend/cpu/ptx", *INTERPRETER[2:]],
+    [*BACKEND, "src/backend/cpu/ptx", "src/backend/cpu"],
+    [*BACKEND, "src/backend/cuda"],
+    [*COMPILER, "src/backend", *CORE],
+    ["include/headrace", *EXTENSION],
+]
+# A header declares what these pairs' second folders define, and is all that the first may include.
+THROUGH_A_HEADER = [
+    ("src/backend/cpu", "src/backend/cpu/ptx/"),
+    ("src/core/device", "src/backend/c"),
+    ("python/extension", "src/"),
+]
+
+
+def may_use(user, used):
+    user, used = str(Path(user).parent), str(Path(used).parent)
+    return any(user in stack and used in stack[: stack.index(user) + 1] for stack in STACKS)
+
+
+@pytest.fixture(scope="module")
+def calls():
+    """For each source file, the files whose symbols it uses, with one such symbol of each."""
+    commands = json.loads((ROOT / "build" / "release" / "compile_commands.json").read_text())
+    homes, needs = {}, {}
+    for each in commands:
+        source = Path(each["file"])
+        if not any(source.is_relative_to(ROOT / top) for top in ("src", "python")):
+            continue
+        source = str(source.relative_to(ROOT))
+        listing = subprocess.check_output(["nm", "-gP", each["output"]], cwd=each["directory"])
+        symbols = [line.split()[:2] for line in listing.decode().splitlines()]
+        homes |= {name: source for name, kind in symbols if kind != "U"}
+        needs[source] = [name for name, kind in symbols if kind == "U"]
+    assert len(needs) > 200
+    return {user: {homes[n]: n for n in names if n in homes} for user, names in needs.items()}
+
+
+def test_no_call_goes_against_the_layers(calls):
+    against = [
+        f"{user} uses {name} of {used}"
+        for user, uses in calls.items()
+        for used, name in uses.items()
+        if not may_use(user, used)
+        and not any(user.startswith(a) and used.startswith(b) for a, b in THROUGH_A_HEADER)
+    ]
+    assert not against, "\n".join(against)
+
+
+@pytest.mark.parametrize("top", ["src/base", "src/core", "python/extension"])
+def test_no_files_call_each_other_in_a_circle(calls, top):
+    graphlib.TopologicalSorter({f: calls[f] for f in calls if f.startswith(top)}).prepare()
+
+
+def test_no_include_goes_against_the_layers():
+    against = []
+    for top in ("include", "src", "python/extension"):
+        for path in (ROOT / top).rglob("*.[ch]"):
+            user = str(path.relative_to(ROOT))
+            if "/prelude/" in user:  # kernels' headers, among them a cuda.h of ours
+                continue
             for name in re.findall(r'^\s*#\s*include\s*[<"](.+?)[>"]', path.read_text(), re.M):
-                yield path, name
+                homes = [
+                    f"{home}/{name}" for home in (top, "src") if (ROOT / home / name).is_file()
+                ]
+                if re.fullmatch(r"cuda\w*\.h", name):
+                    homes = [f"src/backend/cuda/{name}"]
+                if ".." in name or (homes and not may_use(user, homes[0])):
+                    against.append(f"{user} includes {name}")
+    assert not against, "\n".join(against)
 
 
-def is_allowed(folder, name):
-    if re.fullmatch(r"cuda\w*\.h", name):
-        return folder == "src/backend/cuda"
-    if ".." in name:
-        return False
-    if not (ROOT / "src" / name).is_file():
-        return True
-    home = name.rpartition("/")[0]
-    return home in ALLOWED[folder] or home.split("/")[0] + "/*" in ALLOWED[folder]
-
-
-@pytest.mark.parametrize("folder", ALLOWED)
-def test_a_layer_includes_only_what_lies_below_it(folder):
-    found = list(includes_in(folder))
-    assert found
-    assert [(path.name, name) for path, name in found if not is_allowed(folder, name)] == []
+def test_work_reaches_a_back_end_by_one_function():
+    slots = re.compile(r"stream->submit|graph->(launch|upload|free)\b")
+    users = [p.name for p in (ROOT / "src" / "core").rglob("*.[ch]") if slots.search(p.read_text())]
+    assert sorted(users) == ["fence.h", "nvtx.c"]

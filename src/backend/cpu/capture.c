@@ -132,19 +132,19 @@ static hr_status wait_for(void *stream, member *waiter, const member *event) {
     return HR_OK;
 }
 
-hr_status hri_cpu_capture_command(void *stream, const hri_command *command, bool *is_taken) {
+hr_status hri_cpu_capture_command(void *stream, const hri_operation *operation, bool *is_taken) {
     *is_taken = false;
     if (!members) return HR_OK;
     if (capture_of(stream) == HRI_CAPTURE_BLOCKED)
         return hri_fail(HR_ERROR_STATE,
                         "the default stream can take no work while a blocking stream captures");
     member *self = find_stream(stream);
-    const member *event = command->kind == HRI_COMMAND_WAIT ? find(command->event) : NULL;
+    const member *event = operation->kind == HR_NODE_WAIT ? find(operation->event) : NULL;
     *is_taken = self || event;
-    if (command->kind == HRI_COMMAND_RECORD && !self) hri_cpu_capture_forget(command->event);
+    if (operation->kind == HR_NODE_RECORD && !self) hri_cpu_capture_forget(operation->event);
     if (!*is_taken) return HR_OK;
-    if (command->kind == HRI_COMMAND_WAIT) return wait_for(stream, self, event);
-    if (command->kind == HRI_COMMAND_RECORD)
-        return enter(command->event, false, self->capture, HRI_SPAN_OF(&self->frontier));
+    if (operation->kind == HR_NODE_WAIT) return wait_for(stream, self, event);
+    if (operation->kind == HR_NODE_RECORD)
+        return enter(operation->event, false, self->capture, HRI_SPAN_OF(&self->frontier));
     return hri_fail(HR_ERROR_STATE, "this work cannot be captured in a graph");
 }

@@ -14,8 +14,8 @@ hr_status hri_cpu_set_frontier(void *device, void *stream, hri_handle_span nodes
 
 /* The calls below need the lock. */
 
-/* Takes a command that concerns a capture, or refuses it. */
-hr_status hri_cpu_capture_command(void *stream, const hri_command *command, bool *is_taken);
+/* Takes an operation that concerns a capture, or refuses it. */
+hr_status hri_cpu_capture_command(void *stream, const hri_operation *operation, bool *is_taken);
 
 /* A stream or an event is in no capture any more. */
 void hri_cpu_capture_forget(const void *handle);

@@ -82,12 +82,11 @@ static const hri_device_slots device_slots = {
     .set_limit = set_limit,
 };
 
-const hri_backend hri_cpu_backend = {
-    .device = &device_slots,
-    .stream = &hri_cpu_stream_slots,
-    .event = &hri_cpu_event_slots,
-    .memory = &hri_cpu_memory_slots,
-    .code = &hri_cpu_code_slots,
-    .graph = &hri_cpu_graph_slots,
-    .ipc = &hri_cpu_ipc_slots,
-};
+const hri_backend hri_cpu_backend = {.device = &device_slots,
+                                     .stream = &hri_cpu_stream_slots,
+                                     .event = &hri_cpu_event_slots,
+                                     .memory = &hri_cpu_memory_slots,
+                                     .code = &hri_cpu_code_slots,
+                                     .graph = &hri_cpu_graph_slots,
+                                     .ipc = &hri_cpu_ipc_slots,
+                                     .traits = {0}};

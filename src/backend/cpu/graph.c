@@ -72,7 +72,7 @@ static hr_status remove_node(void *device, void *self) {
     return HR_OK;
 }
 
-static hr_status append(hri_cpu_graph *graph, const hri_step *step, hri_cpu_node **added) {
+static hr_status append(hri_cpu_graph *graph, const hri_operation *step, hri_cpu_node **added) {
     hri_cpu_node *node = HRI_NEW(hri_cpu_node);
     if (!node) return HR_ERROR_OUT_OF_MEMORY;
     *node = (hri_cpu_node){graph, .previous = graph->last, .step = step};
@@ -122,7 +122,7 @@ static hr_status get_pool(void **pool) {
 }
 
 static hr_status complete(hri_cpu_node *node, hri_handle_span after, void **bodies) {
-    const hri_step *step = node->step;
+    const hri_operation *step = node->step;
     for (size_t i = 0; i < step->body_count; i++) {
         HRI_TRY(add_body(node, step->child));
         if (step->kind != HR_NODE_CHILD) bodies[i] = node->bodies.items[i];
@@ -132,11 +132,10 @@ static hr_status complete(hri_cpu_node *node, hri_handle_span after, void **bodi
     if (step->kind != HR_NODE_ALLOCATE) return HR_OK;
     void *pool;
     HRI_TRY(get_pool(&pool));
-    return hri_cpu_allocate(pool, HR_MEMORY_DEVICE, step->command.allocate.size,
-                            step->command.allocate.address);
+    return hri_cpu_allocate(pool, HR_MEMORY_DEVICE, step->allocate.size, step->allocate.address);
 }
 
-static hr_status add(void *device, void *graph, hri_handle_span after, const hri_step *step,
+static hr_status add(void *device, void *graph, hri_handle_span after, const hri_operation *step,
                      void **added, void **bodies) {
     hri_cpu_node *node;
     HRI_TRY(append(graph, step, &node));
@@ -148,7 +147,7 @@ static hr_status add(void *device, void *graph, hri_handle_span after, const hri
     return status;
 }
 
-static hr_status set(void *device, void *self, const hri_step *step) {
+static hr_status set(void *device, void *self, const hri_operation *step) {
     hri_cpu_node *node = self;
     if (step->kind == HR_NODE_CHILD) {
         HRI_TRY(add_body(node, step->child));

@@ -7,7 +7,7 @@
 typedef struct hri_cpu_node {
     struct hri_cpu_graph *graph;
     struct hri_cpu_node *next, *previous;
-    const hri_step *step;
+    const hri_operation *step;
     hri_handles neighbours[2]; /* the earlier, and the later */
     hri_handles bodies;
     size_t index, waiting; /* for whoever walks the graph */
@@ -29,7 +29,7 @@ hr_status hri_cpu_instantiate(void *device, void *graph, unsigned flags, void **
                               void **culprit);
 hr_status hri_cpu_update(void *device, void *executable, void *graph, void **culprit);
 hr_status hri_cpu_update_node(void *device, void *executable, hri_node_place place,
-                              const hri_step *step);
+                              const hri_operation *step);
 hr_status hri_cpu_enable(void *device, void *executable, hri_node_place place, bool is_enabled);
 hr_status hri_cpu_upload(void *device, void *executable, void *stream);
 hr_status hri_cpu_launch(void *device, void *executable, void *stream);

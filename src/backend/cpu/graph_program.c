@@ -168,7 +168,7 @@ static hr_status open_item(hri_cpu_executable *self, size_t index, hri_cpu_item 
     return HR_OK;
 }
 
-static hr_status set_step(hri_cpu_executable *self, size_t index, const hri_step *step,
+static hr_status set_step(hri_cpu_executable *self, size_t index, const hri_operation *step,
                           const hri_cpu_program *child) {
     hri_cpu_item *item;
     HRI_TRY(open_item(self, index, &item));
@@ -179,7 +179,7 @@ static hr_status set_step(hri_cpu_executable *self, size_t index, const hri_step
 }
 
 hr_status hri_cpu_update_node(void *device, void *executable, hri_node_place place,
-                              const hri_step *step) {
+                              const hri_operation *step) {
     (void)device;
     hri_cpu_program *child = NULL;
     if (step->kind == HR_NODE_CHILD) HRI_TRY(make(step->child, &child));

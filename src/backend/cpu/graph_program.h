@@ -8,7 +8,7 @@
 #define HRI_CPU_END SIZE_MAX
 
 typedef struct hri_cpu_item {
-    const hri_step *step;
+    const hri_operation *step;
     size_t next;   /* the item to run after it, or HRI_CPU_END */
     size_t bodies; /* where its own start among the program's `starts` */
     bool is_disabled;

@@ -87,9 +87,9 @@ static hr_status launch_graph(void *context, uint64_t handle, uint64_t stream, u
     return HR_OK;
 }
 
-static hr_status run_kernel(run *self, const hri_command *command, const atomic_bool *stop) {
+static hr_status run_kernel(run *self, const hri_operation *operation, const atomic_bool *stop) {
     hri_ptx_launch launch;
-    hri_cpu_describe_launch(command, alloca((command->operand_count + 1) * sizeof(hri_ptx_array)),
+    hri_cpu_describe_launch(operation, alloca((operation->range_count + 1) * sizeof(hri_ptx_array)),
                             &launch);
     launch.stop = stop;
     launch.set_condition = set_condition;
@@ -98,10 +98,10 @@ static hr_status run_kernel(run *self, const hri_command *command, const atomic_
     return hri_ptx_run(&launch);
 }
 
-static void run_fill(const hri_step *step) {
-    hri_command row = step->command;
-    for (size_t i = 0; i < step->rows; i++) {
-        row.fill.target = (char *)step->command.fill.target + i * step->pitch;
+static void run_fill(const hri_operation *step) {
+    hri_operation row = *step;
+    for (size_t i = 0; i < step->fill.rows; i++) {
+        row.fill.target = (char *)step->fill.target + i * step->fill.pitch;
         hri_cpu_run_plain(&row);
     }
 }
@@ -124,12 +124,12 @@ static hr_status run_body(run *self, const hri_cpu_item *item, size_t index,
 }
 
 static hr_status run_item(run *self, const hri_cpu_item *item, const atomic_bool *stop) {
-    const hri_step *step = item->step;
+    const hri_operation *step = item->step;
     const _Atomic uint32_t *condition = &self->conditions[(uint32_t)step->condition];
     switch (step->kind) {
-    case HR_NODE_KERNEL: return run_kernel(self, &step->command, stop);
+    case HR_NODE_KERNEL: return run_kernel(self, step, stop);
     case HR_NODE_COPY:
-    case HR_NODE_HOST: hri_cpu_run_plain(&step->command); return HR_OK;
+    case HR_NODE_HOST: hri_cpu_run_plain(step); return HR_OK;
     case HR_NODE_FILL: run_fill(step); return HR_OK;
     case HR_NODE_CHILD: return run_body(self, item, 0, stop);
     case HR_NODE_IF:
@@ -197,7 +197,7 @@ static hr_status push_items(hri_cpu_queue *queue, run *self, size_t first, bool 
         }
         HRI_TRY(push_task(queue, pending));
         pending = (task){self, at, .count = 0};
-        void *event = item->step->command.event;
+        void *event = item->step->event;
         HRI_TRY(kind == HR_NODE_RECORD ? hri_cpu_event_record(event, queue)
                 : kind == HR_NODE_WAIT
                     ? hri_cpu_event_hold_up(event, queue)

@@ -16,14 +16,14 @@ extern atomic_size_t hri_cpu_limits[HR_LIMIT_HEAP_SIZE + 1];
 
 int hri_cpu_property(int number);
 
-hr_status hri_cpu_submit(void *device, void *stream, const hri_command *command);
+hr_status hri_cpu_submit(void *device, void *stream, const hri_operation *operation);
 
-/* `arrays` has room for each operand. The launch points at them, and into the command. */
-void hri_cpu_describe_launch(const hri_command *command, hri_ptx_array *arrays,
+/* `arrays` has room for each operand. The launch points at them, and into the operation. */
+void hri_cpu_describe_launch(const hri_operation *operation, hri_ptx_array *arrays,
                              hri_ptx_launch *launch);
 
 /* Does a copy, a fill or a host call. */
-void hri_cpu_run_plain(const hri_command *command);
+void hri_cpu_run_plain(const hri_operation *operation);
 
 /* `pool` is NULL for memory of no pool. */
 hr_status hri_cpu_allocate(void *pool, hr_memory_kind kind, size_t size, void **address);

@@ -13,13 +13,12 @@ static hr_status run_kernel(void *payload, const atomic_bool *stop) {
     return stop ? hri_ptx_run(launch) : HR_OK;
 }
 
-void hri_cpu_describe_launch(const hri_command *command, hri_ptx_array *arrays,
+void hri_cpu_describe_launch(const hri_operation *operation, hri_ptx_array *arrays,
                              hri_ptx_launch *launch) {
-    const hri_kernel_command *kernel = &command->kernel;
-    for (size_t i = 0; i < command->operand_count; i++) {
-        const hri_operand *operand = &command->operands[i];
-        arrays[i] = (hri_ptx_array){operand->begin, operand->end, operand->parameter,
-                                    operand->is_read_only};
+    const hri_kernel_command *kernel = &operation->kernel;
+    for (size_t i = 0; i < operation->range_count; i++) {
+        const hri_range range = hri_range_at(operation, i);
+        arrays[i] = (hri_ptx_array){range.begin, range.end, range.parameter, range.is_read_only};
     }
     *launch = (hri_ptx_launch){
         .kernel = hri_cpu_kernel(kernel->function),
@@ -28,21 +27,21 @@ void hri_cpu_describe_launch(const hri_command *command, hri_ptx_array *arrays,
         .is_cooperative = kernel->is_cooperative,
         .parameters = kernel->parameters,
         .arrays = arrays,
-        .array_count = command->operand_count,
-        .is_opaque = command->is_opaque,
+        .array_count = operation->range_count,
+        .is_opaque = operation->is_opaque,
         .limits = hri_cpu_limits,
         .locate = hri_cpu_residence,
-        .checks_shared = command->is_checked,
+        .checks_shared = operation->is_checked,
     };
     memcpy(launch->grid, kernel->grid, sizeof launch->grid);
     memcpy(launch->block, kernel->block, sizeof launch->block);
 }
 
-static hr_status push_kernel(hri_cpu_queue *queue, const hri_command *command) {
+static hr_status push_kernel(hri_cpu_queue *queue, const hri_operation *operation) {
     enum { PARAMETER_ALIGNMENT = 16 };
-    const hri_kernel_command *kernel = &command->kernel;
+    const hri_kernel_command *kernel = &operation->kernel;
     const size_t name_size = strlen(kernel->name) + 1;
-    size_t head_size = sizeof(hri_ptx_launch) + command->operand_count * sizeof(hri_ptx_array);
+    size_t head_size = sizeof(hri_ptx_launch) + operation->range_count * sizeof(hri_ptx_array);
     head_size += -head_size % PARAMETER_ALIGNMENT;
     void *payload;
     HRI_TRY(hri_cpu_queue_push(queue, run_kernel, head_size + kernel->parameters_size + name_size,
@@ -50,7 +49,7 @@ static hr_status push_kernel(hri_cpu_queue *queue, const hri_command *command) {
     hri_ptx_launch *launch = payload;
     hri_ptx_array *arrays = (hri_ptx_array *)(launch + 1);
     char *parameters = (char *)payload + head_size;
-    hri_cpu_describe_launch(command, arrays, launch);
+    hri_cpu_describe_launch(operation, arrays, launch);
     launch->name = memcpy(parameters + kernel->parameters_size, kernel->name, name_size);
     launch->parameters = memcpy(parameters, kernel->parameters, kernel->parameters_size);
     return HR_OK;
@@ -71,51 +70,52 @@ static void fill(char *target, size_t count, uint32_t pattern, size_t width) {
         memcpy(target + done, target, done < size - done ? done : size - done);
 }
 
-void hri_cpu_run_plain(const hri_command *command) {
-    if (command->kind == HRI_COMMAND_HOST) command->host.function(command->host.data);
-    if (command->kind == HRI_COMMAND_COPY) copy(&command->copy);
-    if (command->kind == HRI_COMMAND_FILL)
-        fill(command->fill.target, command->fill.count, command->fill.pattern, command->fill.width);
+void hri_cpu_run_plain(const hri_operation *operation) {
+    if (operation->kind == HR_NODE_HOST) operation->host.function(operation->host.data);
+    if (operation->kind == HR_NODE_COPY) copy(&operation->copy);
+    if (operation->kind == HR_NODE_FILL)
+        fill(operation->fill.target, operation->fill.count, operation->fill.pattern,
+             operation->fill.width);
 }
 
-/* These commands point at nothing of their caller's, so the task is a copy of the command. */
+/* These operations point at nothing of their caller's, so the task is a copy of the operation. */
 static hr_status run_plain(void *payload, const atomic_bool *stop) {
-    const hri_command *command = payload;
-    if (command->kind == HRI_COMMAND_FREE) hri_cpu_free(command->free.address);
-    if (stop) hri_cpu_run_plain(command);
+    const hri_operation *operation = payload;
+    if (operation->kind == HR_NODE_FREE) hri_cpu_free(operation->free.address);
+    if (stop) hri_cpu_run_plain(operation);
     return HR_OK;
 }
 
-static hr_status submit_locked(void *stream, const hri_command *command) {
+static hr_status submit_locked(void *stream, const hri_operation *operation) {
     hri_cpu_queue *queue;
     void *payload;
     bool is_taken;
     HRI_TRY(hri_cpu_queue_of(stream, &queue));
-    HRI_TRY(hri_cpu_capture_command(stream, command, &is_taken));
+    HRI_TRY(hri_cpu_capture_command(stream, operation, &is_taken));
     if (is_taken) return HR_OK;
-    switch (command->kind) {
-    case HRI_COMMAND_NOTHING: return HR_OK;
-    case HRI_COMMAND_KERNEL: return push_kernel(queue, command);
-    case HRI_COMMAND_RECORD: return hri_cpu_event_record(command->event, queue);
-    case HRI_COMMAND_WAIT: return hri_cpu_event_hold_up(command->event, queue);
-    case HRI_COMMAND_ALLOCATE:
-        return hri_cpu_allocate(command->allocate.pool, HR_MEMORY_DEVICE, command->allocate.size,
-                                command->allocate.address);
-    case HRI_COMMAND_PREFETCH:
-        hri_cpu_note_prefetch(command->prefetch.address, command->prefetch.location);
+    switch (operation->kind) {
+    case HR_NODE_EMPTY: return HR_OK;
+    case HR_NODE_KERNEL: return push_kernel(queue, operation);
+    case HR_NODE_RECORD: return hri_cpu_event_record(operation->event, queue);
+    case HR_NODE_WAIT: return hri_cpu_event_hold_up(operation->event, queue);
+    case HR_NODE_ALLOCATE:
+        return hri_cpu_allocate(operation->allocate.pool, HR_MEMORY_DEVICE,
+                                operation->allocate.size, operation->allocate.address);
+    case HRI_PREFETCH:
+        hri_cpu_note_prefetch(operation->prefetch.address, operation->prefetch.location);
         return HR_OK;
-    case HRI_COMMAND_HOST:
-    case HRI_COMMAND_COPY:
-    case HRI_COMMAND_FILL:
-    case HRI_COMMAND_FREE:
-        HRI_TRY(hri_cpu_queue_push(queue, run_plain, sizeof *command, &payload));
-        *(hri_command *)payload = *command;
+    case HR_NODE_HOST:
+    case HR_NODE_COPY:
+    case HR_NODE_FILL:
+    case HR_NODE_FREE:
+        HRI_TRY(hri_cpu_queue_push(queue, run_plain, sizeof *operation, &payload));
+        *(hri_operation *)payload = *operation;
         return HR_OK;
+    default: return hri_fail(HR_ERROR_INVALID, "a stream takes no such work");
     }
-    __builtin_unreachable();
 }
 
-hr_status hri_cpu_submit(void *device, void *stream, const hri_command *command) {
+hr_status hri_cpu_submit(void *device, void *stream, const hri_operation *operation) {
     (void)device;
-    return HRI_CPU_LOCKED(submit_locked(stream, command));
+    return HRI_CPU_LOCKED(submit_locked(stream, operation));
 }

@@ -162,7 +162,7 @@ static hr_status update(void *device, void *executable, void *graph, void **culp
 }
 
 static hr_status update_node(void *device, void *executable, hri_node_place place,
-                             const hri_step *step) {
+                             const hri_operation *step) {
     hri_cuda_step translated;
     HRI_TRY(hri_cuda_translate(device, step, &translated));
     return CU_ON(device, GraphExecNodeSetParams, executable, place.node, &translated.node);

@@ -12,11 +12,12 @@ typedef struct hri_cuda_step {
     void *each[HRI_MAX_PARAMETERS];
 } hri_cuda_step;
 
-hr_status hri_cuda_translate(hri_cuda_device *device, const hri_step *step, hri_cuda_step *out);
+hr_status hri_cuda_translate(hri_cuda_device *device, const hri_operation *step,
+                             hri_cuda_step *out);
 
-hr_status hri_cuda_graph_add(void *device, void *graph, hri_handle_span after, const hri_step *step,
-                             void **node, void **bodies);
-hr_status hri_cuda_graph_set(void *device, void *node, const hri_step *step);
-hr_status hri_cuda_graph_describe(void *device, void *node, hri_step *step);
+hr_status hri_cuda_graph_add(void *device, void *graph, hri_handle_span after,
+                             const hri_operation *step, void **node, void **bodies);
+hr_status hri_cuda_graph_set(void *device, void *node, const hri_operation *step);
+hr_status hri_cuda_graph_describe(void *device, void *node, hri_operation *step);
 
 #endif

@@ -37,8 +37,8 @@ static void translate_kernel(const hri_kernel_command *kernel, hri_cuda_step *ou
                                                     .extra = out->size ? out->packed : NULL};
 }
 
-static CUDA_MEMCPY3D translate_copy(const hri_step *step) {
-    const hri_copy_command *copy = &step->command.copy;
+static CUDA_MEMCPY3D translate_copy(const hri_operation *step) {
+    const hri_copy_command *copy = &step->copy;
     CUDA_MEMCPY3D parameters = hri_cuda_copy_parameters(copy);
     /* A pitch has a limit, which one long row may pass. */
     if (copy->rows == 1 && copy->slices == 1)
@@ -54,7 +54,7 @@ static CUDA_MEMCPY3D translate_copy(const hri_step *step) {
     return parameters;
 }
 
-static hr_status translate_conditional(const hri_step *step, CUcontext context,
+static hr_status translate_conditional(const hri_operation *step, CUcontext context,
                                        CUDA_CONDITIONAL_NODE_PARAMS *out) {
     if ((step->kind == HR_NODE_IF_ELSE || step->kind == HR_NODE_SWITCH) &&
         hri_cuda.version < BRANCHING_DRIVER)
@@ -69,8 +69,8 @@ static hr_status translate_conditional(const hri_step *step, CUcontext context,
     return HR_OK;
 }
 
-hr_status hri_cuda_translate(hri_cuda_device *device, const hri_step *step, hri_cuda_step *out) {
-    const hri_command *command = &step->command;
+hr_status hri_cuda_translate(hri_cuda_device *device, const hri_operation *step,
+                             hri_cuda_step *out) {
     CUgraphNodeParams *node = &out->node;
     CUcontext context;
     HRI_TRY(hri_cuda_context(device, &context));
@@ -79,38 +79,38 @@ hr_status hri_cuda_translate(hri_cuda_device *device, const hri_step *step, hri_
     switch (step->kind) {
     case HR_NODE_EMPTY: break;
     case HR_NODE_KERNEL:
-        translate_kernel(&command->kernel, out);
-        if (!command->kernel.is_cooperative) break;
+        translate_kernel(&step->kernel, out);
+        if (!step->kernel.is_cooperative) break;
         node->kernel.kernelParams = out->each;
         node->kernel.extra = NULL;
-        return HRI_CUDA_SCOPED(device, true, hri_cuda_point_at_each(&command->kernel, out->each));
+        return HRI_CUDA_SCOPED(device, true, hri_cuda_point_at_each(&step->kernel, out->each));
     case HR_NODE_COPY:
         node->memcpy.copyCtx = context;
         node->memcpy.copyParams = translate_copy(step);
         break;
     case HR_NODE_FILL:
-        node->memset = (CUDA_MEMSET_NODE_PARAMS_v2){(CUdeviceptr)command->fill.target,
-                                                    step->pitch,
-                                                    command->fill.pattern,
-                                                    command->fill.width,
-                                                    command->fill.count,
-                                                    step->rows,
+        node->memset = (CUDA_MEMSET_NODE_PARAMS_v2){(CUdeviceptr)step->fill.target,
+                                                    step->fill.pitch,
+                                                    step->fill.pattern,
+                                                    step->fill.width,
+                                                    step->fill.count,
+                                                    step->fill.rows,
                                                     context};
         break;
     case HR_NODE_HOST:
-        node->host.fn = command->host.function;
-        node->host.userData = command->host.data;
+        node->host.fn = step->host.function;
+        node->host.userData = step->host.data;
         break;
-    case HR_NODE_RECORD: node->eventRecord.event = command->event; break;
-    case HR_NODE_WAIT: node->eventWait.event = command->event; break;
+    case HR_NODE_RECORD: node->eventRecord.event = step->event; break;
+    case HR_NODE_WAIT: node->eventWait.event = step->event; break;
     case HR_NODE_CHILD: node->graph.graph = step->child; break;
     case HR_NODE_ALLOCATE:
         node->alloc.poolProps.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;
         node->alloc.poolProps.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
         node->alloc.poolProps.location.id = device->device;
-        node->alloc.bytesize = command->allocate.size;
+        node->alloc.bytesize = step->allocate.size;
         break;
-    case HR_NODE_FREE: node->free.dptr = (CUdeviceptr)command->free.address; break;
+    case HR_NODE_FREE: node->free.dptr = (CUdeviceptr)step->free.address; break;
     default: return translate_conditional(step, context, &node->conditional);
     }
     return HR_OK;
@@ -126,22 +126,21 @@ static hr_status set_attributes(CUgraphNode node, const hri_kernel_command *kern
     return HR_OK;
 }
 
-static hr_status add_here(CUgraph graph, hri_handle_span after, const hri_step *step,
+static hr_status add_here(CUgraph graph, hri_handle_span after, const hri_operation *step,
                           CUgraphNodeParams *parameters, CUgraphNode *node, CUgraph *bodies) {
     HRI_TRY(CU(GraphAddNode, node, graph, (const CUgraphNode *)after.items, NULL, after.count,
                parameters));
     hr_status status = HR_OK;
-    if (step->kind == HR_NODE_KERNEL) status = set_attributes(*node, &step->command.kernel);
-    if (step->kind == HR_NODE_ALLOCATE)
-        *step->command.allocate.address = (void *)parameters->alloc.dptr;
+    if (step->kind == HR_NODE_KERNEL) status = set_attributes(*node, &step->kernel);
+    if (step->kind == HR_NODE_ALLOCATE) *step->allocate.address = (void *)parameters->alloc.dptr;
     for (size_t i = 0; step->kind >= HR_NODE_IF && i < step->body_count; i++)
         bodies[i] = parameters->conditional.phGraph_out[i];
     if (status != HR_OK) hri_cuda.GraphDestroyNode(*node);
     return status;
 }
 
-hr_status hri_cuda_graph_add(void *device, void *graph, hri_handle_span after, const hri_step *step,
-                             void **node, void **bodies) {
+hr_status hri_cuda_graph_add(void *device, void *graph, hri_handle_span after,
+                             const hri_operation *step, void **node, void **bodies) {
     hri_cuda_step translated;
     HRI_TRY(hri_cuda_translate(device, step, &translated));
     return HRI_CUDA_SCOPED(
@@ -149,15 +148,14 @@ hr_status hri_cuda_graph_add(void *device, void *graph, hri_handle_span after, c
         add_here(graph, after, step, &translated.node, (CUgraphNode *)node, (CUgraph *)bodies));
 }
 
-hr_status hri_cuda_graph_set(void *device, void *node, const hri_step *step) {
+hr_status hri_cuda_graph_set(void *device, void *node, const hri_operation *step) {
     hri_cuda_step translated;
     HRI_TRY(hri_cuda_translate(device, step, &translated));
     return CU_ON(device, GraphNodeSetParams, node, &translated.node);
 }
 
 /* Another library's node may hold handles that this context cannot read. It then has no details. */
-static hr_status describe_here(CUgraphNode node, hri_step *step) {
-    hri_command *command = &step->command;
+static hr_status describe_here(CUgraphNode node, hri_operation *step) {
     CUgraphNodeType type;
     CUDA_KERNEL_NODE_PARAMS_v2 kernel = {0};
     CUDA_MEMCPY3D copy = {.srcMemoryType = CU_MEMORYTYPE_HOST, .dstMemoryType = CU_MEMORYTYPE_HOST};
@@ -165,30 +163,30 @@ static hr_status describe_here(CUgraphNode node, hri_step *step) {
     HRI_TRY(CU(GraphNodeGetType, node, &type));
     step->kind = HR_NODE_OTHER;
     for (size_t i = 0; i < HRI_COUNT(node_types); i++)
-        if (node_types[i] == type) step->kind = (hr_node_kind)i;
+        if (node_types[i] == type) step->kind = (int)i;
     if (step->kind == HR_NODE_KERNEL) {
         hri_cuda.GraphKernelNodeGetParams(node, &kernel);
-        command->kernel =
+        step->kernel =
             (hri_kernel_command){.grid = {kernel.gridDimX, kernel.gridDimY, kernel.gridDimZ},
                                  .block = {kernel.blockDimX, kernel.blockDimY, kernel.blockDimZ},
                                  .shmem_size = kernel.sharedMemBytes};
-        if (kernel.func) hri_cuda.FuncGetName(&command->kernel.name, kernel.func);
+        if (kernel.func) hri_cuda.FuncGetName(&step->kernel.name, kernel.func);
     } else if (step->kind == HR_NODE_COPY) {
         hri_cuda.GraphMemcpyNodeGetParams(node, &copy);
-        command->copy = (hri_copy_command){
+        step->copy = (hri_copy_command){
             copy.dstMemoryType == CU_MEMORYTYPE_HOST ? copy.dstHost : (void *)copy.dstDevice,
             copy.srcMemoryType == CU_MEMORYTYPE_HOST ? copy.srcHost : (void *)copy.srcDevice,
             copy.WidthInBytes, .rows = copy.Height, .slices = copy.Depth};
     } else if (step->kind == HR_NODE_FILL) {
         hri_cuda.GraphMemsetNodeGetParams(node, &fill);
-        *command = (hri_command){
-            HRI_COMMAND_FILL, .fill = {(void *)fill.dst, fill.width, fill.value, fill.elementSize}};
-        step->rows = fill.height;
-        step->pitch = fill.pitch;
+        *step = (hri_operation){
+            HR_NODE_FILL, .fill = {(void *)fill.dst, fill.width, fill.value, fill.elementSize}};
+        step->fill.rows = fill.height;
+        step->fill.pitch = fill.pitch;
     }
     return HR_OK;
 }
 
-hr_status hri_cuda_graph_describe(void *device, void *node, hri_step *step) {
+hr_status hri_cuda_graph_describe(void *device, void *node, hri_operation *step) {
     return HRI_CUDA_SCOPED(device, true, describe_here(node, step));
 }

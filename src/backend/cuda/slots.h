@@ -12,7 +12,7 @@ extern const hri_code_slots hri_cuda_code_slots;
 extern const hri_graph_slots hri_cuda_graph_slots;
 extern const hri_ipc_slots hri_cuda_ipc_slots;
 
-hr_status hri_cuda_submit(void *device, void *stream, const hri_command *command);
+hr_status hri_cuda_submit(void *device, void *stream, const hri_operation *operation);
 
 hr_status hri_cuda_pool_create(void *device, size_t max_size, void **pool);
 void hri_cuda_pool_destroy(void *device, void *pool);

@@ -78,46 +78,48 @@ static hr_status copy(CUstream stream, const hri_copy_command *copy) {
     return CU(Memcpy3DAsync, &parameters, stream);
 }
 
-static hr_status fill(CUstream stream, const hri_command *command) {
-    const CUdeviceptr target = (CUdeviceptr)command->fill.target;
-    const uint32_t pattern = command->fill.pattern;
-    const size_t count = command->fill.count;
-    if (command->fill.width == 1) return CU(MemsetD8Async, target, (uint8_t)pattern, count, stream);
-    if (command->fill.width == 2)
+static hr_status fill(CUstream stream, const hri_operation *operation) {
+    const CUdeviceptr target = (CUdeviceptr)operation->fill.target;
+    const uint32_t pattern = operation->fill.pattern;
+    const size_t count = operation->fill.count;
+    if (operation->fill.width == 1)
+        return CU(MemsetD8Async, target, (uint8_t)pattern, count, stream);
+    if (operation->fill.width == 2)
         return CU(MemsetD16Async, target, (uint16_t)pattern, count, stream);
     return CU(MemsetD32Async, target, pattern, count, stream);
 }
 
-static hr_status submit_here(CUstream stream, const hri_command *command) {
-    switch (command->kind) {
-    case HRI_COMMAND_NOTHING: return HR_OK;
-    case HRI_COMMAND_KERNEL: return launch(stream, &command->kernel);
-    case HRI_COMMAND_COPY: return copy(stream, &command->copy);
-    case HRI_COMMAND_HOST:
-        return CU(LaunchHostFunc, stream, command->host.function, command->host.data);
-    case HRI_COMMAND_PREFETCH:
-        return CU(MemPrefetchAsync, (CUdeviceptr)command->prefetch.address, command->prefetch.size,
-                  hri_cuda_location(command->prefetch.location), 0, stream);
-    case HRI_COMMAND_FILL: return fill(stream, command);
-    case HRI_COMMAND_ALLOCATE:
-        return CU(MemAllocFromPoolAsync, (CUdeviceptr *)command->allocate.address,
-                  command->allocate.size, command->allocate.pool, stream);
-    case HRI_COMMAND_FREE: return CU(MemFreeAsync, (CUdeviceptr)command->free.address, stream);
-    case HRI_COMMAND_RECORD: return CU(EventRecord, command->event, stream);
-    case HRI_COMMAND_WAIT: return CU(StreamWaitEvent, stream, command->event, 0);
+static hr_status submit_here(CUstream stream, const hri_operation *operation) {
+    switch (operation->kind) {
+    case HR_NODE_EMPTY: return HR_OK;
+    case HR_NODE_KERNEL: return launch(stream, &operation->kernel);
+    case HR_NODE_COPY: return copy(stream, &operation->copy);
+    case HR_NODE_HOST:
+        return CU(LaunchHostFunc, stream, operation->host.function, operation->host.data);
+    case HRI_PREFETCH:
+        return CU(MemPrefetchAsync, (CUdeviceptr)operation->prefetch.address,
+                  operation->prefetch.size, hri_cuda_location(operation->prefetch.location), 0,
+                  stream);
+    case HR_NODE_FILL: return fill(stream, operation);
+    case HR_NODE_ALLOCATE:
+        return CU(MemAllocFromPoolAsync, (CUdeviceptr *)operation->allocate.address,
+                  operation->allocate.size, operation->allocate.pool, stream);
+    case HR_NODE_FREE: return CU(MemFreeAsync, (CUdeviceptr)operation->free.address, stream);
+    case HR_NODE_RECORD: return CU(EventRecord, operation->event, stream);
+    case HR_NODE_WAIT: return CU(StreamWaitEvent, stream, operation->event, 0);
+    default: return hri_fail(HR_ERROR_INVALID, "a stream takes no such work");
     }
-    __builtin_unreachable();
 }
 
-static HRI_APART hr_status submit_any(void *device, void *stream, const hri_command *command) {
+static HRI_APART hr_status submit_any(void *device, void *stream, const hri_operation *operation) {
     /* A capture in global mode forbids only what may wait, or allocate, on another stream. */
-    const hri_command_kind kind = command->kind;
-    const bool is_plain = kind == HRI_COMMAND_RECORD || kind == HRI_COMMAND_WAIT ||
-                          (kind == HRI_COMMAND_COPY && !command->blocks);
-    return HRI_CUDA_SCOPED(device, !is_plain, submit_here(stream, command));
+    const int kind = operation->kind;
+    const bool is_plain = kind == HR_NODE_RECORD || kind == HR_NODE_WAIT ||
+                          (kind == HR_NODE_COPY && !operation->blocks);
+    return HRI_CUDA_SCOPED(device, !is_plain, submit_here(stream, operation));
 }
 
-HRI_HOT hr_status hri_cuda_submit(void *device, void *stream, const hri_command *command) {
-    if (command->kind != HRI_COMMAND_KERNEL) return submit_any(device, stream, command);
-    return HRI_CUDA_SCOPED(device, false, launch(stream, &command->kernel));
+HRI_HOT hr_status hri_cuda_submit(void *device, void *stream, const hri_operation *operation) {
+    if (operation->kind != HR_NODE_KERNEL) return submit_any(device, stream, operation);
+    return HRI_CUDA_SCOPED(device, false, launch(stream, &operation->kernel));
 }

@@ -2,7 +2,7 @@
 #ifndef HRI_COMPILE_TYPES_PARAMETER_H
 #define HRI_COMPILE_TYPES_PARAMETER_H
 
-#include "compile/types/signature.h"
+#include "compile/signature.h"
 #include "compile/types/type.h"
 
 /* What the name of a type may not tell. */

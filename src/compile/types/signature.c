@@ -1,4 +1,4 @@
-#include "compile/types/signature.h"
+#include "compile/signature.h"
 
 #include <string.h>
 

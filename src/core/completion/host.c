@@ -3,9 +3,12 @@
 #include <headrace/completion.h>
 
 #include "base/alloc.h"
-#include "core/memory/buffer.h"
+#include "core/buffer/buffer.h"
+#include "core/lifetime/keeper.h"
+#include "core/order/order.h"
 
 typedef struct host_call {
+    hri_keeper keeper;
     void (*function)(void *data);
     void *data;
     hr_owner owner;
@@ -34,30 +37,26 @@ static void let_go(void *data) {
     host_call *call = data;
     if (call->owner.release) call->owner.release(call->owner.data);
     hri_release(call->moment.before);
-    free(call);
 }
 
-hr_status hri_host_command_begin(hri_host_command *host, void (*function)(void *data), void *data) {
-    host_call *call = HRI_NEW(host_call);
+hr_status hri_host_command(hr_stream *stream, void (*function)(void *data), void *data,
+                           const hr_owner *owner,
+                           hr_status (*use)(void *user, hri_command *command), void *user) {
+    HRI_TRY(hri_check_process());
+    host_call *call = hri_keeper_new(sizeof *call);
     if (!call) return HR_ERROR_OUT_OF_MEMORY;
-    *call = (host_call){.function = function, .data = data};
-    *host = (hri_host_command){.command = {HRI_COMMAND_HOST, .host = {run, call},
-                                           .operands = &host->operand, .operand_count = 1,
-                                           .is_opaque = true}};
-    const hr_wrap_options options = {
-        .size = sizeof options, .memory = HR_MEMORY_PAGEABLE, .owner = {let_go, call}};
-    const hr_status status = hr_buffer_wrap(NULL, 0, &options, &host->operand.buffer);
-    if (status != HR_OK) free(call);
-    return status;
-}
-
-hr_status hri_host_command_end(hri_host_command *host, const hr_owner *owner, hr_status status) {
-    host_call *call = host->command.host.data;
-    hri_error error;
-    hri_error_save(&error, status);
+    call->keeper.owner = (hr_owner){let_go, call};
+    call->function = function;
+    call->data = data;
+    if (stream && hri_checks()) call->moment = hri_race_now_unless_captured(stream);
+    const hri_kept kept = {call, &call->keeper.usage};
+    hri_command command = {.op = {HR_NODE_HOST, .host = {run, call}, .is_opaque = true},
+                           .kept = &kept,
+                           .kept_count = 1};
+    const hr_status status = use(user, &command);
     if (status == HR_OK && owner) call->owner = *owner;
-    hr_buffer_release(host->operand.buffer);
-    return hri_error_raise(&error);
+    hri_keeping_message(hri_release, call);
+    return status;
 }
 
 void hri_host_function_unwrap(void (**function)(void *data), void **data) {
@@ -67,13 +66,13 @@ void hri_host_function_unwrap(void (**function)(void *data), void **data) {
     *data = call->data;
 }
 
+static hr_status submit(void *stream, hri_command *command) {
+    return hri_submit(stream, command);
+}
+
 hr_status hr_launch_host(hr_stream *stream, void (*function)(void *data), void *data,
                          const hr_owner *owner) {
     HRI_REQUIRE(stream);
     HRI_REQUIRE(function);
-    hri_host_command host;
-    HRI_TRY(hri_host_command_begin(&host, function, data));
-    if (hri_checks())
-        ((host_call *)host.command.host.data)->moment = hri_race_now_unless_captured(stream);
-    return hri_host_command_end(&host, owner, hri_submit(stream, &host.command));
+    return hri_host_command(stream, function, data, owner, submit, stream);
 }

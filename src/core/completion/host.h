@@ -2,19 +2,13 @@
 #ifndef HRI_CORE_HOST_H
 #define HRI_CORE_HOST_H
 
-#include "backend/command.h"
+#include "core/stream/command.h"
 
-/* `command` points at `operand`, so this must not be moved. The operand's buffer has no bytes: it
- * stands for the function and its owner, which live as long as it does. */
-typedef struct hri_host_command {
-    hri_command command;
-    hri_operand operand;
-} hri_host_command;
-
-hr_status hri_host_command_begin(hri_host_command *host, void (*function)(void *data), void *data);
-
-/* Takes `owner`, which may be NULL, if `status` says that the command was taken. Gives `status`. */
-hr_status hri_host_command_end(hri_host_command *host, const hr_owner *owner, hr_status status);
+/* Makes the command of a host function, and gives it to `use`. The command takes `owner`, which may
+ * be NULL, only if that succeeds. `stream` is where it is to be queued, if anywhere. */
+hr_status hri_host_command(hr_stream *stream, void (*function)(void *data), void *data,
+                           const hr_owner *owner,
+                           hr_status (*use)(void *user, hri_command *command), void *user);
 
 /* What the user gave, from the function and data of a command or a node. Others' pass through. */
 void hri_host_function_unwrap(void (**function)(void *data), void **data);

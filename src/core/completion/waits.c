@@ -30,9 +30,9 @@ static hri_watch *merge(hri_watch *a, hri_watch *b) {
     return root;
 }
 
-static hri_watch *pop(hri_lane *lane) {
-    hri_watch *oldest = lane->oldest;
-    lane->oldest = merge(oldest->children[0], oldest->children[1]);
+static hri_watch *pop(hri_stream_waits *stream) {
+    hri_watch *oldest = stream->oldest;
+    stream->oldest = merge(oldest->children[0], oldest->children[1]);
     return oldest;
 }
 
@@ -42,13 +42,13 @@ hr_status hri_waits_add(hri_waits *waits, hri_watch *watch) {
         append(&waits->unmarked, watch);
         return HR_OK;
     }
-    for (size_t i = 0; i < waits->lanes.count; i++) {
-        hri_lane *lane = &waits->lanes.items[i];
-        if (lane->timeline != watch->mark.timeline) continue;
-        lane->oldest = merge(lane->oldest, watch);
+    for (size_t i = 0; i < waits->streams.count; i++) {
+        hri_stream_waits *stream = &waits->streams.items[i];
+        if (stream->timeline != watch->mark.timeline) continue;
+        stream->oldest = merge(stream->oldest, watch);
         return HR_OK;
     }
-    return HRI_PUSH(&waits->lanes, (hri_lane){watch->mark.timeline, watch});
+    return HRI_PUSH(&waits->streams, (hri_stream_waits){watch->mark.timeline, watch});
 }
 
 /* With no mark to fall back on, a record that has been replaced can only be followed. The lock
@@ -82,11 +82,11 @@ static void settle(hri_waits *waits, hri_watch *watch, hr_status status) {
     append(&waits->done, watch);
 }
 
-static void poll_lane(hri_waits *waits, hri_lane *lane) {
-    while (lane->oldest) {
-        const hr_status status = hri_fence_sync(lane->oldest->mark.fence, 0);
+static void poll_stream(hri_waits *waits, hri_stream_waits *stream) {
+    while (stream->oldest) {
+        const hr_status status = hri_fence_sync(stream->oldest->mark.fence, 0);
         if (status == HR_ERROR_TIMEOUT) return;
-        hri_watch *watch = pop(lane);
+        hri_watch *watch = pop(stream);
         settle(waits, watch, status == HR_OK ? poll_event(watch) : status);
     }
 }
@@ -100,19 +100,19 @@ bool hri_waits_poll(hri_waits *waits) {
         settle(waits, each, poll_event(each));
     }
     size_t kept = 0;
-    for (size_t i = 0; i < waits->lanes.count; i++) {
-        hri_lane lane = waits->lanes.items[i];
-        poll_lane(waits, &lane);
-        if (lane.oldest) waits->lanes.items[kept++] = lane;
+    for (size_t i = 0; i < waits->streams.count; i++) {
+        hri_stream_waits stream = waits->streams.items[i];
+        poll_stream(waits, &stream);
+        if (stream.oldest) waits->streams.items[kept++] = stream;
     }
-    waits->lanes.count = kept;
+    waits->streams.count = kept;
     return waits->done.last != last_done;
 }
 
 bool hri_waits_sleep(hri_waits *waits, void (*wake)(void)) {
     bool is_asleep = !waits->unmarked.first;
-    for (size_t i = 0; i < waits->lanes.count && is_asleep; i++)
-        is_asleep = hri_sleep_on(waits->lanes.items[i].oldest->mark.fence, wake);
+    for (size_t i = 0; i < waits->streams.count && is_asleep; i++)
+        is_asleep = hri_sleep_on(waits->streams.items[i].oldest->mark.fence, wake);
     return is_asleep;
 }
 
@@ -141,10 +141,10 @@ static void free_all(hri_watch_list list) {
 }
 
 void hri_waits_destroy(hri_waits *waits) {
-    for (size_t i = 0; i < waits->lanes.count; i++)
-        while (waits->lanes.items[i].oldest)
-            free_watch(pop(&waits->lanes.items[i]));
-    free(waits->lanes.items);
+    for (size_t i = 0; i < waits->streams.count; i++)
+        while (waits->streams.items[i].oldest)
+            free_watch(pop(&waits->streams.items[i]));
+    free(waits->streams.items);
     free_all(waits->unmarked);
     free_all(waits->done);
 }

@@ -6,6 +6,7 @@
 #include <headrace/completion.h>
 
 #include "base/alloc.h"
+#include "core/order/event.h"
 #include "core/stream/stream.h"
 
 typedef struct hri_watch {
@@ -29,21 +30,21 @@ typedef struct hri_watch_list {
 } hri_watch_list;
 
 /* The waits for one stream, as a skew heap, since events may be added in any order. */
-typedef struct hri_lane {
+typedef struct hri_stream_waits {
     hri_timeline *timeline;
     hri_watch *oldest;
-} hri_lane;
+} hri_stream_waits;
 
 /* Zero is empty. */
 typedef struct hri_waits {
-    HRI_VECTOR(hri_lane) lanes;
+    HRI_VECTOR(hri_stream_waits) streams;
     hri_watch_list unmarked; /* events, each of which is polled */
     hri_watch_list done;
     uint64_t added;
 } hri_waits;
 
 static inline bool hri_waits_are_pending(const hri_waits *waits) {
-    return waits->lanes.count || waits->unmarked.first;
+    return waits->streams.count || waits->unmarked.first;
 }
 
 /* Takes the watch if it succeeds. */

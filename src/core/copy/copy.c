@@ -6,7 +6,7 @@
 
 #include "base/dtype.h"
 #include "core/copy/plan.h"
-#include "core/graph/capture.h"
+#include "core/stream/captures.h"
 
 /* Below this width, the driver's copy of rows is slower than a kernel. */
 enum { NARROWEST_ROW = 512 };
@@ -91,27 +91,28 @@ static bool to_command(const hri_copy_plan *plan, hri_copy_command *command) {
 }
 
 static hr_status submit(const hri_copy *copy, const hri_copy_command *parameters, bool blocks) {
-    hri_command command = {parameters ? HRI_COMMAND_COPY : HRI_COMMAND_NOTHING,
-                           .operands = copy->operands, .operand_count = 2, .blocks = blocks};
-    if (parameters) command.copy = *parameters;
-    return hri_submit(copy->stream, &command);
+    hri_command command = {.op = {parameters ? HR_NODE_COPY : HR_NODE_EMPTY, .blocks = blocks},
+                           .operands = copy->operands,
+                           .operand_count = 2};
+    if (parameters) command.op.copy = *parameters;
+    return hri_send(copy->route, &command);
 }
 
 /* Whether the stream's device sees it as no more than host memory. */
 static bool is_plain_host(const hr_device *device, hri_place place) {
     return place.memory == HR_MEMORY_PAGEABLE || !place.device ||
-           place.device->is_cpu != device->is_cpu;
+           !hri_same_kind(place.device, device);
 }
 
 static hr_status copy_on_device(const hri_copy *copy) {
-    const hr_device *device = copy->stream->device;
+    const hr_device *device = copy->route->device;
     const bool reaches =
         hri_can_reach(device, copy->places[0]) && hri_can_reach(device, copy->places[1]);
     hri_copy_command command;
     /* In an executable graph, the driver's copy of rows could never be moved to another array. */
     if (to_command(&copy->plan, &command) &&
         (!copy->plan.rank || !reaches ||
-         (copy->plan.run >= NARROWEST_ROW && !hri_is_building(copy->stream))))
+         (copy->plan.run >= NARROWEST_ROW && !hri_sink_of(copy->route->stream))))
         return submit(copy, &command, false);
     if (reaches) return hri_copy_by_kernel(copy);
     return hri_fail(HR_ERROR_UNSUPPORTED,
@@ -159,8 +160,12 @@ static hr_status refuse_captured_host_copy(hr_stream *stream) {
 }
 
 static hr_status copy_with_host(hri_copy *copy, const hr_tensor *const tensors[2], int host_side) {
-    hr_stream *stream = copy->stream;
+    hr_stream *stream = copy->route->stream;
     hri_copy_plan *plan = &copy->plan;
+    if (!stream)
+        return hri_fail(
+            HR_ERROR_STATE,
+            "a node cannot copy pageable host memory in this layout; use device or pinned memory");
     HRI_TRY(refuse_captured_host_copy(stream));
     /* The memory may belong to the other kind of device, whose work this stream does not order. */
     for (int side = 0; side < 2; side++)
@@ -183,12 +188,12 @@ static hr_status copy_with_host(hri_copy *copy, const hr_tensor *const tensors[2
     return hri_copy_staged(stream->device, plan, host_side);
 }
 
-hr_status hr_tensor_copy(hr_stream *stream, const hr_tensor *target, const hr_tensor *source) {
-    HRI_REQUIRE(stream);
+hr_status hri_copy_command_to(const hri_route *route, const hr_tensor *target,
+                              const hr_tensor *source) {
     const hr_tensor *const tensors[2] = {target, source};
     hr_extent extents[2];
     hri_copy copy;
-    copy.stream = stream;
+    copy.route = route;
     for (int side = 0; side < 2; side++) {
         HRI_TRY(hr_tensor_measure(tensors[side], &extents[side]));
         copy.places[side] = hri_tensor_place(tensors[side], &extents[side]);
@@ -198,17 +203,38 @@ hr_status hr_tensor_copy(hr_stream *stream, const hr_tensor *target, const hr_te
     if (!extents[0].count) return HR_OK;
     HRI_TRY(plan_copy(&copy, tensors, extents));
     for (int side = 0; side < 2; side++)
-        if (stream->device->is_cpu && !hri_can_reach(stream->device, copy.places[side]))
+        if (route->device->is_cpu && !hri_can_reach(route->device, copy.places[side]))
             return hri_fail(HR_ERROR_INVALID,
                             "a stream of the CPU device cannot copy %s; use one of that GPU",
                             hri_name_place(copy.places[side]).text);
     /* A node that is asked for by name is the driver's copy, if there is one. */
     hri_copy_command command;
-    if (stream->noted && to_command(&copy.plan, &command)) return submit(&copy, &command, false);
+    if (!route->stream && to_command(&copy.plan, &command)) return submit(&copy, &command, false);
     for (int side = 0; side < 2; side++)
-        if (is_plain_host(stream->device, copy.places[side]))
+        if (is_plain_host(route->device, copy.places[side]))
             return copy_with_host(&copy, tensors, side);
     return copy_on_device(&copy);
+}
+
+hr_status hr_tensor_copy(hr_stream *stream, const hr_tensor *target, const hr_tensor *source) {
+    HRI_REQUIRE(stream);
+    const hri_route route = hri_route_to(stream);
+    return hri_copy_command_to(&route, target, source);
+}
+
+hr_status hr_tensor_copy_until(hr_stream *given, const hr_tensor *target, const hr_tensor *source,
+                               hr_copy_end end) {
+    hr_stream *stream = hr_stream_retain(given);
+    bool returns = end == HR_COPY_QUEUES;
+    if (!given) HRI_TRY(hr_stream_for_copy(hr_arg_tensor(target), hr_arg_tensor(source), &stream));
+    hr_status status = hr_tensor_copy(stream, target, source);
+    if (status == HR_OK && end == HR_COPY_FREES_HOST) {
+        returns = target->memory != HR_MEMORY_PINNED && source->memory != HR_MEMORY_PINNED;
+        if (!returns) status = hr_stream_is_capturing(stream, &returns);
+    }
+    if (status == HR_OK && !returns) status = hr_stream_sync(stream, HR_FOREVER);
+    hr_stream_release(stream);
+    return status;
 }
 
 static hr_status bytes_of(hr_buffer *buffer, size_t size, hr_tensor *tensor) {
@@ -248,13 +274,14 @@ hr_status hr_buffer_copy(hr_stream *stream, hr_buffer *target, hr_buffer *source
         (blocks || (is_own(stream->device, to_place) && is_own(stream->device, from_place))) &&
         (ends[0] + size <= ends[1] || ends[1] + size <= ends[0])) {
         if (blocks) HRI_TRY(refuse_captured_host_copy(stream));
-        const hri_operand operands[2] = {
-            {ends[0], ends[0] + size, .buffer = target, .is_written = true},
-            {ends[1], ends[1] + size, .buffer = source}};
-        const hri_command command = {
-            HRI_COMMAND_COPY,
-            .copy = {target->address, source->address, size, .rows = 1, .slices = 1},
-            .operands = operands, .operand_count = 2, .blocks = blocks};
+        const hri_operand operands[2] = {hri_buffer_operand(target, true),
+                                         hri_buffer_operand(source, false)};
+        hri_command command = {
+            .op = {HR_NODE_COPY,
+                   .copy = {target->address, source->address, size, .rows = 1, .slices = 1},
+                   .blocks = blocks},
+            .operands = operands,
+            .operand_count = 2};
         return hri_submit(stream, &command);
     }
     hr_tensor to, from;

@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-#include "core/memory/buffer.h"
+#include "core/buffer/buffer.h"
+#include "core/order/order.h"
 
 hr_status hr_buffer_fill(hr_stream *stream, hr_buffer *target, const void *pattern,
                          size_t pattern_size) {
@@ -23,11 +24,13 @@ hr_status hr_buffer_fill(hr_stream *stream, hr_buffer *target, const void *patte
     if (!hri_can_reach(stream->device, place))
         return hri_fail(HR_ERROR_INVALID, "a stream of %s cannot fill %s", stream->device->label,
                         hri_name_place(place).text);
-    const hri_operand operand = {begin, begin + target->size, .buffer = target, .is_written = true};
-    hri_command command = {
-        HRI_COMMAND_FILL,
-        .fill = {target->address, target->size / pattern_size, 0, (uint32_t)pattern_size},
-        .operands = &operand, .operand_count = 1, .blocks = place.memory == HR_MEMORY_PAGEABLE};
-    memcpy(&command.fill.pattern, pattern, pattern_size);
+    const hri_operand operand = hri_buffer_operand(target, true);
+    hri_command command = {.op = {HR_NODE_FILL,
+                                  .fill = {target->address, target->size / pattern_size, 0,
+                                           (uint32_t)pattern_size, .rows = 1},
+                                  .blocks = place.memory == HR_MEMORY_PAGEABLE},
+                           .operands = &operand,
+                           .operand_count = 1};
+    memcpy(&command.op.fill.pattern, pattern, pattern_size);
     return hri_submit(stream, &command);
 }

@@ -168,14 +168,14 @@ static bool arrange_for_tiles(hr_tensor words[2]) {
     return false;
 }
 
-static hr_status launch(hr_stream *stream, const hr_tensor words[2], variant wanted) {
+static hr_status launch(const hri_route *route, const hr_tensor words[2], variant wanted) {
     const int rank = words[0].rank;
     if (rank > HRI_MAX_SPAN_RANK) {
         for (int64_t i = 0; i < words[0].shape[0]; i++) {
             hr_tensor parts[2] = {words[0], words[1]};
             HRI_TRY(hr_tensor_select(&parts[0], 0, i));
             HRI_TRY(hr_tensor_select(&parts[1], 0, i));
-            HRI_TRY(launch(stream, parts, wanted));
+            HRI_TRY(launch(route, parts, wanted));
         }
         return HR_OK;
     }
@@ -189,11 +189,12 @@ static hr_status launch(hr_stream *stream, const hr_tensor words[2], variant wan
     wanted.rank = rank;
     wanted.is_long = count > INT32_MAX;
     hr_kernel *kernel;
-    HRI_TRY(get_kernel(stream->device, wanted, &kernel));
-    return hr_launch(stream, kernel,
-                     HR_LAUNCH(.grid = HR_DIM(blocks < MOST_BLOCKS ? blocks : MOST_BLOCKS),
-                               .block = wanted.is_tiled ? HR_DIM(TILE, TILE_ROWS) : HR_DIM(BLOCK)),
-                     HR_ARGS(&words[0], &words[1], work));
+    HRI_TRY(get_kernel(route->device, wanted, &kernel));
+    return hri_launch_command(
+        route, kernel,
+        HR_LAUNCH(.grid = HR_DIM(blocks < MOST_BLOCKS ? blocks : MOST_BLOCKS),
+                  .block = wanted.is_tiled ? HR_DIM(TILE, TILE_ROWS) : HR_DIM(BLOCK)),
+        HR_ARGS(&words[0], &words[1], work));
 }
 
 hr_status hri_copy_by_kernel(const hri_copy *copy) {
@@ -201,5 +202,5 @@ hr_status hri_copy_by_kernel(const hri_copy *copy) {
     variant wanted = {.word_size = widest_word(&copy->plan)};
     to_words(copy, wanted.word_size, words);
     wanted.is_tiled = arrange_for_tiles(words);
-    return launch(copy->stream, words, wanted);
+    return launch(copy->route, words, wanted);
 }

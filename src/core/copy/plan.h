@@ -2,7 +2,8 @@
 #ifndef HRI_CORE_PLAN_H
 #define HRI_CORE_PLAN_H
 
-#include "core/array/tensor.h"
+#include "core/order/order.h"
+#include "core/tensor/tensor.h"
 
 enum { HRI_TARGET, HRI_SOURCE };
 
@@ -33,13 +34,17 @@ void hri_plan_run(const hri_copy_plan *plan, size_t offset, size_t size, char *c
 
 /* A copy under way: `operands` give the tensors, and so their buffers, producers and flags. */
 typedef struct hri_copy {
-    hr_stream *stream;
+    const hri_route *route;
     hri_operand operands[2];
     hri_place places[2];
     hri_copy_plan plan;
 } hri_copy;
 
-/* Queues it as a kernel. The stream's device reaches both sides. */
+/* Checks and plans a copy, and sends its commands. */
+hr_status hri_copy_command_to(const hri_route *route, const hr_tensor *target,
+                              const hr_tensor *source);
+
+/* Sends it as a kernel. The stream's device reaches both sides. */
 hr_status hri_copy_by_kernel(const hri_copy *copy);
 
 /* Does it through pinned memory. `host_side` is pageable, the other is dense, and both are ready.

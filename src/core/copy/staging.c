@@ -1,27 +1,27 @@
 /* Copies between pageable and device memory, through pinned chunks on several threads. The driver
  * does the same on one thread, whose memcpy is then the limit.
  *
- * Each lane has a stream and two chunks, so that the device moves one while the host fills or
- * empties the other. Lanes are made when a copy first needs them, and kept. */
+ * Each worker has a stream and two chunks, so that the device moves one while the host fills or
+ * empties the other. Workers are made when a copy first needs them, and kept. */
 #include "base/alloc.h"
 #include "base/os.h"
 #include "core/copy/plan.h"
 
-enum { MOST_LANES = 16 };
+enum { MOST_WORKERS = 16 };
 #define CHUNK_SIZE ((size_t)2 << 20) /* so 64 MiB in all, for each device */
 #define SMALLEST_PIECE ((size_t)512 << 10)
 
-typedef struct lane {
+typedef struct worker {
     hr_stream *stream;
     void *chunks; /* two */
     struct job *job;
     pthread_t thread;
     hri_error error;
-} lane;
+} worker;
 
 typedef struct hri_staging {
     hri_lock lock; /* one copy at a time: it has all the bandwidth that there is */
-    lane lanes[MOST_LANES];
+    worker workers[MOST_WORKERS];
 } staging;
 
 typedef struct job {
@@ -59,14 +59,14 @@ static hr_status take_off(const job *work, hr_stream *stream, flight *piece) {
     ends[work->host_side] = piece->chunk;
     ends[!work->host_side] = work->plan->data[!work->host_side] + piece->offset;
     if (work->host_side == HRI_SOURCE) move_on_host(work, piece);
-    const hri_command command = {HRI_COMMAND_COPY,
-                                 .copy = {ends[0], ends[1], piece->size, .rows = 1, .slices = 1}};
-    HRI_TRY(HRI_CALL(stream->device, stream->submit, stream->native, &command));
+    const hri_operation op = {HR_NODE_COPY,
+                              .copy = {ends[0], ends[1], piece->size, .rows = 1, .slices = 1}};
+    HRI_TRY(hri_submit_internal(stream->device, stream->native, &op));
     return hri_fence_record(stream->device, stream->native, &piece->fence);
 }
 
-static void *run_lane(void *data) {
-    lane *self = data;
+static void *run_worker(void *data) {
+    worker *self = data;
     job *work = self->job;
     flight pieces[2] = {{.chunk = self->chunks}, {.chunk = (char *)self->chunks + CHUNK_SIZE}};
     hr_status status = HR_OK;
@@ -93,7 +93,7 @@ static void *run_lane(void *data) {
     return NULL;
 }
 
-static hr_status open_lane(hr_device *device, lane *self, job *work) {
+static hr_status open_worker(hr_device *device, worker *self, job *work) {
     if (!self->stream) HRI_TRY(hr_stream_create(device, NULL, &self->stream));
     if (!self->chunks)
         HRI_TRY(
@@ -104,28 +104,29 @@ static hr_status open_lane(hr_device *device, lane *self, job *work) {
 
 static hr_status run_job(hr_device *device, staging *self, const hri_copy_plan *plan,
                          int host_side) {
-    size_t lanes = plan->size / (2 * SMALLEST_PIECE);
-    if (lanes > MOST_LANES) lanes = MOST_LANES;
-    if (lanes > 1 && lanes > hri_core_count()) lanes = hri_core_count();
-    if (!lanes) lanes = 1;
-    size_t piece = plan->size / (4 * lanes) / SMALLEST_PIECE * SMALLEST_PIECE;
+    size_t workers = plan->size / (2 * SMALLEST_PIECE);
+    if (workers > MOST_WORKERS) workers = MOST_WORKERS;
+    if (workers > 1 && workers > hri_core_count()) workers = hri_core_count();
+    if (!workers) workers = 1;
+    size_t piece = plan->size / (4 * workers) / SMALLEST_PIECE * SMALLEST_PIECE;
     piece = piece < SMALLEST_PIECE ? SMALLEST_PIECE : piece > CHUNK_SIZE ? CHUNK_SIZE : piece;
     job work = {.plan = plan, .host_side = host_side, .piece = piece};
 
-    /* The caller is the first lane. A further one that cannot start only makes the copy slower. */
-    HRI_TRY(open_lane(device, &self->lanes[0], &work));
+    /* The caller is the first worker. A further one that cannot start only makes the copy slower.
+     */
+    HRI_TRY(open_worker(device, &self->workers[0], &work));
     size_t started = 1;
-    for (; started < lanes; started++) {
-        lane *each = &self->lanes[started];
-        if (open_lane(device, each, &work) != HR_OK ||
-            hri_thread_start(&each->thread, "headrace-copy", run_lane, each) != HR_OK)
+    for (; started < workers; started++) {
+        worker *each = &self->workers[started];
+        if (open_worker(device, each, &work) != HR_OK ||
+            hri_thread_start(&each->thread, "headrace-copy", run_worker, each) != HR_OK)
             break;
     }
-    run_lane(&self->lanes[0]);
+    run_worker(&self->workers[0]);
     for (size_t i = 1; i < started; i++)
-        pthread_join(self->lanes[i].thread, NULL);
+        pthread_join(self->workers[i].thread, NULL);
     for (size_t i = 0; i < started; i++)
-        HRI_TRY(hri_error_raise(&self->lanes[i].error));
+        HRI_TRY(hri_error_raise(&self->workers[i].error));
     return HR_OK;
 }
 

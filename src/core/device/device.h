@@ -7,9 +7,10 @@
 #include <headrace/device.h>
 
 #include "backend/backend.h"
+#include "base/list.h"
 #include "base/lock.h"
+#include "base/object.h"
 #include "base/process.h"
-#include "core/race/race.h"
 
 struct hr_device {
     hri_backend backend;
@@ -26,14 +27,14 @@ struct hr_device {
         int reaches_pageable, cooperates, has_clusters;
     } limits;
 
-    hr_stream *default_stream;
+    _Atomic(hr_stream *) default_stream; /* set up on first use */
     _Atomic(hr_stream *) service_stream; /* the library's own, made on first use */
     _Atomic(hr_resource *) resources[HR_MEMORY_DEVICE + 1]; /* the default ones, likewise */
     struct hri_copy_kernels *_Atomic copy_kernels;
     struct hri_staging *_Atomic staging;
 
     hri_lock timeline_lock;
-    struct hri_timeline *timelines;
+    hri_link timelines;
 
     hri_lock fence_lock;
     struct hri_fence *spare_fences[2]; /* plain, and sleepable */
@@ -49,6 +50,34 @@ typedef struct hri_place {
     hr_memory_kind memory;
     hr_device *device;
 } hri_place;
+
+/* "device memory of cuda:0", for messages. */
+typedef struct hri_place_name {
+    char text[48];
+} hri_place_name;
+
+hri_place_name hri_name_place(hri_place place);
+
+/* Whether kernels on `device` can use such memory. */
+static inline bool hri_can_reach(const hr_device *device, hri_place place) {
+    if (place.device == device) return true;
+    if (place.memory == HR_MEMORY_DEVICE) return false;
+    /* To a GPU, what the CPU device calls pinned or managed is plain host memory. */
+    const bool is_plain =
+        place.memory == HR_MEMORY_PAGEABLE || (place.device && place.device->is_cpu);
+    return !is_plain || device->limits.reaches_pageable;
+}
+
+/* Whether a stream of one can wait for an event of the other. */
+static inline bool hri_same_kind(const hr_device *a, const hr_device *b) {
+    return a->is_cpu == b->is_cpu;
+}
+
+/* The device's place in a table of all devices. */
+enum { HRI_DEVICE_SLOTS = HRI_MAX_DEVICES + 1 };
+static inline int hri_device_slot(const hr_device *device) {
+    return device->is_cpu ? HRI_MAX_DEVICES : device->index;
+}
 
 /* Asks the back ends that are running, and starts none. */
 hri_place hri_locate(const void *address);

@@ -23,24 +23,24 @@ static void push(const char *name) {
 }
 
 /* Records and waits get no range: most are the library's own, and would bury the rest. */
-static const char *name_of(const hri_command *command) {
-    switch (command->kind) {
-    case HRI_COMMAND_KERNEL: return command->kernel.name;
-    case HRI_COMMAND_COPY: return "copy";
-    case HRI_COMMAND_FILL: return "fill";
-    case HRI_COMMAND_HOST: return "host function";
-    case HRI_COMMAND_PREFETCH: return "prefetch";
-    case HRI_COMMAND_ALLOCATE: return "allocate";
-    case HRI_COMMAND_FREE: return "free";
+static const char *name_of(const hri_operation *operation) {
+    switch (operation->kind) {
+    case HR_NODE_KERNEL: return operation->kernel.name;
+    case HR_NODE_COPY: return "copy";
+    case HR_NODE_FILL: return "fill";
+    case HR_NODE_HOST: return "host function";
+    case HRI_PREFETCH: return "prefetch";
+    case HR_NODE_ALLOCATE: return "allocate";
+    case HR_NODE_FREE: return "free";
     default: return NULL;
     }
 }
 
 static hr_status submit(const hri_backend *plain, void *device, void *stream,
-                        const hri_command *command) {
-    const char *name = name_of(command);
+                        const hri_operation *operation) {
+    const char *name = name_of(operation);
     if (name) push(name);
-    const hr_status status = plain->stream->submit(device, stream, command);
+    const hr_status status = plain->stream->submit(device, stream, operation);
     if (name) nvtxDomainRangePop(domain);
     return status;
 }
@@ -52,12 +52,12 @@ static hr_status launch(const hri_backend *plain, void *device, void *executable
     return status;
 }
 
-#define WRAPPERS(kind)                                                                       \
-    static hr_status submit_##kind(void *device, void *stream, const hri_command *command) { \
-        return submit(&kinds[kind].plain, device, stream, command);                          \
-    }                                                                                        \
-    static hr_status launch_##kind(void *device, void *executable, void *stream) {           \
-        return launch(&kinds[kind].plain, device, executable, stream);                       \
+#define WRAPPERS(kind)                                                                           \
+    static hr_status submit_##kind(void *device, void *stream, const hri_operation *operation) { \
+        return submit(&kinds[kind].plain, device, stream, operation);                            \
+    }                                                                                            \
+    static hr_status launch_##kind(void *device, void *executable, void *stream) {               \
+        return launch(&kinds[kind].plain, device, executable, stream);                           \
     }
 WRAPPERS(0)
 WRAPPERS(1)

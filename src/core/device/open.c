@@ -7,7 +7,7 @@
 #include "base/lock.h"
 #include "core/device/device.h"
 #include "core/device/nvtx.h"
-#include "core/stream/stream.h"
+#include <headrace/check.h>
 
 static hri_lock open_lock = HRI_LOCK(DEVICES);
 static _Atomic(hr_device *) cpu, gpus[HRI_MAX_DEVICES];
@@ -98,7 +98,7 @@ static hr_status set_up(hr_device *self) {
                            self->facts.uuid[i]);
     self->timeline_lock.rank = HRI_RANK_TIMELINES;
     self->fence_lock.rank = HRI_RANK_LEAF;
-    return hri_stream_create_default(self, &self->default_stream);
+    return HR_OK;
 }
 
 static hr_status open_slot(_Atomic(hr_device *) *slot, const hri_backend *backend, int index,

@@ -1,5 +1,5 @@
 /* Changing an executable. */
-#include "core/graph/launchable.h"
+#include "core/graph/executable.h"
 
 typedef struct swap {
     size_t index;
@@ -53,16 +53,15 @@ static bool is_flat(const hri_copy_command *copy) {
 }
 
 /* What CUDA can change in a graph, but not in an executable. */
-static hr_status check_executable_step(const hri_step *before, const hri_step *after) {
-    const hri_command *old = &before->command, *new = &after->command;
-    if (before->kind == HR_NODE_COPY && (!is_flat(&old->copy) || !is_flat(&new->copy)) &&
+static hr_status check_executable_step(const hri_operation *old, const hri_operation *new) {
+    if (old->kind == HR_NODE_COPY && (!is_flat(&old->copy) || !is_flat(&new->copy)) &&
         memcmp(&old->copy, &new->copy, sizeof old->copy) != 0)
         return hri_fail(HR_ERROR_INVALID, "CUDA cannot change a copy of rows in an executable "
                                           "graph; instantiate the graph anew");
-    if (memcmp(before->is_pageable, after->is_pageable, sizeof before->is_pageable) != 0)
+    if (memcmp(old->is_pageable, new->is_pageable, sizeof old->is_pageable) != 0)
         return hri_fail(HR_ERROR_INVALID, "its kinds of memory cannot change");
-    if (before->kind == HR_NODE_FILL && (before->rows > 1 || after->rows > 1) &&
-        (before->rows != after->rows || before->pitch != after->pitch ||
+    if (old->kind == HR_NODE_FILL && (old->fill.rows > 1 || new->fill.rows > 1) &&
+        (old->fill.rows != new->fill.rows || old->fill.pitch != new->fill.pitch ||
          old->fill.count != new->fill.count || old->fill.width != new->fill.width))
         return hri_fail(HR_ERROR_INVALID, "a fill of rows cannot change its shape");
     return HR_OK;
@@ -70,14 +69,15 @@ static hr_status check_executable_step(const hri_step *before, const hri_step *a
 
 static hr_status check_swap(const hri_change *change, const hri_work *before,
                             const hri_work *after) {
-    const hr_node_kind kind = before->step.kind;
+    const int kind = before->command.op.kind;
     /* The driver matches these when it takes a whole graph. */
-    if (kind == after->step.kind && before->step.body_count == after->step.body_count &&
+    if (kind == after->command.op.kind &&
+        before->command.op.body_count == after->command.op.body_count &&
         (before->is_foreign ? after->is_foreign : change->is_whole && before->condition))
         return HR_OK;
     HRI_TRY(hri_check_replacement(before, after));
     if (after->is_foreign) return hri_fail(HR_ERROR_INVALID, "its match is another library's");
-    HRI_TRY(check_executable_step(&before->step, &after->step));
+    HRI_TRY(check_executable_step(&before->command.op, &after->command.op));
     return hri_executable_admit(change->executable, after);
 }
 
@@ -105,7 +105,7 @@ static hr_status send(hr_executable *self, size_t index, const hri_work *work) {
     const hri_entry *entry = &self->outline.entries.items[index];
     HRI_TRY(check_present(self, entry));
     return HRI_CALL(self->device, graph->update_node, self->native,
-                    (hri_node_place){entry->node->native, index}, &work->step);
+                    (hri_node_place){entry->node->native, index}, &work->command.op);
 }
 
 hr_status hri_change_send(hri_change *change, size_t count) {
@@ -250,7 +250,7 @@ static hr_status send_one(hri_change *change, const target *self, hri_work *work
     const hr_graph *graph = self->node->graph;
     HRI_TRY(hri_check_placement(work, graph->is_in_conditional, graph->is_in_child));
     HRI_TRY(hri_change_add(change, self->index, work));
-    if (work->step.kind == HR_NODE_CHILD) {
+    if (work->command.op.kind == HR_NODE_CHILD) {
         HRI_TRY(hri_outline_child(graph, work, child));
         HRI_TRY(add_outline(change, self->index + 1, self->entry->end, child));
     }
@@ -288,7 +288,7 @@ static hr_status access_enabled(hr_executable *executable, hr_node *node, bool s
                                 bool *is_enabled) {
     target self = {.executable = executable, .node = node};
     HRI_TRY(find_entry(&self));
-    const hr_node_kind kind = self.entry->work->step.kind;
+    const int kind = self.entry->work->command.op.kind;
     hr_status status = HR_OK;
     if (sets && (kind < HR_NODE_KERNEL || kind > HR_NODE_FILL))
         return hri_fail(HR_ERROR_INVALID, "%s cannot be disabled; only a kernel, copy or fill can",

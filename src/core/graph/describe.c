@@ -21,7 +21,7 @@ hr_graph *hr_node_body(const hr_node *node, size_t index) {
 }
 
 static void describe_kernel(const hri_command *command, hr_node_info *info) {
-    const hri_kernel_command *kernel = &command->kernel;
+    const hri_kernel_command *kernel = &command->op.kernel;
     info->kernel = command->source;
     info->name = kernel->name;
     info->is_cooperative = kernel->is_cooperative;
@@ -32,24 +32,24 @@ static void describe_kernel(const hri_command *command, hr_node_info *info) {
 }
 
 static void describe_memory(const hri_work *work, hr_node_info *info) {
-    const hri_command *command = &work->step.command;
+    const hri_command *command = &work->command;
     if (command->operand_count > 0) info->target_buffer = work->operands[0].buffer;
     if (command->operand_count > 1) info->source_buffer = work->operands[1].buffer;
-    info->rows = work->step.rows;
+    info->rows = info->kind == HR_NODE_FILL ? command->op.fill.rows : 1;
     info->slices = 1;
     if (info->kind == HR_NODE_COPY) {
-        info->target = command->copy.target;
-        info->source = command->copy.source;
-        info->width = command->copy.width;
-        info->rows = command->copy.rows;
-        info->slices = command->copy.slices;
-        info->target_pitch = command->copy.target_pitches[0];
+        info->target = command->op.copy.target;
+        info->source = command->op.copy.source;
+        info->width = command->op.copy.width;
+        info->rows = command->op.copy.rows;
+        info->slices = command->op.copy.slices;
+        info->target_pitch = command->op.copy.target_pitches[0];
     } else if (info->kind == HR_NODE_FILL) {
-        info->target = command->fill.target;
-        info->width = command->fill.count * command->fill.width;
-        info->target_pitch = work->step.pitch;
-        info->pattern = command->fill.pattern;
-        info->pattern_size = command->fill.width;
+        info->target = command->op.fill.target;
+        info->width = command->op.fill.count * command->op.fill.width;
+        info->target_pitch = work->command.op.fill.pitch;
+        info->pattern = command->op.fill.pattern;
+        info->pattern_size = command->op.fill.width;
     } else if (info->target_buffer) {
         info->target = info->target_buffer->address;
         info->width = info->target_buffer->size;
@@ -59,16 +59,16 @@ static void describe_memory(const hri_work *work, hr_node_info *info) {
 static hr_status describe(const hr_node *node, hr_node_info *info) {
     HRI_TRY(hri_check_node(node));
     const hri_work *work = node->work;
-    const hr_node_kind kind = work->step.kind;
-    *info = (hr_node_info){info->size, kind, work->is_foreign, .event = work->event,
+    const int kind = work->command.op.kind;
+    *info = (hr_node_info){info->size, (hr_node_kind)kind, work->is_foreign, .event = work->event,
                            .condition = work->condition};
-    if (kind == HR_NODE_KERNEL) describe_kernel(&work->step.command, info);
+    if (kind == HR_NODE_KERNEL) describe_kernel(&work->command, info);
     if (kind == HR_NODE_COPY || kind == HR_NODE_FILL || kind == HR_NODE_ALLOCATE ||
         kind == HR_NODE_FREE)
         describe_memory(work, info);
     if (kind == HR_NODE_HOST) {
-        info->function = work->step.command.host.function;
-        info->data = work->step.command.host.data;
+        info->function = work->command.op.host.function;
+        info->data = work->command.op.host.data;
         hri_host_function_unwrap(&info->function, &info->data);
     }
     return HR_OK;

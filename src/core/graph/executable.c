@@ -1,9 +1,7 @@
-/* Instantiating a graph, launching it, and its lifetime. */
+/* Instantiating a graph, and the lifetime of the result. */
 #include "core/graph/executable.h"
 
 #include <headrace/event.h>
-
-#include "core/graph/launchable.h"
 
 static void finish(void *data) {
     hr_executable *self = data;
@@ -24,7 +22,7 @@ static void finish(void *data) {
 
 static void destroy(void *data) {
     hr_executable *self = data;
-    hri_set_launchable(self, false);
+    if (self->flags & HR_EXECUTABLE_DEVICE_LAUNCH) (void)hri_set_launchable(self, NULL);
     if (self->native) {
         self->device->backend.graph->destroy_executable(self->device->handle, self->native);
         self->origin->executables--;
@@ -35,7 +33,7 @@ static void destroy(void *data) {
 
 hr_status hri_executable_adopt(hr_executable *self, const hri_work *work) {
     if (work->launched.count) self->followed_to = 0;
-    for (size_t i = 0; i < work->step.command.operand_count; i++) {
+    for (size_t i = 0; i < work->command.operand_count; i++) {
         const hr_buffer *buffer = work->operands[i].buffer;
         bool is_new = false;
         if (!buffer) continue;
@@ -49,7 +47,7 @@ hr_status hri_executable_adopt(hr_executable *self, const hri_work *work) {
 }
 
 hr_status hri_executable_admit(const hr_executable *self, const hri_work *work) {
-    const hri_step *step = &work->step;
+    const hri_operation *step = &work->command.op;
     if (!(self->flags & HR_EXECUTABLE_DEVICE_LAUNCH) || step->kind == HR_NODE_CHILD ||
         (step->kind >= HR_NODE_KERNEL && step->kind <= HR_NODE_FILL && !step->is_pageable[0] &&
          !step->is_pageable[1]))
@@ -77,7 +75,7 @@ hr_status hri_blame(const hri_outline *outline, const void *culprit, hr_status s
 /* An allocation and a free of the same memory leave no effect. */
 static hr_status note_effect(hr_executable *self, const hri_entry *entry) {
     hri_allocation *allocation = entry->work->operands[0].buffer->allocation;
-    for (size_t i = self->effects.count; entry->work->step.kind == HR_NODE_FREE && i--;) {
+    for (size_t i = self->effects.count; entry->work->command.op.kind == HR_NODE_FREE && i--;) {
         if (self->effects.items[i].allocation != allocation) continue;
         self->effects.items[i] = self->effects.items[--self->effects.count];
         return HR_OK;
@@ -89,7 +87,7 @@ static hr_status take_entries(hr_executable *self) {
     bool has_effect = false;
     for (size_t i = 0; i < self->outline.entries.count; i++) {
         const hri_entry *entry = &self->outline.entries.items[i];
-        const hr_node_kind kind = entry->work->step.kind;
+        const int kind = entry->work->command.op.kind;
         const bool is_memory = kind == HR_NODE_ALLOCATE || kind == HR_NODE_FREE;
         if ((is_memory || entry->work->condition) && self->origin->executables)
             return hri_fail(HR_ERROR_STATE,
@@ -128,7 +126,7 @@ static hr_status instantiate(hr_executable *self, hr_graph *graph) {
     HRI_TRY(hri_blame(&self->outline, culprit, status));
     self->native = native;
     self->origin->executables++;
-    return hri_set_launchable(self, true);
+    return self->flags & HR_EXECUTABLE_DEVICE_LAUNCH ? hri_set_launchable(self, native) : HR_OK;
 }
 
 hr_status hr_graph_instantiate(hr_graph *graph, const hr_executable_options *given,
@@ -176,95 +174,4 @@ void *hr_executable_native(const hr_executable *executable) {
 
 HRI_HOT hr_device *hr_executable_device(const hr_executable *executable) {
     return executable->device;
-}
-
-static hr_status check_stream(const hr_executable *self, hr_stream *stream) {
-    uint64_t capture = 0;
-    if (HRI_UNLIKELY(stream->device != self->device))
-        return hri_fail(HR_ERROR_INVALID, "a graph of %s cannot run on a stream of %s",
-                        self->device->label, stream->device->label);
-    HRI_TRY(hri_stream_capture(stream, &capture));
-    if (HRI_LIKELY(!capture)) return HR_OK;
-    return hri_fail(HR_ERROR_STATE, "a graph cannot be launched or uploaded during a capture; "
-                                    "embed its definition as a child");
-}
-
-static HRI_APART hr_status check_effects(const hr_executable *self) {
-    for (size_t i = 0; i < self->effects.count; i++) {
-        const hri_memory_effect *effect = &self->effects.items[i];
-        const bool frees = effect->entry->work->step.kind == HR_NODE_FREE;
-        if (effect->allocation->is_absent ? frees
-                                          : !frees && !(self->flags & HR_EXECUTABLE_AUTO_FREE))
-            return hri_fail(HR_ERROR_STATE, "the memory of %s %s",
-                            hri_name_entry(effect->entry).text,
-                            frees ? "is not allocated; launch the graph that allocates it first"
-                                  : "is still allocated from the last launch; free it, or "
-                                    "instantiate with auto_free_on_launch");
-    }
-    return HR_OK;
-}
-
-static HRI_APART hr_status wait_for_allocations(hr_executable *self, hr_stream *stream) {
-    hri_handles *fences = &self->fences;
-    for (size_t i = fences->count; i--;) {
-        hri_fence *fence = fences->items[i];
-        if (hri_fence_sync(fence, 0) == HR_ERROR_TIMEOUT) {
-            HRI_TRY(hri_fence_hold_up(fence, stream->device, stream->native));
-        } else {
-            fences->items[i] = fences->items[--fences->count];
-            hri_release(fence);
-        }
-    }
-    return HR_OK;
-}
-
-static hr_status launch(hr_executable *self, hr_stream *stream, hri_timeline *timeline) {
-    hri_use *use = hri_usage_find(&self->uses->usage, timeline);
-    if (!use) HRI_TRY(hri_usage_add(&self->uses->usage, timeline, &use));
-    if (HRI_UNLIKELY(self->effects.count)) HRI_TRY(check_effects(self));
-    if (HRI_UNLIKELY(self->fences.count)) HRI_TRY(wait_for_allocations(self, stream));
-    const bool is_checked = hri_checks();
-    if (is_checked) HRI_TRY(hri_race_admit_graph(self, stream));
-    for (size_t i = 0; i < self->records.count; i++)
-        hri_event_expect_record(self->records.items[i]->work->event);
-    /* Even a launch that fails may have been queued in part. */
-    const hr_status status = HRI_CALL(self->device, graph->launch, self->native, stream->native);
-    atomic_store_explicit(&use->serial, hri_stream_advance(stream, timeline), memory_order_release);
-    self->launches++;
-    if (status != HR_OK && is_checked) hri_race_give_up(stream);
-    HRI_TRY(status);
-    for (size_t i = 0; i < self->effects.count; i++)
-        self->effects.items[i].allocation->is_absent =
-            self->effects.items[i].entry->work->step.kind == HR_NODE_FREE;
-    for (size_t i = 0; i < self->records.count; i++) {
-        const hri_entry *entry = self->records.items[i];
-        HRI_TRY(hri_event_note_record(entry->work->event, stream,
-                                      is_checked ? hri_race_moment_of_node(self, entry)
-                                                 : (hri_moment){0}));
-    }
-    return HR_OK;
-}
-
-HRI_HOT hr_status hr_executable_launch(hr_executable *executable, hr_stream *stream) {
-    HRI_REQUIRE(executable);
-    HRI_REQUIRE(stream);
-    hri_timeline *timeline;
-    HRI_TRY(check_stream(executable, stream));
-    HRI_TRY(hri_stream_timeline(stream, &timeline));
-    HRI_TRY(hri_follow_launched(executable, stream));
-    hri_take(&executable->lock);
-    const hr_status status = launch(executable, stream, timeline);
-    hri_drop(&executable->lock);
-    return status;
-}
-
-hr_status hr_executable_upload(hr_executable *executable, hr_stream *stream) {
-    HRI_REQUIRE(executable);
-    HRI_REQUIRE(stream);
-    HRI_TRY(check_stream(executable, stream));
-    hri_take(&executable->lock);
-    const hr_status status =
-        HRI_CALL(stream->device, graph->upload, executable->native, stream->native);
-    hri_drop(&executable->lock);
-    return status;
 }

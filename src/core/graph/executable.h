@@ -11,6 +11,14 @@ typedef struct hri_memory_effect {
     const hri_entry *entry;
 } hri_memory_effect;
 
+/* The check's part of an executable, which frees `acts` and releases `last_launch.before`. */
+typedef struct hri_graph_check {
+    struct hri_act *acts; /* one for each entry */
+    hri_moment last_launch;
+    bool is_sound; /* its nodes did not race at launch number `sound_at` */
+    uint64_t sound_at;
+} hri_graph_check;
+
 /* A change holds hri_graph_lock and then `lock`, so either is enough for reading. */
 struct hr_executable {
     hri_object object;
@@ -41,6 +49,9 @@ struct hr_executable {
 /* Lets the work's buffers see the executable's launches, and those wait for their allocation. */
 hr_status hri_executable_adopt(hr_executable *self, const hri_work *work);
 
+/* The executable has been changed. */
+void hri_note_change(hr_executable *self);
+
 /* Refuses work that the executable's flags rule out. */
 hr_status hri_executable_admit(const hr_executable *self, const hri_work *work);
 
@@ -49,6 +60,11 @@ hr_status hri_check_finished(const hr_graph *graph);
 
 /* Puts the entry of the back end's node, if there is one, before the thread's message. */
 hr_status hri_blame(const hri_outline *outline, const void *culprit, hr_status status);
+
+/* check.c: the race check of a launch, under the executable's lock, and what a record node covers
+ * in the launch that was just admitted. The executable holds `before`. */
+hr_status hri_race_admit_graph(hr_executable *executable, hr_stream *stream);
+hri_moment hri_race_moment_of_node(const hr_executable *executable, const hri_entry *record);
 
 /* A change to an executable, which happens whole or not at all. It holds the executable's lock. */
 typedef struct hri_change hri_change;

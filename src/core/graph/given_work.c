@@ -1,30 +1,37 @@
-/* From a user's hr_work to work. Launches and copies go through the calls that queue them, on a
- * stream that only notes the command, so they are checked and planned in one place. */
+/* From a user's hr_work to work. Launches and copies are built by the code that builds them for a
+ * stream, so they are checked and planned in one place. */
 #include <headrace/copy.h>
 
 #include "core/completion/host.h"
+#include "core/copy/plan.h"
 #include "core/graph/memory.h"
 #include "core/kernel/module.h"
 
 static hr_status reshape_launch(const hri_work *previous, const hr_launch_config *config,
                                 hri_work **work) {
-    if (!previous || !previous->step.command.function)
+    if (!previous || !previous->command.function)
         return hri_fail(HR_ERROR_INVALID, "a kernel node needs hr_work.kernel");
-    hri_command command = previous->step.command;
-    command.kernel = (hri_kernel_command){.name = command.kernel.name,
-                                          .parameters = command.kernel.parameters,
-                                          .parameters_size = command.kernel.parameters_size};
-    HRI_TRY(hri_shape_launch(command.function, config, &command.kernel));
-    return command.kernel.grid[0] ? hri_work_from_command(&command, work) : HR_OK;
+    hri_command command = previous->command;
+    command.op.kernel = (hri_kernel_command){.name = command.op.kernel.name,
+                                             .parameters = command.op.kernel.parameters,
+                                             .parameters_size = command.op.kernel.parameters_size};
+    HRI_TRY(hri_shape_launch(command.function, config, &command.op.kernel));
+    return command.op.kernel.grid[0] ? hri_work_from_command(&command, work) : HR_OK;
 }
 
-static hr_status make_copy(hr_stream *noting, const hr_work *given, hri_work **work) {
-    HRI_TRY(hr_tensor_copy(noting, given->target, given->source));
+static hr_status keep(void *data, const hri_command *command) {
+    hri_work **work = (hri_work **)data;
+    if (!*work) return hri_work_from_command(command, work);
+    return hri_fail(HR_ERROR_UNSUPPORTED, "this copy takes several nodes; capture it instead");
+}
+
+static hr_status make_copy(const hri_route *route, const hr_work *given, hri_work **work) {
+    HRI_TRY(hri_copy_command_to(route, given->target, given->source));
     const hr_tensor *const sides[2] = {given->target, given->source};
-    for (size_t i = 0; *work && (*work)->step.kind == HR_NODE_COPY && i < 2; i++) {
+    for (size_t i = 0; *work && (*work)->command.op.kind == HR_NODE_COPY && i < 2; i++) {
         const hr_extent range = {.begin = (*work)->operands[i].begin,
                                  .end = (*work)->operands[i].end};
-        (*work)->step.is_pageable[i] =
+        (*work)->command.op.is_pageable[i] =
             hri_tensor_place(sides[i], &range).memory == HR_MEMORY_PAGEABLE;
     }
     return HR_OK;
@@ -55,27 +62,27 @@ static hr_status make_fill(hr_device *device, const hr_work *given, hri_work **w
     const bool has_rows = target->rank == 2 && target->strides[0] >= target->shape[1];
     const size_t rows = has_rows ? (size_t)target->shape[0] : 1;
     const hri_operand operand = hri_tensor_operand(target, &extent, true);
-    const hri_command command = {HRI_COMMAND_FILL,
-                                 .fill = {target->data, (size_t)extent.count / rows,
-                                          (uint32_t)given->pattern, (uint32_t)width},
-                                 .operands = &operand, .operand_count = 1,
-                                 .blocks = place.memory == HR_MEMORY_PAGEABLE};
-    HRI_TRY(hri_work_from_command(&command, work));
-    (*work)->step.rows = rows;
-    (*work)->step.pitch = rows > 1 ? (size_t)(target->strides[0] * width) : 0;
-    return HR_OK;
+    const size_t pitch = rows > 1 ? (size_t)(target->strides[0] * width) : 0;
+    const hri_command command = {
+        .op = {HR_NODE_FILL,
+               .fill = {target->data, (size_t)extent.count / rows, (uint32_t)given->pattern,
+                        (uint32_t)width, rows, pitch},
+               .blocks = place.memory == HR_MEMORY_PAGEABLE},
+        .operands = &operand,
+        .operand_count = 1};
+    return hri_work_from_command(&command, work);
 }
 
 static hr_status make_event(hr_device *device, const hr_work *given, hri_work **work) {
     HRI_REQUIRE(given->event);
     HRI_TRY(hri_event_refuse_shared(given->event));
     const hr_device *home = given->event->device;
-    if (given->kind == HR_NODE_RECORD ? home != device : home->is_cpu != device->is_cpu)
+    if (given->kind == HR_NODE_RECORD ? home != device : !hri_same_kind(home, device))
         return hri_fail(HR_ERROR_INVALID, "a graph of %s cannot use an event of %s", device->label,
                         home->label);
     HRI_TRY(hri_work_create(given->kind, NULL, work));
     (*work)->event = hri_retain(given->event);
-    (*work)->step.command.event = given->event->native;
+    (*work)->command.op.event = given->event->native;
     return HR_OK;
 }
 
@@ -86,8 +93,8 @@ static hr_status make_child(hr_device *device, hr_graph *child, hri_work **work)
                         hr_graph_device(child)->label);
     HRI_TRY(hri_work_create(HR_NODE_CHILD, NULL, work));
     (*work)->child = child;
-    (*work)->step.child = child->native;
-    (*work)->step.body_count = 1;
+    (*work)->command.op.child = child->native;
+    (*work)->command.op.body_count = 1;
     return HR_OK;
 }
 
@@ -100,21 +107,21 @@ static hr_status make_conditional(const hr_work *given, hri_work **work) {
                         count);
     HRI_TRY(hri_work_create(given->kind, NULL, work));
     (*work)->condition = given->condition;
-    (*work)->step.condition = given->condition->native;
-    (*work)->step.body_count = count;
+    (*work)->command.op.condition = given->condition->native;
+    (*work)->command.op.body_count = (uint32_t)count;
     return HR_OK;
 }
 
 /* Leaves `work` NULL if there is nothing to do. */
 static hr_status make(hr_device *device, const hr_work *given, const hri_work *previous,
                       hri_work **work) {
-    hr_stream noting = {.device = device, .noted = work};
+    const hri_route route = {device, NULL, keep, (void *)work};
     switch (given->kind) {
     case HR_NODE_EMPTY: return HR_OK;
     case HR_NODE_KERNEL:
         if (!given->kernel) return reshape_launch(previous, given->config, work);
-        return hr_launch(&noting, given->kernel, given->config, given->args);
-    case HR_NODE_COPY: return make_copy(&noting, given, work);
+        return hri_launch_command(&route, given->kernel, given->config, given->args);
+    case HR_NODE_COPY: return make_copy(&route, given, work);
     case HR_NODE_FILL: return make_fill(device, given, work);
     case HR_NODE_RECORD:
     case HR_NODE_WAIT: return make_event(device, given, work);
@@ -129,22 +136,37 @@ static hr_status make(hr_device *device, const hr_work *given, const hri_work *p
     }
 }
 
+typedef struct user {
+    hr_status (*use)(hri_work *work, void *data);
+    void *data;
+} user;
+
+/* Takes the work, which is NULL if there is nothing to do. */
+static hr_status hand_in(const user *self, hri_work *work, hr_status status) {
+    if (status == HR_OK && !work) status = hri_work_create(HR_NODE_EMPTY, NULL, &work);
+    if (status == HR_OK) status = HRI_GRAPH_LOCKED(self->use(work, self->data));
+    hri_release(work);
+    return status;
+}
+
+static hr_status hand_in_command(void *self, hri_command *command) {
+    hri_work *work = NULL;
+    const hr_status status = hri_work_from_command(command, &work);
+    return hand_in(self, work, status);
+}
+
 hr_status hri_with_work(hr_device *device, const hr_work *described, const hri_work *previous,
                         hr_status (*use)(hri_work *work, void *data), void *data) {
     hr_work given;
-    hri_host_command host;
     hri_work *work = NULL;
+    user self = {use, data};
     HRI_TRY(hri_check_process());
     HRI_TRY(hri_read_options(&given, sizeof given, described, "hr_work"));
-    const bool is_host = given.kind == HR_NODE_HOST;
-    if (is_host) {
+    if (given.kind == HR_NODE_HOST) {
         HRI_REQUIRE(given.function);
-        HRI_TRY(hri_host_command_begin(&host, given.function, given.data));
+        return hri_host_command(NULL, given.function, given.data, &given.owner, hand_in_command,
+                                &self);
     }
-    hr_status status = is_host ? hri_work_from_command(&host.command, &work)
-                               : make(device, &given, previous, &work);
-    if (status == HR_OK && !work) status = hri_work_create(HR_NODE_EMPTY, NULL, &work);
-    if (status == HR_OK) status = HRI_GRAPH_LOCKED(use(work, data));
-    hri_release(work);
-    return is_host ? hri_host_command_end(&host, &given.owner, status) : status;
+    const hr_status status = make(device, &given, previous, &work);
+    return hand_in(&self, work, status);
 }

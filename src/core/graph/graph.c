@@ -1,6 +1,7 @@
 /* Making graphs and nodes, finding nodes, and their lifetimes. */
 #include "core/graph/graph.h"
 
+#include "core/lifetime/keeper.h"
 #include <stdio.h>
 #include <string.h>
 
@@ -122,11 +123,11 @@ hr_status hr_graph_native(hr_graph *graph, void **native) {
 
 static hr_status attach(hr_graph *graph, const hr_owner *owner) {
     hri_handles *attached = &graph->family->attached;
-    const hr_wrap_options options = {sizeof options, HR_MEMORY_PAGEABLE, .owner = *owner};
-    hr_buffer *keeper;
     HRI_TRY(hri_check_graph(graph));
     HRI_TRY(HRI_RESERVE(attached, attached->count + 1));
-    HRI_TRY(hr_buffer_wrap(NULL, 0, &options, &keeper));
+    hri_keeper *keeper = hri_keeper_new(sizeof *keeper);
+    if (!keeper) return HR_ERROR_OUT_OF_MEMORY;
+    keeper->owner = *owner;
     return HRI_PUSH(attached, keeper);
 }
 
@@ -195,7 +196,7 @@ void hri_node_list(hr_node *node, void *native) {
 hr_status hri_node_create_bodies(hr_node *node, size_t count) {
     const hr_graph *outer = node->graph;
     hri_family *family = outer->family;
-    const bool is_child = node->work->step.kind == HR_NODE_CHILD;
+    const bool is_child = node->work->command.op.kind == HR_NODE_CHILD;
     HRI_TRY(HRI_RESERVE(&family->bodies, family->bodies.count + 1));
     hr_graph *bodies = hri_alloc(count, sizeof *bodies);
     if (!bodies) return HR_ERROR_OUT_OF_MEMORY;
@@ -231,12 +232,13 @@ void hri_node_drop_work(hr_node *node) {
 }
 
 static hr_status describe_foreign(hr_device *device, void *handle, hri_work *work) {
-    hri_command *command = &work->step.command;
-    HRI_TRY(HRI_CALL(device, graph->describe, handle, &work->step));
-    work->is_foreign = command->is_opaque = true;
-    if (work->step.kind != HR_NODE_KERNEL) return HR_OK;
-    work->foreign_name = hri_copy_string(command->kernel.name ? command->kernel.name : "unnamed");
-    command->kernel.name = work->foreign_name;
+    hri_command *command = &work->command;
+    HRI_TRY(HRI_CALL(device, graph->describe, handle, &work->command.op));
+    work->is_foreign = command->op.is_opaque = true;
+    if (work->command.op.kind != HR_NODE_KERNEL) return HR_OK;
+    work->foreign_name =
+        hri_copy_string(command->op.kernel.name ? command->op.kernel.name : "unnamed");
+    command->op.kernel.name = work->foreign_name;
     return work->foreign_name ? HR_OK : HR_ERROR_OUT_OF_MEMORY;
 }
 
@@ -276,10 +278,10 @@ hr_status hri_graph_nodes(hr_graph *graph, hri_handles *nodes) {
 }
 
 hri_node_name hri_name_node(const hr_node *node, const hri_work *work) {
-    const bool is_kernel = work->step.kind == HR_NODE_KERNEL;
+    const bool is_kernel = work->command.op.kind == HR_NODE_KERNEL;
     hri_node_name name;
     snprintf(name.text, sizeof name.text, "node %zu (%s%s%.100s)", node->number,
-             hri_kind_name(work->step.kind), is_kernel ? " " : "",
-             is_kernel ? work->step.command.kernel.name : "");
+             hri_kind_name(work->command.op.kind), is_kernel ? " " : "",
+             is_kernel ? work->command.op.kernel.name : "");
     return name;
 }

@@ -63,8 +63,9 @@ struct hr_condition {
 
 /* An outermost graph and all within it. */
 typedef struct hri_family {
-    hri_object users;    /* the public count */
-    hri_object contents; /* held by the users together, and by the native graph once it is out */
+    hri_object users; /* the public count */
+    hri_object
+        contents; /* held by all users as one, and by the native graph once a user has its handle */
     hri_retiree retiree;
     hr_device *device;
     hri_native_graph *native;
@@ -105,7 +106,7 @@ hr_status hri_node_neighbours(hr_node *node, bool are_later, hri_handles *nodes)
 
 /* Whether a capture adds the work by submitting it, so that the driver finds what it follows. */
 static inline bool hri_is_submitted(const hr_device *device, const hri_work *work) {
-    return work->step.kind == HR_NODE_KERNEL && device->backend.graph->captures_kernels;
+    return work->command.op.kind == HR_NODE_KERNEL && device->backend.graph->captures_kernels;
 }
 
 /* Checks work against the place where it is to go, and adds it. A capturing stream whose frontier

@@ -1,42 +1,42 @@
-/* A GPU runs a very wide graph as slowly as a chain, so nodes are put in a few lanes, each of which
- * is a chain. That also makes any set of nodes, with all before them, one position in each lane: a
- * clock. Each stretch of memory has the clocks of its writers and of its readers. */
+/* A GPU runs a very wide graph as slowly as a chain, so nodes are put in a few chains. That also
+ * makes any set of nodes, with all before them, one position in each chain: a clock. Each stretch
+ * of memory has the clocks of its writers and of its readers. */
 #include "core/graph/infer.h"
 
 #include <search.h>
 #include <string.h>
 
 /* A read of more stretches than this makes one of them, so that no command costs much. */
-enum { LANES = HRI_WIDEST_INFERENCE, MOST_STRETCHES = 64 };
+enum { CHAINS = HRI_WIDEST_INFERENCE, MOST_STRETCHES = 64 };
 
-typedef struct lane_clock {
-    uint32_t at[LANES]; /* from 1 */
-} lane_clock;
+typedef struct chain_clock {
+    uint32_t at[CHAINS]; /* from 1 */
+} chain_clock;
 
-typedef struct mark {
+typedef struct member {
     void *node;
-    uint32_t depth;   /* of the longest path to it */
-    lane_clock clock; /* of itself and all before it */
-} mark;
+    uint32_t depth;    /* of the longest path to it */
+    chain_clock clock; /* of itself and all before it */
+} member;
 
 typedef struct stretch {
     uintptr_t begin, end;
-    lane_clock writers, readers;
+    chain_clock writers, readers;
 } stretch;
 
 struct hri_inference {
-    HRI_VECTOR(mark) lanes[LANES];
+    HRI_VECTOR(member) chains[CHAINS];
     void *stretches;   /* a tree, of which no two overlap */
     hri_handles found; /* stretches */
     hri_handles base;  /* what every node follows */
     bool is_stale;     /* a command is not in the stretches */
 
-    unsigned leaf_lanes; /* a bit for each lane whose last node nothing follows */
-    void *leaves[LANES];
+    unsigned leaf_chains; /* a bit for each chain whose last node nothing follows */
+    void *leaves[CHAINS];
 
-    int lane; /* for the command under way */
-    mark next;
-    void *after[LANES];
+    int chain; /* for the command under way */
+    member next;
+    void *after[CHAINS];
 };
 
 hr_status hri_inference_create(hri_inference **inference) {
@@ -46,37 +46,37 @@ hr_status hri_inference_create(hri_inference **inference) {
 
 void hri_inference_free(hri_inference *self) {
     tdestroy(self->stretches, free);
-    for (int lane = 0; lane < LANES; lane++)
-        free(self->lanes[lane].items);
+    for (int chain = 0; chain < CHAINS; chain++)
+        free(self->chains[chain].items);
     free((void *)self->found.items);
     free((void *)self->base.items);
     free(self);
 }
 
 hri_handle_span hri_inference_leaves(const hri_inference *self) {
-    if (!self->leaf_lanes) return HRI_SPAN_OF(&self->base);
-    return (hri_handle_span){self->leaves, (size_t)__builtin_popcount(self->leaf_lanes)};
+    if (!self->leaf_chains) return HRI_SPAN_OF(&self->base);
+    return (hri_handle_span){self->leaves, (size_t)__builtin_popcount(self->leaf_chains)};
 }
 
 static hr_status start_over_if_passed(hri_inference *self, hri_handle_span frontier) {
     const hri_handle_span leaves = hri_inference_leaves(self);
-    bool is_current = self->leaf_lanes && !self->is_stale && leaves.count == frontier.count;
+    bool is_current = self->leaf_chains && !self->is_stale && leaves.count == frontier.count;
     for (size_t i = 0; is_current && i < leaves.count; i++)
         is_current =
             frontier.items[i] == leaves.items[i] || hri_span_has(frontier, leaves.items[i]);
     if (is_current) return HR_OK;
     tdestroy(self->stretches, free);
     self->stretches = NULL;
-    for (int lane = 0; lane < LANES; lane++)
-        self->lanes[lane].count = 0;
-    self->leaf_lanes = 0;
+    for (int chain = 0; chain < CHAINS; chain++)
+        self->chains[chain].count = 0;
+    self->leaf_chains = 0;
     self->is_stale = false;
     return hri_handles_assign(&self->base, frontier);
 }
 
-static void merge(lane_clock *into, const lane_clock *other) {
-    for (int lane = 0; lane < LANES; lane++)
-        if (into->at[lane] < other->at[lane]) into->at[lane] = other->at[lane];
+static void merge(chain_clock *into, const chain_clock *other) {
+    for (int chain = 0; chain < CHAINS; chain++)
+        if (into->at[chain] < other->at[chain]) into->at[chain] = other->at[chain];
 }
 
 static int compare(const void *left, const void *right) {
@@ -101,48 +101,49 @@ static hr_status collect(hri_inference *self, uintptr_t begin, uintptr_t end) {
     return collect(self, middle->end, end);
 }
 
-static const mark *mark_at(const hri_inference *self, int lane, size_t position) {
-    return &self->lanes[lane].items[position - 1];
+static const member *member_at(const hri_inference *self, int chain, size_t position) {
+    return &self->chains[chain].items[position - 1];
 }
 
-/* Best is a lane whose last node is needed anyway, then a new one, then the shallowest. */
-static int choose_lane(const hri_inference *self, const lane_clock *needed,
-                       const lane_clock *past) {
+/* Best is a chain whose last node is needed anyway, then a new one, then the shallowest. */
+static int choose_chain(const hri_inference *self, const chain_clock *needed,
+                        const chain_clock *past) {
     int best = 0;
     uint64_t lowest = UINT64_MAX;
-    for (int lane = 0; lane < LANES; lane++) {
-        const size_t count = self->lanes[lane].count;
-        const uint64_t cost = !count                      ? 2
-                              : needed->at[lane] == count ? 0
-                              : past->at[lane] == count   ? 1
-                                                          : 2u + mark_at(self, lane, count)->depth;
-        if (cost < lowest) best = lane, lowest = cost;
+    for (int chain = 0; chain < CHAINS; chain++) {
+        const size_t count = self->chains[chain].count;
+        const uint64_t cost = !count                       ? 2
+                              : needed->at[chain] == count ? 0
+                              : past->at[chain] == count
+                                  ? 1
+                                  : 2u + member_at(self, chain, count)->depth;
+        if (cost < lowest) best = chain, lowest = cost;
     }
     return best;
 }
 
 /* Lists the nodes of `needed`, without those that another of them follows. */
-static size_t list_direct(hri_inference *self, const lane_clock *needed) {
-    lane_clock implied = {0};
+static size_t list_direct(hri_inference *self, const chain_clock *needed) {
+    chain_clock implied = {0};
     size_t count = 0;
-    for (int lane = 0; lane < LANES; lane++) {
-        if (!needed->at[lane]) continue;
-        const mark *earlier = mark_at(self, lane, needed->at[lane]);
-        lane_clock before = earlier->clock;
+    for (int chain = 0; chain < CHAINS; chain++) {
+        if (!needed->at[chain]) continue;
+        const member *earlier = member_at(self, chain, needed->at[chain]);
+        chain_clock before = earlier->clock;
         merge(&self->next.clock, &before);
-        before.at[lane]--;
+        before.at[chain]--;
         merge(&implied, &before);
         if (self->next.depth <= earlier->depth) self->next.depth = earlier->depth + 1;
     }
-    for (int lane = 0; lane < LANES; lane++)
-        if (needed->at[lane] > implied.at[lane])
-            self->after[count++] = mark_at(self, lane, needed->at[lane])->node;
+    for (int chain = 0; chain < CHAINS; chain++)
+        if (needed->at[chain] > implied.at[chain])
+            self->after[count++] = member_at(self, chain, needed->at[chain])->node;
     return count;
 }
 
 hr_status hri_infer(hri_inference *self, hri_handle_span frontier, const hri_command *command,
                     hri_handle_span *after) {
-    lane_clock needed = {0};
+    chain_clock needed = {0};
     HRI_TRY(start_over_if_passed(self, frontier));
     for (size_t i = 0; i < command->operand_count; i++) {
         const hri_operand *operand = &command->operands[i];
@@ -154,14 +155,14 @@ hr_status hri_infer(hri_inference *self, hri_handle_span frontier, const hri_com
             if (operand->is_written) merge(&needed, &each->readers);
         }
     }
-    self->next = (mark){.depth = 1};
+    self->next = (member){.depth = 1};
     list_direct(self, &needed);
-    const int lane = self->lane = choose_lane(self, &needed, &self->next.clock);
-    needed.at[lane] = (uint32_t)self->lanes[lane].count;
+    const int chain = self->chain = choose_chain(self, &needed, &self->next.clock);
+    needed.at[chain] = (uint32_t)self->chains[chain].count;
     const size_t count = list_direct(self, &needed);
-    self->next.clock.at[lane] = needed.at[lane] + 1;
+    self->next.clock.at[chain] = needed.at[chain] + 1;
     *after = count ? (hri_handle_span){self->after, count} : HRI_SPAN_OF(&self->base);
-    return HRI_RESERVE(&self->lanes[lane], self->lanes[lane].count + 1);
+    return HRI_RESERVE(&self->chains[chain], self->chains[chain].count + 1);
 }
 
 static hr_status insert(hri_inference *self, const stretch *model) {
@@ -198,8 +199,8 @@ static void unite(hri_inference *self, const hri_operand *operand) {
 
 static hr_status note_operand(hri_inference *self, const hri_operand *operand) {
     stretch gap = {.begin = operand->begin};
-    (operand->is_written ? &gap.writers : &gap.readers)->at[self->lane] =
-        self->next.clock.at[self->lane];
+    (operand->is_written ? &gap.writers : &gap.readers)->at[self->chain] =
+        self->next.clock.at[self->chain];
     HRI_TRY(cut(self, operand->begin));
     HRI_TRY(cut(self, operand->end));
     self->found.count = 0;
@@ -219,13 +220,14 @@ static hr_status note_operand(hri_inference *self, const hri_operand *operand) {
 
 void hri_inference_note(hri_inference *self, const hri_command *command, void *node) {
     self->next.node = node;
-    self->lanes[self->lane].items[self->lanes[self->lane].count++] = self->next;
+    self->chains[self->chain].items[self->chains[self->chain].count++] = self->next;
     size_t count = 0;
-    for (int lane = 0; lane < LANES; lane++) {
-        const size_t last = self->lanes[lane].count;
-        if (self->next.clock.at[lane] == last) self->leaf_lanes &= ~(1u << lane);
-        if (lane == self->lane) self->leaf_lanes |= 1u << lane;
-        if (self->leaf_lanes >> lane & 1) self->leaves[count++] = mark_at(self, lane, last)->node;
+    for (int chain = 0; chain < CHAINS; chain++) {
+        const size_t last = self->chains[chain].count;
+        if (self->next.clock.at[chain] == last) self->leaf_chains &= ~(1u << chain);
+        if (chain == self->chain) self->leaf_chains |= 1u << chain;
+        if (self->leaf_chains >> chain & 1)
+            self->leaves[count++] = member_at(self, chain, last)->node;
     }
     for (size_t i = 0; i < command->operand_count && !self->is_stale; i++)
         if (command->operands[i].begin < command->operands[i].end)

@@ -3,6 +3,7 @@
 #define HRI_CORE_INFER_H
 
 #include "backend/graph.h"
+#include "core/stream/command.h"
 
 typedef struct hri_inference hri_inference;
 

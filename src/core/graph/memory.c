@@ -1,13 +1,5 @@
 #include "core/graph/memory.h"
 
-#include "core/graph/capture.h"
-
-/* An allocation's `block`: the serials of the family that allocates it, and of the last to free it.
- */
-typedef struct lineage {
-    uint64_t allocator, freer;
-} lineage;
-
 static void finish(void *data) {
     hri_allocation *allocation = data;
     hr_device *device = allocation->place.device;
@@ -20,10 +12,11 @@ static void finish(void *data) {
 
 static void reclaim(hri_allocation *allocation) {
     hri_allocation_retire(allocation, finish,
-                          !allocation->is_absent && !allocation->place.device->is_cpu);
+                          !allocation->is_absent &&
+                              allocation->place.device->backend.traits.free_blocks);
 }
 
-static lineage *lineage_of(const hr_buffer *buffer) {
+hri_lineage *hri_lineage_of(const hr_buffer *buffer) {
     return buffer && buffer->allocation->reclaim == reclaim ? buffer->allocation->block : NULL;
 }
 
@@ -36,14 +29,14 @@ hr_status hri_make_allocation(hr_device *device, size_t size, hri_work **work) {
     allocation->whole.size = size;
     allocation->is_absent = true;
     allocation->reclaim = reclaim;
-    allocation->block = HRI_NEW(lineage);
+    allocation->block = HRI_NEW(hri_lineage);
     const hr_status status = allocation->block
                                  ? hri_work_create(HR_NODE_ALLOCATE, &allocation->whole, work)
                                  : HR_ERROR_OUT_OF_MEMORY;
     hri_release(allocation);
     HRI_TRY(status);
-    (*work)->step.command.allocate.size = size;
-    (*work)->step.command.allocate.address = &(*work)->address;
+    (*work)->command.op.allocate.size = size;
+    (*work)->command.op.allocate.address = &(*work)->address;
     return HR_OK;
 }
 
@@ -57,24 +50,24 @@ static hr_status check_whole(const hr_device *device, const hr_buffer *buffer) {
 
 hr_status hri_make_free(hr_device *device, hr_buffer *buffer, hri_work **work) {
     HRI_REQUIRE(buffer);
-    if (!lineage_of(buffer))
+    if (!hri_lineage_of(buffer))
         return hri_fail(HR_ERROR_INVALID, "a free node takes only what a graph has allocated");
     HRI_TRY(check_whole(device, buffer));
     HRI_TRY(hri_work_create(HR_NODE_FREE, buffer, work));
-    (*work)->step.command.free.address = buffer->address;
+    (*work)->command.op.free.address = buffer->address;
     return HR_OK;
 }
 
 hr_status hri_check_free(const hri_family *family, const hri_work *work) {
-    const lineage *known = lineage_of(work->operands[0].buffer);
+    const hri_lineage *known = hri_lineage_of(work->operands[0].buffer);
     if (known->freer != family->serial && known->freer != known->allocator) return HR_OK;
     return hri_fail(HR_ERROR_INVALID, "the memory at %p has a free node already",
-                    work->step.command.free.address);
+                    work->command.op.free.address);
 }
 
 hr_status hri_check_not_freed(const hri_family *family, const hri_work *work) {
-    for (size_t i = 0; family->has_memory_nodes && i < work->step.command.operand_count; i++) {
-        const lineage *known = lineage_of(work->operands[i].buffer);
+    for (size_t i = 0; family->has_memory_nodes && i < work->command.operand_count; i++) {
+        const hri_lineage *known = hri_lineage_of(work->operands[i].buffer);
         if (known && known->freer == family->serial)
             return hri_fail(HR_ERROR_STATE, "the graph has freed the memory at %#lx already",
                             work->operands[i].begin);
@@ -83,11 +76,11 @@ hr_status hri_check_not_freed(const hri_family *family, const hri_work *work) {
 }
 
 void hri_note_memory_node(hri_family *family, hri_work *work) {
-    if (work->step.kind != HR_NODE_ALLOCATE && work->step.kind != HR_NODE_FREE) return;
+    if (work->command.op.kind != HR_NODE_ALLOCATE && work->command.op.kind != HR_NODE_FREE) return;
     hri_operand *operand = &work->operands[0];
-    lineage *known = operand->buffer->allocation->block;
+    hri_lineage *known = operand->buffer->allocation->block;
     family->has_memory_nodes = true;
-    if (work->step.kind == HR_NODE_FREE) {
+    if (work->command.op.kind == HR_NODE_FREE) {
         known->freer = family->serial;
         return;
     }
@@ -97,7 +90,7 @@ void hri_note_memory_node(hri_family *family, hri_work *work) {
     operand->end = operand->begin + operand->buffer->size;
 }
 
-static hr_status free_now(hr_buffer *buffer, hr_stream *stream) {
+hr_status hri_free_now(hr_buffer *buffer, hr_stream *stream) {
     hri_allocation *allocation = buffer->allocation;
     if (allocation->is_absent) return HR_OK;
     HRI_TRY(check_whole(stream->device, buffer));
@@ -105,19 +98,7 @@ static hr_status free_now(hr_buffer *buffer, hr_stream *stream) {
     HRI_TRY(hri_buffer_hold_up(buffer, stream, stream));
     if (hri_checks()) hri_race_hand_over(buffer, stream);
     if (atomic_exchange(&allocation->is_absent, true)) return HR_OK;
-    return HRI_CALL(stream->device, graph->free, stream->native, buffer->address);
-}
-
-hr_status hr_buffer_deallocate(hr_buffer *buffer, hr_stream *given) {
-    HRI_REQUIRE(buffer);
-    const lineage *known = lineage_of(buffer);
-    if (!known || buffer != &buffer->allocation->whole)
-        return given ? hr_buffer_record_use(buffer, given) : HR_OK;
-    hr_stream *stream = given ? given : buffer->allocation->stream;
-    const uint64_t family = stream ? hri_family_under_way(stream) : 0;
-    if (family && (given || (family == known->allocator && !known->freer)))
-        return hr_capture_add(stream, HR_WORK(HR_NODE_FREE, .buffer = buffer), NULL);
-    return given ? free_now(buffer, given) : HR_OK;
+    return hri_submit(stream, &(hri_command){.op = {HRI_GRAPH_FREE, .free = {buffer->address}}});
 }
 
 hr_status hr_graph_memory_get_counts(hr_device *device, hr_memory_counts *counts) {

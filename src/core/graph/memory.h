@@ -4,6 +4,18 @@
 
 #include "core/graph/graph.h"
 
+/* An allocation's `block`: the serials of the family that allocates it, and of the last to free it.
+ */
+typedef struct hri_lineage {
+    uint64_t allocator, freer;
+} hri_lineage;
+
+/* NULL unless it is graph memory. */
+hri_lineage *hri_lineage_of(const hr_buffer *buffer);
+
+/* Frees it outside any graph. */
+hr_status hri_free_now(hr_buffer *buffer, hr_stream *stream);
+
 hr_status hri_make_allocation(hr_device *device, size_t size, hri_work **work);
 hr_status hri_make_free(hr_device *device, hr_buffer *buffer, hri_work **work);
 

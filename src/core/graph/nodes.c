@@ -12,7 +12,7 @@ static hr_status list_copied_nodes(hr_graph *body, const hri_handles *handles,
         hr_node *node;
         HRI_TRY(hri_node_create(body, entry->work, &node));
         hri_node_list(node, handles->items[i]);
-        if (entry->work->step.body_count) HRI_TRY(list_copy(node, model, at + 1, entry->end));
+        if (entry->work->command.op.body_count) HRI_TRY(list_copy(node, model, at + 1, entry->end));
         at = entry->end;
     }
     return HR_OK;
@@ -61,16 +61,16 @@ static hr_status check_condition(const hr_graph *graph, const hr_condition *cond
 static hr_status check_work(const hr_graph *graph, hri_work *work, hri_outline *child) {
     HRI_TRY(hri_check_graph(graph));
     HRI_TRY(hri_check_placement(work, graph->is_in_conditional, graph->is_in_child));
-    if (work->step.body_count && graph->depth == HR_MAX_GRAPH_DEPTH)
+    if (work->command.op.body_count && graph->depth == HR_MAX_GRAPH_DEPTH)
         return hri_fail(HR_ERROR_INVALID, "graphs nest at most %d deep", HR_MAX_GRAPH_DEPTH);
     if (work->condition) return check_condition(graph, work->condition);
-    if (work->step.kind == HR_NODE_FREE) return hri_check_free(graph->family, work);
-    return work->step.kind == HR_NODE_CHILD ? hri_outline_child(graph, work, child) : HR_OK;
+    if (work->command.op.kind == HR_NODE_FREE) return hri_check_free(graph->family, work);
+    return work->command.op.kind == HR_NODE_CHILD ? hri_outline_child(graph, work, child) : HR_OK;
 }
 
 static hr_status submit(hr_stream *stream, const hri_work *work, void **native) {
     hri_handle_span frontier;
-    HRI_TRY(HRI_CALL(stream->device, stream->submit, stream->native, &work->step.command));
+    HRI_TRY(hri_submit_internal(stream->device, stream->native, &work->command.op));
     HRI_TRY(HRI_CALL(stream->device, graph->frontier, stream->native, &frontier));
     if (frontier.count != 1) return hri_fail(HR_ERROR_DEVICE, "the driver captured no node");
     *native = frontier.items[0];
@@ -78,7 +78,7 @@ static hr_status submit(hr_stream *stream, const hri_work *work, void **native) 
 }
 
 static hr_status add_native(hr_node *node, hri_handle_span after, void **native) {
-    const hri_step *step = &node->work->step;
+    const hri_operation *step = &node->work->command.op;
     const size_t count = node->work->condition ? step->body_count : 0;
     void **bodies = NULL;
     if (count) {
@@ -108,7 +108,7 @@ static hr_status add_checked(hr_graph *graph, hri_work *work, hri_handle_span af
         return status;
     }
     hri_node_list(node, native);
-    if (work->step.kind == HR_NODE_CHILD) HRI_TRY(list_child(node, child, true));
+    if (work->command.op.kind == HR_NODE_CHILD) HRI_TRY(list_child(node, child, true));
     if (work->condition) work->condition->is_taken = true;
     hri_note_memory_node(graph->family, work);
     *added = node;
@@ -173,16 +173,15 @@ hr_status hr_graph_add(hr_graph *graph, const hr_work *work, hr_node *const *aft
 }
 
 hr_status hri_check_replacement(const hri_work *before, const hri_work *after) {
-    const hr_node_kind kind = before->step.kind;
-    const hri_kernel_command *old = &before->step.command.kernel,
-                             *new = &after->step.command.kernel;
+    const int kind = before->command.op.kind;
+    const hri_kernel_command *old = &before->command.op.kernel, *new = &after->command.op.kernel;
     if (before->is_foreign) return hri_fail(HR_ERROR_INVALID, "it is another library's");
     if (kind >= HR_NODE_ALLOCATE)
         return hri_fail(HR_ERROR_INVALID, "CUDA cannot change a node of that kind");
-    if (kind != after->step.kind)
+    if (kind != after->command.op.kind)
         return hri_fail(HR_ERROR_INVALID, "its kind cannot change to %s%s",
-                        hri_kind_name(after->step.kind),
-                        after->step.kind ? "" : "; to have it do nothing, disable it");
+                        hri_kind_name(after->command.op.kind),
+                        after->command.op.kind ? "" : "; to have it do nothing, disable it");
     if (kind == HR_NODE_KERNEL && (old->is_cooperative != new->is_cooperative ||
                                    memcmp(old->cluster, new->cluster, sizeof old->cluster) != 0))
         return hri_fail(HR_ERROR_INVALID,
@@ -196,7 +195,7 @@ static hr_status replace(hr_node *node, hri_work *work, hri_outline *child) {
     HRI_TRY(check_work(node->graph, work, child));
     if (node->body_count && node->graph->family->captures)
         return hri_fail(HR_ERROR_STATE, "its graph is being captured; end that first");
-    HRI_TRY(HRI_CALL(node->graph->family->device, graph->set, node->native, &work->step));
+    HRI_TRY(HRI_CALL(node->graph->family->device, graph->set, node->native, &work->command.op));
     node->work = hri_retain(work);
     if (node->body_count) {
         node->is_removed = true;
@@ -204,7 +203,7 @@ static hr_status replace(hr_node *node, hri_work *work, hri_outline *child) {
         node->is_removed = false;
     }
     hri_release(previous);
-    return work->step.kind == HR_NODE_CHILD ? list_child(node, child, false) : HR_OK;
+    return work->command.op.kind == HR_NODE_CHILD ? list_child(node, child, false) : HR_OK;
 }
 
 static hr_status update(hri_work *work, void *data) {

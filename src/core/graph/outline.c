@@ -56,7 +56,7 @@ void hri_outline_free(hri_outline *outline) {
 }
 
 hr_status hri_check_placement(const hri_work *work, bool is_in_conditional, bool is_in_child) {
-    const hr_node_kind kind = work->step.kind;
+    const int kind = work->command.op.kind;
     const bool is_memory = kind == HR_NODE_ALLOCATE || kind == HR_NODE_FREE;
     if (is_in_conditional && (is_memory || (kind >= HR_NODE_HOST && kind <= HR_NODE_WAIT)))
         return hri_fail(HR_ERROR_INVALID,
@@ -66,7 +66,7 @@ hr_status hri_check_placement(const hri_work *work, bool is_in_conditional, bool
                         : kind == HR_NODE_FREE   ? "a free"
                         : kind == HR_NODE_HOST   ? "a host callback"
                                                  : "an event node");
-    if (is_in_conditional && (work->step.is_pageable[0] || work->step.is_pageable[1]))
+    if (is_in_conditional && (work->command.op.is_pageable[0] || work->command.op.is_pageable[1]))
         return hri_fail(HR_ERROR_INVALID, "a conditional's body cannot copy pageable host memory; "
                                           "use device or pinned memory");
     if (is_in_child && (is_memory || work->condition))

@@ -9,7 +9,7 @@
  * can run. A node's bodies come right after it, in their order. */
 typedef struct hri_entry {
     hr_node *node;                 /* held; but its graph and its work may be gone */
-    hri_work *work;                /* held; `work->step.command` has the operands */
+    hri_work *work;                /* held; `work->command` has the operands */
     size_t end;                    /* the index past its bodies */
     size_t branch;                 /* which body of its parent it is in */
     size_t first_edge, edge_count; /* its predecessors, which are in the same body */

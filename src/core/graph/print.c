@@ -64,8 +64,8 @@ static void add_sizes(hri_text *label, const char *name, const uint32_t sizes[3]
 }
 
 static void add_kernel(printer *self, const hri_entry *entry) {
-    const hri_command *command = &entry->work->step.command;
-    const hri_kernel_command *kernel = &command->kernel;
+    const hri_command *command = &entry->work->command;
+    const hri_kernel_command *kernel = &command->op.kernel;
     const hri_operand *operand = command->operands, *end = operand + command->operand_count;
     hri_text_format(&self->label, "%s(%s", kernel->name, command->function ? "" : "...");
     for (size_t i = 0; command->function && i < command->function->signature->count; i++) {
@@ -88,8 +88,8 @@ static void add_kernel(printer *self, const hri_entry *entry) {
 
 static const char *label_of(printer *self, const hri_entry *entry) {
     const hri_work *work = entry->work;
-    const hri_command *command = &work->step.command;
-    const hr_node_kind kind = work->step.kind;
+    const hri_command *command = &work->command;
+    const int kind = work->command.op.kind;
     hri_text *label = &self->label;
     label->size = 0;
     hri_text_format(label, "%zu: %s", entry->node->number, work->is_foreign ? "foreign " : "");
@@ -102,18 +102,19 @@ static const char *label_of(printer *self, const hri_entry *entry) {
         hri_text_add(label, i ? " from " : " ");
         add_array(self, &work->operands[i], 0);
     }
-    if (kind == HR_NODE_FILL) hri_text_format(label, " with %#x", command->fill.pattern);
-    if (kind == HR_NODE_COPY && (work->is_foreign || command->copy.rows * command->copy.slices > 1))
-        hri_text_format(label, "\n%zu x %zu x %zu B", command->copy.slices, command->copy.rows,
-                        command->copy.width);
+    if (kind == HR_NODE_FILL) hri_text_format(label, " with %#x", command->op.fill.pattern);
+    if (kind == HR_NODE_COPY &&
+        (work->is_foreign || command->op.copy.rows * command->op.copy.slices > 1))
+        hri_text_format(label, "\n%zu x %zu x %zu B", command->op.copy.slices,
+                        command->op.copy.rows, command->op.copy.width);
     if (work->condition)
         hri_text_format(label, " condition %zu",
                         (size_t)*hri_map_find(&work->condition->graph->family->by_condition,
-                                              &work->step.condition, sizeof(uint64_t)));
+                                              &work->command.op.condition, sizeof(uint64_t)));
     return hri_text_string(label);
 }
 
-static void add_title(hri_text *text, hr_node_kind kind, size_t branch) {
+static void add_title(hri_text *text, int kind, size_t branch) {
     if (kind == HR_NODE_SWITCH)
         hri_text_format(text, "case %zu", branch);
     else
@@ -147,7 +148,7 @@ static void print_outline(printer *self, size_t at, size_t end) {
         for (size_t branch = 0; branch < entry->node->body_count; branch++) {
             const size_t first = at;
             hri_text_format(text, "%*s", indent + 2, "");
-            add_title(text, entry->work->step.kind, branch);
+            add_title(text, entry->work->command.op.kind, branch);
             hri_text_add(text, ":\n");
             at = end_of_body(self, entry, first, branch);
             print_outline(self, first, at);
@@ -172,14 +173,14 @@ static void print_dot(printer *self, size_t at, size_t end) {
         hri_text_format(text, "  n%zu [label=\"", number);
         add_escaped(text, label_of(self, entry));
         hri_text_format(text, "\"%s];\n",
-                        entry->work->step.kind == HR_NODE_KERNEL ? "" : ", style=rounded");
+                        entry->work->command.op.kind == HR_NODE_KERNEL ? "" : ", style=rounded");
         for (size_t i = 0; i < entry->edge_count; i++)
             hri_text_format(text, "  n%zu -> n%zu;\n", number_before(self, entry, i), number);
         for (size_t branch = 0; branch < entry->node->body_count; branch++) {
             const size_t first = at;
             at = end_of_body(self, entry, first, branch);
             hri_text_format(text, "  subgraph cluster_%zu_%zu {\n  label=\"", number, branch);
-            add_title(text, entry->work->step.kind, branch);
+            add_title(text, entry->work->command.op.kind, branch);
             hri_text_add(text, "\";\n");
             print_dot(self, first, at);
             hri_text_add(text, "  }\n");

@@ -43,21 +43,21 @@ static void shift(const rebinding *self, void *pointer) {
 }
 
 static hr_status move_operand(const rebinding *self, hri_work *work, size_t index) {
-    hri_command *command = &work->step.command;
+    hri_command *command = &work->command;
     hri_operand *operand = &work->operands[index];
     size_t alignment = 1;
-    if (work->step.kind == HR_NODE_KERNEL) {
+    if (work->command.op.kind == HR_NODE_KERNEL) {
         const hri_parameter *parameter =
             &command->function->signature->parameters[operand->parameter];
-        shift(self, (char *)command->kernel.parameters +
+        shift(self, (char *)command->op.kernel.parameters +
                         command->function->offsets[operand->parameter] +
                         (parameter->span ? parameter->span->pointer_offset : 0));
         if (parameter->element_alignment) alignment = parameter->element_alignment;
-    } else if (work->step.kind == HR_NODE_FILL) {
-        shift(self, (void *)&command->fill.target);
-        alignment = command->fill.width;
+    } else if (work->command.op.kind == HR_NODE_FILL) {
+        shift(self, (void *)&command->op.fill.target);
+        alignment = command->op.fill.width;
     } else {
-        shift(self, index ? (void *)&command->copy.source : (void *)&command->copy.target);
+        shift(self, index ? (void *)&command->op.copy.source : (void *)&command->op.copy.target);
     }
     if (self->shift % alignment)
         return hri_fail(HR_ERROR_INVALID, "needs the new array aligned as the old is, to %zu bytes",
@@ -75,10 +75,10 @@ static hr_status move_operand(const rebinding *self, hri_work *work, size_t inde
 /* Sets `moved` if the entry uses the old array. A refusal's message follows the node's name. */
 static hr_status move_entry(rebinding *self, const hri_entry *entry, hri_work **moved) {
     const hri_work *work = entry->work;
-    const hr_node_kind kind = work->step.kind;
+    const int kind = work->command.op.kind;
     if (work->is_foreign
             ? kind != HR_NODE_EMPTY
-            : work->step.command.is_opaque &&
+            : work->command.op.is_opaque &&
                   (kind != HR_NODE_HOST || self->before.place.memory != HR_MEMORY_DEVICE))
         return hri_fail(HR_ERROR_INVALID, "is opaque, and could hide a use of the old array: %s",
                         work->is_foreign ? "another library added it"
@@ -86,7 +86,7 @@ static hr_status move_entry(rebinding *self, const hri_entry *entry, hri_work **
                             ? "the host can reach that memory"
                             : "it takes an integer address, a struct or an "
                               "array that may hold pointers, or its module has globals");
-    for (size_t i = 0; i < work->step.command.operand_count; i++) {
+    for (size_t i = 0; i < work->command.operand_count; i++) {
         const hri_operand *operand = &work->operands[i];
         if (!overlaps(&self->before, operand)) {
             if (!overlaps(&self->after, operand)) continue;
@@ -97,7 +97,7 @@ static hr_status move_entry(rebinding *self, const hri_entry *entry, hri_work **
         if (!contains(&self->before, operand))
             return hri_fail(HR_ERROR_INVALID, "uses memory that only partly matches the old array; "
                                               "rebind the whole array that both are part of");
-        if (!*moved) HRI_TRY(hri_work_copy(work, moved));
+        if (!*moved) HRI_TRY(hri_work_from_command(&work->command, moved));
         HRI_TRY(move_operand(self, *moved, i));
         self->is_used = true;
         self->is_written |= operand->is_written;

@@ -2,10 +2,9 @@
 
 #include <string.h>
 
-#include "core/graph/launchable.h"
 #include "core/kernel/module.h"
 
-const char *hri_kind_name(hr_node_kind kind) {
+const char *hri_kind_name(int kind) {
     static const char *const names[] = {"empty",  "kernel",  "copy",  "fill",     "callback",
                                         "record", "wait",    "child", "allocate", "free",
                                         "if",     "if-else", "while", "switch",   "other"};
@@ -28,11 +27,13 @@ hr_status hri_retain_all(hri_handles *objects, hri_handle_span added) {
 
 static void destroy(void *self) {
     hri_work *work = self;
-    for (size_t i = 0; i < work->step.command.operand_count; i++) {
+    for (size_t i = 0; i < work->command.operand_count; i++) {
         hri_release(work->operands[i].buffer);
         free((void *)work->operands[i].tensor);
     }
-    hri_release(work->step.command.source);
+    for (size_t i = 0; i < work->command.kept_count; i++)
+        hri_release(work->command.kept[i].object);
+    hri_release(work->command.source);
     hri_release(work->event);
     hri_release_all(&work->attached);
     hri_release_all(&work->launched);
@@ -41,7 +42,7 @@ static void destroy(void *self) {
 }
 
 static hr_status add_operand(hri_work *work, const hri_operand *given) {
-    hri_operand *operand = &work->operands[work->step.command.operand_count++];
+    hri_operand *operand = &work->operands[work->command.operand_count++];
     hr_extent extent;
     *operand = *given;
     operand->tensor = NULL;
@@ -60,47 +61,86 @@ static hr_status add_operand(hri_work *work, const hri_operand *given) {
 }
 
 size_t hri_work_parameter_count(const hri_work *work) {
-    const hri_function *function = work->step.command.function;
+    const hri_function *function = work->command.function;
     return function ? function->signature->count : 0;
 }
 
 bool hri_work_handle(const hri_work *work, size_t parameter, uint64_t *handle) {
-    const hri_command *command = &work->step.command;
+    const hri_command *command = &work->command;
     if (command->function->signature->parameters[parameter].size != sizeof *handle) return false;
-    memcpy(handle, (char *)command->kernel.parameters + command->function->offsets[parameter],
+    memcpy(handle, (char *)command->op.kernel.parameters + command->function->offsets[parameter],
            sizeof *handle);
     return true;
 }
 
+/* The executables that kernels may launch. They are not held. */
+typedef struct launchable {
+    hr_executable *executable;
+    uint64_t handle;
+} launchable;
+
+static hri_lock launchable_lock = HRI_LOCK(LAUNCHABLE);
+static HRI_VECTOR(launchable) launchables;
+static atomic_bool has_launchables;
+
+hr_status hri_set_launchable(hr_executable *executable, const void *handle) {
+    hri_take(&launchable_lock);
+    for (size_t i = 0; i < launchables.count; i++)
+        if (launchables.items[i].executable == executable)
+            launchables.items[i] = launchables.items[--launchables.count];
+    const hr_status status =
+        handle ? HRI_PUSH(&launchables, (launchable){executable, (uintptr_t)handle}) : HR_OK;
+    has_launchables = launchables.count > 0;
+    hri_drop(&launchable_lock);
+    return status;
+}
+
+/* Has a kernel's work hold the executables whose handles it is given. */
+static hr_status find_launched(hri_work *work) {
+    for (size_t i = 0; i < hri_work_parameter_count(work); i++) {
+        uint64_t handle;
+        for (size_t j = 0; j < launchables.count && hri_work_handle(work, i, &handle); j++) {
+            const launchable each = launchables.items[j];
+            if (each.handle != handle) continue;
+            HRI_TRY(HRI_RESERVE(&work->launched, work->launched.count + 1));
+            if (hri_try_retain(each.executable))
+                work->launched.items[work->launched.count++] = each.executable;
+        }
+    }
+    return HR_OK;
+}
+
 hr_status hri_work_from_command(const hri_command *command, hri_work **made) {
-    static const hr_node_kind kinds[HRI_COMMAND_WAIT + 1] = {[HRI_COMMAND_KERNEL] = HR_NODE_KERNEL,
-                                                             [HRI_COMMAND_COPY] = HR_NODE_COPY,
-                                                             [HRI_COMMAND_FILL] = HR_NODE_FILL,
-                                                             [HRI_COMMAND_HOST] = HR_NODE_HOST};
-    if (command->kind != HRI_COMMAND_NOTHING && !kinds[command->kind])
+    const hri_operation *op = &command->op;
+    if (op->kind > HR_NODE_OTHER)
         return hri_fail(HR_ERROR_STATE, "a graph has no node for this work; queue it outside");
-    if (command->blocks && command->kind != HRI_COMMAND_KERNEL)
+    if (op->blocks && op->kind != HR_NODE_KERNEL)
         return hri_fail(HR_ERROR_STATE,
                         "a graph cannot fill pageable host memory; use device or pinned memory");
-    const size_t size = command->kind == HRI_COMMAND_KERNEL ? command->kernel.parameters_size : 0;
-    hri_work *work =
-        hri_alloc(1, sizeof *work + command->operand_count * sizeof(hri_operand) + size);
+    const size_t size = op->kind == HR_NODE_KERNEL ? op->kernel.parameters_size : 0;
+    hri_work *work = hri_alloc(1, sizeof *work + command->operand_count * sizeof(hri_operand) +
+                                      command->kept_count * sizeof(hri_kept) + size);
     if (!work) return HR_ERROR_OUT_OF_MEMORY;
     hri_object_init(work, destroy);
-    work->step = (hri_step){kinds[command->kind], *command, .rows = 1};
+    work->command = *command;
     work->origin = hri_race_origin();
-    hri_command *own = &work->step.command;
+    hri_command *own = &work->command;
+    hri_kept *kept = (hri_kept *)(work->operands + command->operand_count);
+    for (size_t i = 0; i < command->kept_count; i++)
+        kept[i] = (hri_kept){hri_retain(command->kept[i].object), command->kept[i].usage};
     hri_retain(own->source);
+    own->kept = kept;
     own->operands = work->operands;
+    hri_operation_of(own);
     own->operand_count = 0;
-    own->blocks = false;
-    if (command->kind == HRI_COMMAND_KERNEL)
-        own->kernel.parameters =
-            memcpy(work->operands + command->operand_count, command->kernel.parameters, size);
+    own->op.blocks = false;
+    if (op->kind == HR_NODE_KERNEL)
+        own->op.kernel.parameters = memcpy(kept + command->kept_count, op->kernel.parameters, size);
     hr_status status = HR_OK;
     for (size_t i = 0; i < command->operand_count && status == HR_OK; i++)
         status = add_operand(work, &command->operands[i]);
-    if (status == HR_OK) status = hri_find_launched(work);
+    if (status == HR_OK && has_launchables)
+        status = HRI_LOCKED(&launchable_lock, find_launched(work));
     if (status == HR_OK)
         *made = work;
     else
@@ -108,21 +148,10 @@ hr_status hri_work_from_command(const hri_command *command, hri_work **made) {
     return status;
 }
 
-hr_status hri_work_create(hr_node_kind kind, hr_buffer *buffer, hri_work **work) {
-    const uintptr_t begin = buffer ? (uintptr_t)buffer->address : 0;
-    const hri_operand operand = {begin, begin + (begin ? buffer->size : 0), .buffer = buffer,
-                                 .is_written = true};
-    const hri_command command = {HRI_COMMAND_NOTHING, .operands = &operand,
-                                 .operand_count = buffer != NULL};
-    HRI_TRY(hri_work_from_command(&command, work));
-    (*work)->step.kind = kind;
-    return HR_OK;
-}
-
-hr_status hri_work_copy(const hri_work *model, hri_work **work) {
-    HRI_TRY(hri_work_from_command(&model->step.command, work));
-    const hri_command command = (*work)->step.command;
-    (*work)->step = model->step;
-    (*work)->step.command = command;
-    return HR_OK;
+hr_status hri_work_create(int kind, hr_buffer *buffer, hri_work **work) {
+    hri_operand operand = buffer ? hri_buffer_operand(buffer, true) : (hri_operand){0};
+    if (!operand.begin) operand.end = 0;
+    const hri_command command = {
+        .op = {.kind = kind}, .operands = &operand, .operand_count = buffer != NULL};
+    return hri_work_from_command(&command, work);
 }

@@ -2,13 +2,15 @@
 #ifndef HRI_CORE_WORK_H
 #define HRI_CORE_WORK_H
 
-#include "core/array/tensor.h"
+#include "core/order/event.h"
+#include "core/order/order.h"
+#include "core/tensor/tensor.h"
 
 /* Counted, and immutable once it is in a graph, so graphs and executables share it. An operand has
  * a tensor only if its bytes have gaps. */
 typedef struct hri_work {
     hri_object object;
-    hri_step step;
+    hri_command command;
     hr_event *event;
     hr_condition *condition;
     hr_graph *child;      /* only during the call that makes the work */
@@ -22,25 +24,26 @@ typedef struct hri_work {
     hri_operand operands[];
 } hri_work;
 
-/* Copies a command. A kernel's parameters follow the operands. */
+/* Copies a command. The caller may change the work until it is in a graph. The kept objects and a
+ * kernel's parameters follow the operands. */
 hr_status hri_work_from_command(const hri_command *command, hri_work **work);
 
 /* Work of a kind that has no command. It may use one buffer, all of which it writes. */
-hr_status hri_work_create(hr_node_kind kind, hr_buffer *buffer, hri_work **work);
-
-/* A copy that the caller may still change. */
-hr_status hri_work_copy(const hri_work *model, hri_work **work);
+hr_status hri_work_create(int kind, hr_buffer *buffer, hri_work **work);
 
 /* Checks what a user describes, and calls `use` with it. `previous` is the work that it is to
  * replace, or NULL. A host function's owner is taken only if `use` succeeds. */
 hr_status hri_with_work(hr_device *device, const hr_work *given, const hri_work *previous,
                         hr_status (*use)(hri_work *work, void *data), void *data);
 
+/* Lists an executable that kernels may launch by its handle, or with NULL takes it off the list. */
+hr_status hri_set_launchable(hr_executable *executable, const void *handle);
+
 /* Whether a parameter of a kernel could be a handle, and then its value. */
 bool hri_work_handle(const hri_work *work, size_t parameter, uint64_t *handle);
 size_t hri_work_parameter_count(const hri_work *work);
 
-const char *hri_kind_name(hr_node_kind kind);
+const char *hri_kind_name(int kind);
 
 void hri_release_all(hri_handles *objects);
 hr_status hri_retain_all(hri_handles *objects, hri_handle_span added);

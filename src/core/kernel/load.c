@@ -1,6 +1,6 @@
 /* Loading a module's code on a device, and finding its variables there. */
+#include "core/buffer/buffer.h"
 #include "core/kernel/module.h"
-#include "core/memory/buffer.h"
 
 static void free_loaded(hri_loaded_module *loaded) {
     hri_usage_destroy(&loaded->usage);
@@ -17,8 +17,8 @@ static void unload(void *self) {
 
 static void retire(void *self) {
     hri_loaded_module *loaded = self;
-    loaded->retiree =
-        (hri_retiree){&loaded->usage, unload, loaded, !loaded->device->is_cpu, .stalls = NULL};
+    loaded->retiree = (hri_retiree){&loaded->usage, unload, loaded,
+                                    loaded->device->backend.traits.free_blocks, .stalls = NULL};
     hri_retire(&loaded->retiree);
 }
 

@@ -8,6 +8,7 @@
 #include "base/lock.h"
 #include "compile/template.h"
 #include "core/lifetime/reaper.h"
+#include "core/order/order.h"
 
 /* Code that is built and loaded as one: a module's own, or an instance that was built on demand. */
 typedef struct hri_part {
@@ -121,6 +122,10 @@ static inline hr_status hri_kernel_on(hr_kernel *kernel, hr_device *device,
  * all of `launch` but its name and parameters. An empty launch has a grid of zero blocks. */
 hr_status hri_shape_launch(hri_function *function, const hr_launch_config *config,
                            hri_kernel_command *launch);
+
+/* Checks and packs a launch, and sends it. */
+hr_status hri_launch_command(const hri_route *route, hr_kernel *kernel,
+                             const hr_launch_config *config, hr_args args);
 
 hr_status hri_allow_shared_memory(hri_function *function, uint64_t size);
 

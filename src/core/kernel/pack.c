@@ -2,7 +2,7 @@
 #include "core/kernel/pack.h"
 
 #include "base/dtype.h"
-#include "core/array/tensor.h"
+#include "core/tensor/tensor.h"
 
 typedef struct packer {
     hr_device *device;
@@ -56,7 +56,7 @@ static hr_status check_memory(packer *self, const hri_parameter *parameter, cons
                         "got %s, which %s cannot reach; copy it there, or launch on a stream of a "
                         "device that can",
                         hri_name_place(place).text, self->device->label);
-    self->command->blocks |= place.memory == HR_MEMORY_PAGEABLE && !is_ordered;
+    self->command->op.blocks |= place.memory == HR_MEMORY_PAGEABLE && !is_ordered;
     return check_alignment(parameter, address);
 }
 
@@ -70,10 +70,8 @@ static hr_status pack_buffer(packer *self, const hri_parameter *parameter, hr_bu
     if (HRI_UNLIKELY(!buffer)) return hri_fail(HR_ERROR_INVALID, "got a NULL hr_buffer");
     if (buffer->size)
         HRI_TRY(check_memory(self, parameter, buffer->address, buffer->allocation->place, false));
-    const uintptr_t begin = (uintptr_t)buffer->address;
-    add_operand(self, (hri_operand){begin, begin + buffer->size, .buffer = buffer,
-                                    .is_written = !parameter->element_is_const});
-    memcpy(target, &begin, sizeof begin);
+    add_operand(self, hri_buffer_operand(buffer, !parameter->element_is_const));
+    memcpy(target, (const void *)&buffer->address, sizeof buffer->address);
     return HR_OK;
 }
 
@@ -114,7 +112,7 @@ static hr_status pack_raw_pointer(packer *self, const hri_parameter *parameter, 
         if (arg->kind == HR_ARG_CONST_POINTER)
             HRI_TRY(check_writable(parameter, "a const pointer"));
         HRI_TRY(check_memory(self, parameter, pointer, hri_locate(pointer), false));
-        self->command->is_opaque = true;
+        self->command->op.is_opaque = true;
     }
     memcpy(target, (const void *)&pointer, sizeof pointer);
     return HR_OK;
@@ -123,7 +121,7 @@ static hr_status pack_raw_pointer(packer *self, const hri_parameter *parameter, 
 static hr_status pack_pointer(packer *self, const hri_parameter *parameter, const hr_arg *arg,
                               char *target) {
     uint64_t address;
-    self->command->is_opaque |= parameter->element_may_point;
+    self->command->op.is_opaque |= parameter->element_may_point;
     switch (arg->kind) {
     case HR_ARG_BUFFER: return pack_buffer(self, parameter, arg->as.buffer, target);
     case HR_ARG_TENSOR: return pack_tensor(self, parameter, arg, target);
@@ -132,7 +130,7 @@ static hr_status pack_pointer(packer *self, const hri_parameter *parameter, cons
     case HR_ARG_SCALAR:
     case HR_ARG_NUMBER:
         HRI_TRY(hri_scalar_address(arg, &address));
-        self->command->is_opaque |= address != 0;
+        self->command->op.is_opaque |= address != 0;
         memcpy(target, &address, sizeof address);
         return HR_OK;
     default: return hri_mismatch(arg, "");
@@ -199,14 +197,14 @@ static hr_status pack_struct(packer *self, const hri_parameter *parameter, const
                         bytes.as.bytes.size, parameter->size);
     memcpy(target, bytes.as.bytes.data, parameter->size);
     /* A vector of numbers hides no pointer. */
-    self->command->is_opaque |= !parameter->dtype.bits || parameter->span;
+    self->command->op.is_opaque |= !parameter->dtype.bits || parameter->span;
     return HR_OK;
 }
 
 /* Only the size is known, so the argument's own type must settle the rest. */
 static hr_status pack_untyped(packer *self, const hri_parameter *parameter, const hr_arg *arg,
                               char *target) {
-    self->command->is_opaque = true;
+    self->command->op.is_opaque = true;
     if (arg->kind == HR_ARG_BYTES) return pack_struct(self, parameter, arg, target);
     if (arg->kind == HR_ARG_NUMBER && arg->dtype.code != HR_BOOL)
         return hri_mismatch(arg,
@@ -261,7 +259,7 @@ static hr_status pack_one(packer *self, const hri_parameter *parameter, const hr
     case HRI_PARAMETER_SCALAR: return pack_value(parameter, arg, target);
     case HRI_PARAMETER_POINTER: return pack_pointer(self, parameter, arg, target);
     case HRI_PARAMETER_SPAN:
-        self->command->is_opaque |= parameter->element_may_point;
+        self->command->op.is_opaque |= parameter->element_may_point;
         if (arg->kind == HR_ARG_TENSOR) return pack_tensor(self, parameter, arg, target);
         if (arg->kind == HR_ARG_BYTES && parameter->span->order == HRI_SPAN_FLAT)
             return pack_struct(self, parameter, arg, target);
@@ -294,7 +292,7 @@ HRI_HOT hr_status hri_pack(const hr_kernel *kernel, const hri_function *function
     command->operands = operands;
     for (; self.index < args.count; self.index++) {
         const hri_parameter *parameter = &signature->parameters[self.index];
-        char *target = (char *)command->kernel.parameters + function->offsets[self.index];
+        char *target = (char *)command->op.kernel.parameters + function->offsets[self.index];
         const hr_arg *arg = &args.items[self.index];
         const bool is_packed =
             parameter->kind == HRI_PARAMETER_POINTER

@@ -6,9 +6,10 @@
 #define HRI_CORE_PACK_H
 
 #include "core/kernel/module.h"
+#include "core/stream/command.h"
 
-/* Writes `command->kernel.parameters`, and adds to `operands`, which has room for every argument.
- * Sets the command's operands, and whether it is opaque and whether it blocks. */
+/* Writes `command->op.kernel.parameters`, and adds to `operands`, which has room for every
+ * argument. Sets the command's operands, and whether it is opaque and whether it blocks. */
 hr_status hri_pack(const hr_kernel *kernel, const hri_function *function, hr_args args,
                    hri_operand *operands, hri_command *command);
 

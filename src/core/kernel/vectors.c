@@ -1,7 +1,7 @@
 /* Vectors that are passed by value, such as float3 and dim3. */
 #include "base/dtype.h"
-#include "core/array/tensor.h"
 #include "core/kernel/pack.h"
+#include "core/tensor/tensor.h"
 
 /* The sizes that a dim3 is not given are 1, as in C++. */
 static hr_status pack_lanes(const hri_parameter *parameter, const hr_arg *items, size_t count,

@@ -12,24 +12,8 @@
 #include "base/object.h"
 #include "base/os.h"
 #include "core/device/device.h"
+#include "core/lifetime/fence.h"
 #include "core/lifetime/retiree.h"
-
-typedef enum hri_sleep_state {
-    HRI_SLEEP_NEVER,
-    HRI_SLEEP_POSSIBLE,
-    HRI_SLEEP_BEGUN
-} hri_sleep_state;
-
-/* A recorded event. Counted; its last release returns it to the device's spares. */
-typedef struct hri_fence {
-    hri_object object;
-    hr_device *device;
-    void *event;
-    uint64_t serial; /* it follows all work of its timeline up to here */
-    bool is_sleepable;
-    hri_sleep_state sleep; /* of this record; under the sleepers' lock */
-    struct hri_fence *next_spare;
-} hri_fence;
 
 /* Counted. */
 typedef struct hri_timeline {
@@ -43,7 +27,7 @@ typedef struct hri_timeline {
     hri_lock lock;
     void *native; /* the stream, if it is ours and alive; the timeline destroys it */
     hri_fence *latest;
-    struct hri_timeline *next, **link; /* among the device's */
+    hri_link link; /* among the device's */
     hri_retiree retiree;
 } hri_timeline;
 
@@ -57,20 +41,15 @@ static inline hr_status hri_timeline_capture(const hri_timeline *timeline, uint6
     return HRI_CALL(timeline->device, stream->capture, timeline->native, capture);
 }
 
-/* Records a fence that belongs to no timeline. */
-hr_status hri_fence_record(hr_device *device, void *native, hri_fence **fence);
-hr_status hri_fence_record_sleepable(hr_device *device, void *native, hri_fence **fence);
-
-/* Makes a stream wait for a fence. Between kinds of device, the calling thread waits. */
-hr_status hri_fence_hold_up(hri_fence *fence, hr_device *device, void *native);
-
-hr_status hri_fence_sync(hri_fence *fence, uint64_t timeout);
-
 /* `native` is NULL for a borrowed stream. */
 hr_status hri_timeline_create(hr_device *device, void *native, hri_timeline **timeline);
 
-/* Gives up the submitter's reference, and destroys the stream as soon as that is safe. */
-void hri_timeline_close(hri_timeline *timeline);
+/* That of the legacy stream. It is never released. */
+hri_timeline *hri_default_timeline(hr_device *device);
+
+/* Records a fence at the end for those who still hold the timeline, and then destroys the stream.
+ */
+hr_status hri_timeline_end(hri_timeline *timeline);
 
 /* Counts work that has just been queued, and stores its serial in each of `marks`. One short lock
  * around plain stores costs less than an atomic maximum for each. */

@@ -1,5 +1,6 @@
 /* Prefetching and advice. */
 #include "core/memory/resource.h"
+#include "core/order/order.h"
 
 hr_status hri_check_location(const hr_device *device, hr_location location) {
     int count = 1;
@@ -26,13 +27,14 @@ hr_status hr_buffer_prefetch(hr_stream *stream, hr_buffer *buffer, hr_location l
     HRI_REQUIRE(stream);
     HRI_TRY(check_managed(buffer));
     HRI_TRY(hri_check_location(stream->device, location));
-    if (stream->device->is_cpu != hr_buffer_device(buffer)->is_cpu)
+    if (!hri_same_kind(stream->device, hr_buffer_device(buffer)))
         return hri_fail(HR_ERROR_INVALID, "a stream of %s cannot move %s", stream->device->label,
                         hri_name_place(buffer->allocation->place).text);
     const hri_operand operand = {.buffer = buffer};
-    const hri_command command = {HRI_COMMAND_PREFETCH,
-                                 .prefetch = {buffer->address, buffer->size, location},
-                                 .operands = &operand, .operand_count = 1};
+    hri_command command = {
+        .op = {HRI_PREFETCH, .prefetch = {buffer->address, buffer->size, location}},
+        .operands = &operand,
+        .operand_count = 1};
     return buffer->size ? hri_submit(stream, &command) : HR_OK;
 }
 

@@ -159,7 +159,7 @@ static void unpin(void *data) {
 }
 
 static void unpin_later(hri_allocation *allocation) {
-    hri_allocation_retire(allocation, unpin, !allocation->place.device->is_cpu);
+    hri_allocation_retire(allocation, unpin, allocation->place.device->backend.traits.free_blocks);
 }
 
 static hr_status pin(hr_device *device, void *address, size_t size) {

@@ -4,11 +4,9 @@
 
 /* Managed memory past what the GPU has free would be granted, and can then hang it. */
 static hr_status check_room(hr_resource *self, size_t size) {
-    hr_memory_counts counts;
     size_t available = 0, total = 0;
     HRI_TRY(HRI_CALL(self->place.device, memory->capacity, &available, &total));
-    HRI_TRY(hr_resource_get_counts(self, &counts));
-    if (size <= available && counts.used <= total) return HR_OK;
+    if (size <= available && HRI_LOCKED(&self->lock, self->counts.used) <= total) return HR_OK;
     return hri_fail(HR_ERROR_OUT_OF_MEMORY, "the device has %zu of %zu bytes free", available,
                     total);
 }

@@ -1,24 +1,101 @@
 /* Device pools: memory is allocated and freed in stream order, so neither blocks. */
 #include "core/memory/resource.h"
 
-static hr_status allocate(hr_resource *self, hri_allocation *allocation) {
-    allocation->whole.address = hri_recent_take(self, allocation->stream, allocation->whole.size);
-    if (allocation->whole.address) return HR_OK;
-    void *address = NULL;
-    const hri_command command = {HRI_COMMAND_ALLOCATE,
-                                 .allocate = {self->pool, allocation->whole.size, &address}};
-    HRI_TRY(HRI_CALL(self->place.device, stream->submit, allocation->stream->native, &command));
-    allocation->whole.address = address;
-    return HR_OK;
-}
-
-hr_status hri_pool_free(hr_resource *resource, hr_stream *stream, void *address) {
+/* `stream` is one of ours, and is not capturing. */
+static hr_status free_on(hr_resource *resource, hr_stream *stream, void *address) {
     hri_usage *frees = &resource->frees;
     hri_use *use = hri_usage_find(frees, stream->timeline);
     if (!use && hri_usage_add(frees, stream->timeline, &use) != HR_OK) use = NULL;
-    const hri_command command = {HRI_COMMAND_FREE, .free = {address}};
-    HRI_TRY(HRI_CALL(stream->device, stream->submit, stream->native, &command));
+    const hri_operation op = {HR_NODE_FREE, .free = {address}};
+    HRI_TRY(hri_submit_internal(stream->device, stream->native, &op));
     if (use) hri_atomic_raise(&use->serial, hri_timeline_advance(stream->timeline));
+    return HR_OK;
+}
+
+/* A few of the device's last frees, held back from its pool. A loop that drops a buffer and then
+ * asks for its like on the same stream gets it again with no call of the pool's, which is the
+ * larger part of an allocation's cost. The stream's own order makes that safe. */
+#define LARGEST_RECENT ((size_t)8 << 20)
+
+static hri_recent_block *slot_for(hr_resource *self, const hr_stream *stream, size_t size) {
+    const uint64_t mixed = ((uintptr_t)stream ^ size) * UINT64_C(0x9e3779b97f4a7c15);
+    return &self->recent[(mixed >> 32) % HRI_RECENT_BLOCKS];
+}
+
+static void *take_recent(hr_resource *self, hr_stream *stream, size_t size) {
+    hri_recent_block *slot = slot_for(self, stream, size);
+    void *address = NULL;
+    hri_take(&self->lock);
+    if (slot->stream == stream && slot->size == size) {
+        address = slot->address;
+        *slot = (hri_recent_block){0};
+    }
+    hri_drop(&self->lock);
+    if (address) hri_release(stream);
+    return address;
+}
+
+/* Empties a slot into the pool, unless its stream is capturing. The caller holds the lock, and
+ * releases `*stream` once it does not. */
+static bool vacate(hr_resource *self, hri_recent_block *slot, hr_stream **stream) {
+    uint64_t capture = 0;
+    *stream = NULL;
+    if (!slot->stream) return true;
+    if (hri_timeline_capture(slot->stream->timeline, &capture) != HR_OK || capture ||
+        free_on(self, slot->stream, slot->address) != HR_OK)
+        return false;
+    *stream = slot->stream;
+    *slot = (hri_recent_block){0};
+    return true;
+}
+
+static bool keep_recent(const hri_allocation *allocation) {
+    hr_resource *self = allocation->resource;
+    const hr_device *device = self->place.device;
+    const size_t size = allocation->whole.size;
+    /* Only the device's own resource
+     * is never closed, and so never has to get rid of a block. */
+    if (!device->backend.traits.reuses_blocks || self != device->resources[HR_MEMORY_DEVICE] ||
+        size > LARGEST_RECENT)
+        return false;
+    hri_recent_block *slot = slot_for(self, allocation->stream, size);
+    hr_stream *previous;
+    hri_take(&self->lock);
+    const bool is_kept = vacate(self, slot, &previous);
+    if (is_kept)
+        *slot = (hri_recent_block){hri_retain(allocation->stream), allocation->whole.address, size};
+    hri_drop(&self->lock);
+    hri_release(previous);
+    return is_kept;
+}
+
+static void flush_recent(hr_resource *self) {
+    for (size_t i = 0; i < HRI_RECENT_BLOCKS; i++) {
+        hr_stream *stream;
+        hri_take(&self->lock);
+        vacate(self, &self->recent[i], &stream);
+        hri_drop(&self->lock);
+        hri_release(stream);
+    }
+}
+
+static size_t recent_bytes(hr_resource *self) {
+    size_t bytes = 0;
+    hri_take(&self->lock);
+    for (size_t i = 0; i < HRI_RECENT_BLOCKS; i++)
+        bytes += self->recent[i].size;
+    hri_drop(&self->lock);
+    return bytes;
+}
+
+static hr_status allocate(hr_resource *self, hri_allocation *allocation) {
+    allocation->whole.address = take_recent(self, allocation->stream, allocation->whole.size);
+    if (allocation->whole.address) return HR_OK;
+    void *address = NULL;
+    hri_command command = {
+        .op = {HR_NODE_ALLOCATE, .allocate = {self->pool, allocation->whole.size, &address}}};
+    HRI_TRY(hri_submit(allocation->stream, &command));
+    allocation->whole.address = address;
     return HR_OK;
 }
 
@@ -29,7 +106,7 @@ static hr_status free_behind_users(hri_allocation *allocation) {
     if (allocation->ready)
         HRI_TRY(hri_fence_hold_up(allocation->ready, service->device, service->native));
     HRI_TRY(hri_buffer_hold_up(&allocation->whole, service, NULL));
-    return hri_pool_free(allocation->resource, service, allocation->whole.address);
+    return free_on(allocation->resource, service, allocation->whole.address);
 }
 
 static void free_when_done(void *data) {
@@ -46,9 +123,9 @@ static void reclaim(hri_allocation *allocation) {
     hr_status status;
     if (home->timeline && hri_usage_is_quiet(&allocation->usage, home->timeline) &&
         hri_timeline_capture(home->timeline, &capture) == HR_OK && !capture) {
-        status = hri_recent_keep(allocation)
+        status = keep_recent(allocation)
                      ? HR_OK
-                     : hri_pool_free(allocation->resource, home, allocation->whole.address);
+                     : free_on(allocation->resource, home, allocation->whole.address);
     } else {
         hri_allocation_outlast_home(allocation);
         status = free_behind_users(allocation);
@@ -68,11 +145,18 @@ static hr_status sync_fence(hri_fence *fence, void *unused) {
 }
 
 static hr_status trim(hr_resource *self, size_t keep) {
-    hri_recent_flush(self);
+    flush_recent(self);
     HRI_TRY(hri_reaper_flush(free_when_done));
     if (hri_usage_visit(&self->frees, NULL, sync_fence, NULL) == HR_ERROR_INTERRUPTED)
         return HR_ERROR_INTERRUPTED;
     return HRI_CALL(self->place.device, memory->pool_trim, self->pool, keep);
+}
+
+hr_status hri_pool_count(hr_resource *self, hr_memory_counts *counts) {
+    const size_t held_back = recent_bytes(self);
+    HRI_TRY(HRI_CALL(self->place.device, memory->pool_count, self->pool, counts));
+    counts->used -= held_back < counts->used ? held_back : counts->used;
+    return HR_OK;
 }
 
 static void close_pool(hr_resource *self) {

@@ -5,7 +5,7 @@
 
 #include "backend/attributes.h"
 #include "base/alloc.h"
-#include "core/graph/capture.h"
+#include "core/stream/captures.h"
 
 static void close_and_free(void *self) {
     hr_resource *resource = self;
@@ -17,8 +17,8 @@ static void close_and_free(void *self) {
 
 static void destroy(void *self) {
     hr_resource *resource = self;
-    const bool blocks =
-        resource->strategy && resource->strategy->close && !resource->place.device->is_cpu;
+    const bool blocks = resource->strategy && resource->strategy->close &&
+                        resource->place.device->backend.traits.free_blocks;
     resource->retiree =
         (hri_retiree){NULL, close_and_free, resource, blocks,
                       .stalls = blocks && !resource->pool ? resource->place.device : NULL};
@@ -148,38 +148,11 @@ bool hr_resource_is_stream_ordered(const hr_resource *resource) {
     return resource->strategy == &hri_pool_strategy;
 }
 
-hr_status hri_resource_count_in(hr_resource *resource, size_t size) {
-    hr_memory_counts *counts = &resource->counts;
-    const uint64_t limit = resource->options.max_size;
-    hri_take(&resource->lock);
-    const bool fits = !limit || size <= limit - counts->reserved;
-    if (fits) {
-        counts->used += size;
-        counts->reserved += size;
-        if (counts->used > counts->used_peak) counts->used_peak = counts->used;
-        if (counts->reserved > counts->reserved_peak) counts->reserved_peak = counts->reserved;
-    }
-    hri_drop(&resource->lock);
-    return fits ? HR_OK : hri_fail(HR_ERROR_OUT_OF_MEMORY, "the resource is full");
-}
-
-void hri_resource_count_out(hr_resource *resource, size_t used, size_t reserved) {
-    hri_take(&resource->lock);
-    resource->counts.used -= used;
-    resource->counts.reserved -= reserved;
-    hri_drop(&resource->lock);
-}
-
 hr_status hr_resource_get_counts(hr_resource *resource, hr_memory_counts *counts) {
     HRI_REQUIRE(resource);
     HRI_REQUIRE(counts);
     HRI_TRY(hri_check_process());
-    if (resource->pool) {
-        const size_t held_back = hri_recent_bytes(resource);
-        HRI_TRY(HRI_CALL(resource->place.device, memory->pool_count, resource->pool, counts));
-        counts->used -= held_back < counts->used ? held_back : counts->used;
-        return HR_OK;
-    }
+    if (resource->pool) return hri_pool_count(resource, counts);
     hri_take(&resource->lock);
     *counts = resource->counts;
     hri_drop(&resource->lock);
@@ -250,9 +223,10 @@ hr_status hr_buffer_allocate(hr_stream *stream, size_t size, hr_resource *resour
     if (resource->place.memory == HR_MEMORY_DEVICE && resource->place.device != stream->device)
         return hri_fail(HR_ERROR_INVALID, "%s cannot be allocated on a stream of %s",
                         hri_name_place(resource->place).text, stream->device->label);
-    if (hri_open_captures && size && resource == stream->device->resources[HR_MEMORY_DEVICE] &&
-        hri_is_building(stream))
-        return hri_capture_allocate(stream, size, buffer);
+    const hri_sink *sink = size && resource == stream->device->resources[HR_MEMORY_DEVICE]
+                               ? hri_sink_of(stream)
+                               : NULL;
+    if (sink) return sink->allocate(stream, size, buffer);
     HRI_TRY(hri_allocation_create(stream, resource->place, &allocation));
     allocation->resource = hri_retain(resource);
     allocation->whole.size = size;
@@ -262,4 +236,13 @@ hr_status hr_buffer_allocate(hr_stream *stream, size_t size, hr_resource *resour
     else
         hri_release(allocation);
     return status;
+}
+
+hr_status hr_tensor_allocate(hr_tensor *tensor, hr_stream *stream, hr_resource *resource,
+                             hr_dtype dtype, int rank, const int64_t *shape) {
+    uint64_t below, above;
+    hr_buffer *buffer;
+    HRI_TRY(hri_tensor_span(tensor, dtype, rank, shape, NULL, &below, &above));
+    HRI_TRY(hr_buffer_allocate(stream, above, resource, &buffer));
+    return hr_tensor_from_buffer(tensor, buffer, dtype, rank, shape, NULL);
 }

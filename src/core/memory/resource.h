@@ -5,7 +5,8 @@
 #include <headrace/resource.h>
 
 #include "base/lock.h"
-#include "core/memory/buffer.h"
+#include "core/buffer/buffer.h"
+#include "core/order/order.h"
 
 typedef struct hri_strategy {
     /* Sets the address of an allocation whose size, which is not 0, and stream are set. */
@@ -59,14 +60,7 @@ struct hr_resource {
 hr_status hri_resource_count_in(hr_resource *resource, size_t size);
 void hri_resource_count_out(hr_resource *resource, size_t used, size_t reserved);
 
-/* `stream` is one of ours, and is not capturing. */
-hr_status hri_pool_free(hr_resource *resource, hr_stream *stream, void *address);
-
-/* recent.c. A block is kept only if no stream but its own can still be using it. */
-bool hri_recent_keep(const hri_allocation *allocation);
-void *hri_recent_take(hr_resource *resource, hr_stream *stream, size_t size);
-void hri_recent_flush(hr_resource *resource);
-size_t hri_recent_bytes(hr_resource *resource);
+hr_status hri_pool_count(hr_resource *resource, hr_memory_counts *counts);
 
 hr_status hri_check_location(const hr_device *device, hr_location location);
 

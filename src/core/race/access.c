@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "core/array/tensor.h"
+#include "core/tensor/tensor.h"
 
 hri_footprint hri_footprint_of(const hri_operand *operand) {
     const hr_tensor *tensor = operand->tensor;

@@ -18,10 +18,7 @@ hri_footprint hri_footprint_of(const hri_operand *operand);
 
 /* A command, or a node of a graph. */
 typedef struct hri_act {
-    hri_command_kind kind;
-    const char *kernel;
-    const hri_operand *operands;
-    size_t operand_count;
+    const hri_command *command;
     hri_origin origin;
     size_t node; /* its number plus 1, or 0 */
 
@@ -31,28 +28,19 @@ typedef struct hri_act {
     bool is_behind_wait;
 } hri_act;
 
-static inline hri_act hri_act_of(const hri_command *command, hri_origin origin) {
-    return (hri_act){command->kind,
-                     command->kind == HRI_COMMAND_KERNEL ? command->kernel.name : "",
-                     command->operands,
-                     command->operand_count,
-                     origin,
-                     .node = 0};
-}
-
 /* Who touches the bytes, for messages. It may outlast all that it names. */
-typedef struct hri_deed {
+typedef struct hri_accessor {
     hri_origin origin;
     const void *stream; /* the native handle; NULL within a graph */
     size_t node;
-    hri_command_kind kind;
+    int kind;
     uint32_t parameter;
     bool is_written;
     char kernel[63];
-} hri_deed;
+} hri_accessor;
 
-void hri_describe_deed(hri_deed *deed, const void *stream, const hri_act *act,
-                       const hri_operand *operand);
+void hri_describe_accessor(hri_accessor *accessor, const void *stream, const hri_act *act,
+                           const hri_operand *operand);
 
 /* A tree is a treap, and has one access for each footprint and owner. */
 typedef struct hri_access {
@@ -64,7 +52,7 @@ typedef struct hri_access {
     const void *owner;
     struct hri_access **tree;
     hri_link by_age, by_owner; /* for its keeper; zero in a new access */
-    hri_deed deed;
+    hri_accessor accessor;
     int64_t axes[];
 } hri_access;
 
@@ -89,7 +77,7 @@ const hri_access *hri_access_find(const hri_access *tree, const hri_search *sear
 hr_status hri_check_trees(hri_access *const trees[2], const hri_search *search, const void *stream,
                           const hri_act *act, const hri_operand *operand);
 
-/* Whether the two meet outside the bytes that are marked as shared. Needs the lanes' lock. */
+/* Whether the two meet outside the bytes that are marked as shared. Needs the tracks' lock. */
 bool hri_is_unintended(const hri_access *earlier, const hri_search *search);
 
 /* Checks and notes acts as one command. It follows `last`, which then moves to its end, and the

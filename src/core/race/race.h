@@ -8,27 +8,14 @@
 
 #include <headrace/check.h>
 
-#include "backend/command.h"
 #include "base/object.h"
-
-extern atomic_bool hri_is_checking;
-
-static inline bool hri_checks(void) {
-    return HRI_UNLIKELY(atomic_load_explicit(&hri_is_checking, memory_order_relaxed));
-}
-
-/* The check's part of a stream of ours. */
-typedef struct hri_strand {
-    uint64_t lane_key;
-    bool is_blocking;
-    atomic_bool is_lent;
-} hri_strand;
+#include "core/stream/command.h"
 
 /* A place in a stream's work, with all that comes before it. Zero is before everything. */
 typedef struct hri_moment {
     uint64_t tick;
     struct hri_clock *before; /* counted and held; or NULL */
-    uint32_t lane;
+    uint32_t track;
 } hri_moment;
 
 typedef struct hri_origin {
@@ -39,21 +26,13 @@ typedef struct hri_origin {
 /* The place that this thread last named. Also with the check off. */
 hri_origin hri_race_origin(void);
 
-/* The check's part of an executable, which frees `acts` and releases `last_launch.before`. */
-typedef struct hri_graph_check {
-    struct hri_act *acts; /* one for each entry */
-    hri_moment last_launch;
-    bool is_sound; /* its nodes did not race at launch number `sound_at` */
-    uint64_t sound_at;
-} hri_graph_check;
-
-/* The end of a stream that is not capturing, or of one that may be, and an event's last record.
- * The caller releases `before`. */
+/* The end of a stream that is not capturing, or of one that may be. The caller releases `before`.
+ */
 hri_moment hri_race_now(hr_stream *stream);
 hri_moment hri_race_now_unless_captured(hr_stream *stream);
-hri_moment hri_race_moment_of(hr_event *event);
 
-void hri_race_wait_event(hr_stream *stream, hr_event *event);
+/* A stream has waited for a moment, which this takes, or for another stream. */
+void hri_race_follow(hr_stream *stream, hri_moment moment);
 void hri_race_wait(hr_stream *later, hr_stream *earlier);
 
 /* The host has learnt that the moment is past. This one may be called with the check off. */
@@ -78,25 +57,11 @@ void hri_race_give_up(hr_stream *stream);
 /* Checks a command for a stream that is not capturing, and notes it. */
 hr_status hri_race_admit(hr_stream *stream, const hri_command *command);
 
-/* The same for a launch of an executable, whose lock is held. */
-struct hr_executable;
-hr_status hri_race_admit_graph(struct hr_executable *executable, hr_stream *stream);
-
-/* What a record node covers in the launch that was just admitted. The executable holds `before`. */
-struct hri_entry;
-hri_moment hri_race_moment_of_node(const struct hr_executable *executable,
-                                   const struct hri_entry *record);
-
 /* A stream, or the host if that is NULL, waits for all work on a buffer. */
 void hri_race_hand_over(hr_buffer *buffer, hr_stream *stream);
 
 /* A stream has waited for a tensor's producer, or the producer for it; it may then be NULL. */
 void hri_race_borrow(const hr_tensor *tensor, hr_stream *stream);
 void hri_race_give_back(const hr_tensor *tensor, hr_stream *stream, hr_stream *producer);
-
-/* An allocation's memory is about to go. Call it if there is a history, with the check on or off.
- */
-struct hri_allocation;
-void hri_race_forget(struct hri_allocation *allocation);
 
 #endif

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "core/memory/buffer.h"
+#include "core/buffer/buffer.h"
 #include "core/race/access.h"
 
 static _Thread_local hri_origin origin;
@@ -15,17 +15,19 @@ hri_origin hri_race_origin(void) {
     return origin;
 }
 
-void hri_describe_deed(hri_deed *deed, const void *stream, const hri_act *act,
-                       const hri_operand *operand) {
-    const size_t length = strnlen(act->kernel, sizeof deed->kernel - 1);
-    deed->origin = act->origin;
-    deed->stream = stream;
-    deed->node = act->node;
-    deed->kind = act->kind;
-    deed->parameter = operand->parameter;
-    deed->is_written = operand->is_written;
-    memcpy(deed->kernel, act->kernel, length);
-    deed->kernel[length] = '\0';
+void hri_describe_accessor(hri_accessor *accessor, const void *stream, const hri_act *act,
+                           const hri_operand *operand) {
+    const hri_operation *op = &act->command->op;
+    const char *kernel = op->kind == HR_NODE_KERNEL ? op->kernel.name : "";
+    const size_t length = strnlen(kernel, sizeof accessor->kernel - 1);
+    accessor->origin = act->origin;
+    accessor->stream = stream;
+    accessor->node = act->node;
+    accessor->kind = act->command->op.kind;
+    accessor->parameter = operand->parameter;
+    accessor->is_written = operand->is_written;
+    memcpy(accessor->kernel, kernel, length);
+    accessor->kernel[length] = '\0';
 }
 
 typedef struct phrase {
@@ -45,20 +47,19 @@ static phrase name_stream(const void *native) {
     return PHRASE("stream %p", native);
 }
 
-static phrase name_deed(const hri_deed *deed) {
-    static const char *const kinds[HRI_COMMAND_WAIT + 1] = {[HRI_COMMAND_FILL] = "a fill",
-                                                            [HRI_COMMAND_ALLOCATE] =
-                                                                "an allocation",
-                                                            [HRI_COMMAND_FREE] = "a free"};
-    phrase doer = PHRASE("%s", kinds[deed->kind] ? kinds[deed->kind] : "a copy");
+static phrase name_accessor(const hri_accessor *accessor) {
+    static const char *const kinds[HRI_GRAPH_FREE + 1] = {
+        [HR_NODE_FILL] = "a fill", [HR_NODE_ALLOCATE] = "an allocation", [HR_NODE_FREE] = "a free"};
+    phrase doer = PHRASE("%s", kinds[accessor->kind] ? kinds[accessor->kind] : "a copy");
     phrase node = {""}, stream = {""}, where = {""};
-    if (deed->kind == HRI_COMMAND_KERNEL)
-        doer = PHRASE("%s argument %u", deed->kernel, deed->parameter + 1);
-    if (deed->node) node = PHRASE(" in node %zu of a graph", deed->node - 1);
-    if (deed->stream) stream = PHRASE(" on %.40s", name_stream(deed->stream).text);
-    if (deed->origin.file) where = PHRASE(", at %.380s:%d", deed->origin.file, deed->origin.line);
+    if (accessor->kind == HR_NODE_KERNEL)
+        doer = PHRASE("%s argument %u", accessor->kernel, accessor->parameter + 1);
+    if (accessor->node) node = PHRASE(" in node %zu of a graph", accessor->node - 1);
+    if (accessor->stream) stream = PHRASE(" on %.40s", name_stream(accessor->stream).text);
+    if (accessor->origin.file)
+        where = PHRASE(", at %.380s:%d", accessor->origin.file, accessor->origin.line);
     return PHRASE("%.100s %s them%.50s%.50s%.400s", doer.text,
-                  deed->is_written ? "writes" : "reads", node.text, stream.text, where.text);
+                  accessor->is_written ? "writes" : "reads", node.text, stream.text, where.text);
 }
 
 static phrase name_bytes(const hri_footprint *earlier, const hri_operand *operand) {
@@ -73,7 +74,7 @@ static phrase name_bytes(const hri_footprint *earlier, const hri_operand *operan
                   hri_name_place(allocation->place).text);
 }
 
-static phrase name_remedy(const hri_deed *earlier, const hri_deed *later) {
+static phrase name_remedy(const hri_accessor *earlier, const hri_accessor *later) {
     if (!later->stream)
         return PHRASE("Make node %zu follow node %zu, by an edge or by a wait in the capture",
                       later->node - 1, earlier->node - 1);
@@ -83,13 +84,14 @@ static phrase name_remedy(const hri_deed *earlier, const hri_deed *later) {
 }
 
 __attribute__((cold, noinline)) static hr_status
-report(const hri_access *earlier, const hri_deed *later, const hri_operand *operand) {
+report(const hri_access *earlier, const hri_accessor *later, const hri_operand *operand) {
     return hri_fail(HR_ERROR_RACE,
                     "a race within %s:\n  earlier, %s\n  now, %s\n%s.\nIf they do not race, make a "
                     "parameter that is only read const, pass only the slice that is used, or mark "
                     "what is shared on purpose with allow_races.",
-                    name_bytes(&earlier->footprint, operand).text, name_deed(&earlier->deed).text,
-                    name_deed(later).text, name_remedy(&earlier->deed, later).text);
+                    name_bytes(&earlier->footprint, operand).text,
+                    name_accessor(&earlier->accessor).text, name_accessor(later).text,
+                    name_remedy(&earlier->accessor, later).text);
 }
 
 hr_status hri_check_trees(hri_access *const trees[2], const hri_search *search, const void *stream,
@@ -97,7 +99,7 @@ hr_status hri_check_trees(hri_access *const trees[2], const hri_search *search, 
     const hri_access *rival = hri_access_find(trees[true], search);
     if (!rival && operand->is_written) rival = hri_access_find(trees[false], search);
     if (!rival) return HR_OK;
-    hri_deed deed;
-    hri_describe_deed(&deed, stream, act, operand);
-    return report(rival, &deed, operand);
+    hri_accessor accessor;
+    hri_describe_accessor(&accessor, stream, act, operand);
+    return report(rival, &accessor, operand);
 }

@@ -9,29 +9,43 @@ enum { BUCKETS = 251 };
 
 /* Our own streams by native handle, so that a handle that comes back is known as ours. */
 static hri_lock own_lock = HRI_LOCK(LEAF);
-static hr_stream *own_streams[BUCKETS];
+static hri_link own_streams[BUCKETS];
 
-static hr_stream **bucket_of(const void *native) {
+static hri_link *bucket_of(const void *native) {
     return &own_streams[(uintptr_t)native % BUCKETS];
 }
 
 hr_stream *hri_stream_retain_own(const void *native) {
+    hr_stream *found = NULL;
     hri_take(&own_lock);
-    hr_stream *stream = *bucket_of(native);
-    while (stream && !(stream->native == native && hri_try_retain(stream)))
-        stream = stream->next_own;
+    HRI_EACH(hr_stream, each, bucket_of(native), link) {
+        if (!found && each->native == native && hri_try_retain(each)) found = each;
+    }
     hri_drop(&own_lock);
-    return stream;
+    return found;
+}
+
+static void end_stream_later(void *timeline) {
+    (void)hri_timeline_end(timeline);
+    hri_release(timeline);
+}
+
+void hri_timeline_close(hri_timeline *timeline) {
+    const hr_status status = hri_timeline_end(timeline);
+    atomic_store(&timeline->is_closed, true);
+    /* A module may hold the timeline for ever, so a passing failure earns a second try. */
+    timeline->retiree = (hri_retiree){NULL, end_stream_later, timeline, .blocks = true};
+    if (status == HR_OK || status == HR_ERROR_STATE)
+        hri_release(timeline);
+    else
+        hri_retire_later(&timeline->retiree);
 }
 
 static void destroy(void *self) {
     hr_stream *stream = self;
     if (stream->timeline) {
         hri_take(&own_lock);
-        hr_stream **link = bucket_of(stream->native);
-        while (*link != stream)
-            link = &(*link)->next_own;
-        *link = stream->next_own;
+        hri_list_remove(&stream->link);
         hri_drop(&own_lock);
         hri_timeline_close(stream->timeline);
     }
@@ -53,8 +67,22 @@ static hr_status make(hr_device *device, void *native, bool is_own, hr_stream **
 }
 
 /* The device's reference is never released. */
-hr_status hri_stream_create_default(hr_device *device, hr_stream **stream) {
-    return make(device, HR_STREAM_LEGACY, true, stream);
+hr_stream *hri_set_up_default_stream(hr_device *device) {
+    static hr_stream streams[HRI_DEVICE_SLOTS];
+    hr_stream *stream = &streams[hri_device_slot(device)];
+    hri_timeline *timeline = hri_default_timeline(device);
+    hri_take(&own_lock);
+    if (!stream->device) {
+        *stream = (hr_stream){.device = device, .native = HR_STREAM_LEGACY, .timeline = timeline};
+        hri_object_init(stream, destroy);
+        device->default_stream = stream;
+    }
+    hri_drop(&own_lock);
+    return stream;
+}
+
+hr_stream *hr_device_default_stream(hr_device *device) {
+    return hri_default_stream(device);
 }
 
 hr_status hr_stream_create(hr_device *device, const hr_stream_options *given, hr_stream **created) {
@@ -74,10 +102,10 @@ hr_status hr_stream_create(hr_device *device, const hr_stream_options *given, hr
         device->backend.stream->destroy(device->handle, native);
         return HR_ERROR_OUT_OF_MEMORY;
     }
-    stream->strand.is_blocking = options.blocking != 0;
+    stream->is_blocking = options.blocking != 0;
     hri_take(&own_lock);
-    stream->next_own = *bucket_of(native);
-    *created = *bucket_of(native) = stream;
+    hri_list_append(bucket_of(native), &stream->link);
+    *created = stream;
     hri_drop(&own_lock);
     return HR_OK;
 }
@@ -105,7 +133,7 @@ hr_status hr_stream_wrap(hr_device *device, void *native, const hr_owner *owner,
     if (!is_default)
         stream = hri_stream_retain_own(native);
     else if (native != HR_STREAM_PER_THREAD)
-        stream = hri_retain(device->default_stream);
+        stream = hri_retain(hri_default_stream(device));
     if (stream)
         actual = stream->device;
     else if (!is_default)
@@ -175,16 +203,4 @@ hr_status hri_stream_refuse_capture(hr_stream *stream, const char *action) {
     return hri_fail(HR_ERROR_STATE,
                     "%s cannot be captured in a graph; do it before the capture or after it",
                     action);
-}
-
-hr_status hr_stream_sync(hr_stream *stream, uint64_t timeout) {
-    HRI_REQUIRE(stream);
-    HRI_TRY(hri_stream_refuse_capture(stream, "waiting for a stream"));
-    const uint64_t serial = stream->timeline ? atomic_load(&stream->timeline->submitted) : 0;
-    const hri_moment end = hri_checks() ? hri_race_now(stream) : (hri_moment){0};
-    HRI_TRY(
-        hri_race_end_sync(end, HRI_CALL(stream->device, stream->sync, stream->native, timeout)));
-    if (stream->timeline) hri_timeline_note_passed(stream->timeline, serial);
-    if (timeout == HR_FOREVER) hri_reaper_collect();
-    return HR_OK;
 }

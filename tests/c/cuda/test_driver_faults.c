@@ -59,14 +59,14 @@ static const hri_kernel_command gathering = {.cluster = {2, 1, 1},
                                              .parameters_size = sizeof bytes};
 
 static hr_status commands(void) {
-    const hri_command others[] = {
-        {HRI_COMMAND_KERNEL, .kernel = gathering},
-        {HRI_COMMAND_COPY, .copy = {.rows = 1, .slices = 1}},
-        {HRI_COMMAND_FILL, .fill.width = 1},
-        {HRI_COMMAND_FILL, .fill.width = 2},
+    const hri_operation others[] = {
+        {HR_NODE_KERNEL, .kernel = gathering},
+        {HR_NODE_COPY, .copy = {.rows = 1, .slices = 1}},
+        {HR_NODE_FILL, .fill.width = 1},
+        {HR_NODE_FILL, .fill.width = 2},
     };
-    for (hri_command_kind kind = HRI_COMMAND_KERNEL; kind <= HRI_COMMAND_WAIT; kind++)
-        HRI_TRY(CALL(stream->submit, bytes, &(hri_command){.kind = kind}));
+    for (int kind = HR_NODE_KERNEL; kind <= HR_NODE_WAIT; kind++)
+        HRI_TRY(CALL(stream->submit, bytes, &(hri_operation){.kind = kind}));
     for (size_t i = 0; i < HRI_COUNT(others); i++)
         HRI_TRY(CALL(stream->submit, bytes, &others[i]));
     return HR_OK;
@@ -151,9 +151,9 @@ static hr_status capture_owners(void) {
     return hand_over(hri_cuda_backend.stream->capture_hold);
 }
 
-static const hri_step *kernel_step(void) {
-    static hri_step step;
-    step = (hri_step){HR_NODE_KERNEL, .command = {HRI_COMMAND_KERNEL, .kernel = gathering}};
+static const hri_operation *kernel_step(void) {
+    static hri_operation step;
+    step = (hri_operation){HR_NODE_KERNEL, .kernel = gathering};
     return &step;
 }
 

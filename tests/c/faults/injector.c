@@ -67,44 +67,45 @@ WRAP(void *, realloc, (void *old, size_t size), (old, size), NULL)
 WRAP(int, posix_memalign, (void **out, size_t alignment, size_t size), (out, alignment, size), 1)
 
 /* X(table, slot, how many objects it makes, parameters, arguments) */
-#define FALLIBLE_SLOTS(X)                                                                          \
-    X(device, property, 0, (void *d, int a, int *b), (d, a, b))                                    \
-    X(device, sync, 0, (void *d, uint64_t a), (d, a))                                              \
-    X(stream, create, 1, (void *d, int a, bool b, void **c), (d, a, b, c))                         \
-    X(stream, priority_range, 0, (void *d, int *a), (d, a))                                        \
-    X(stream, identify, 0, (void *d, void *a, uint64_t *b), (d, a, b))                             \
-    X(stream, capture, 0, (void *d, void *a, uint64_t *b), (d, a, b))                              \
-    X(stream, submit, (b->kind == HRI_COMMAND_ALLOCATE) - (b->kind == HRI_COMMAND_FREE),           \
-      (void *d, void *a, const hri_command *b), (d, a, b))                                         \
-    X(stream, sync, 0, (void *d, void *a, uint64_t b), (d, a, b))                                  \
-    X(event, create, 0, (void *d, bool a, void **b), (d, a, b))                                    \
-    X(event, elapsed, 0, (void *d, void *a, void *b, double *c), (d, a, b, c))                     \
-    X(memory, allocate, 1, (void *d, hr_memory_kind a, size_t b, void **c), (d, a, b, c))          \
-    X(memory, capacity, 0, (void *d, size_t *a, size_t *b), (d, a, b))                             \
-    X(memory, pin, 1, (void *d, void *a, size_t b), (d, a, b))                                     \
-    X(memory, advise, 0, (void *d, void *a, size_t b, hr_advice c, hr_location e),                 \
-      (d, a, b, c, e))                                                                             \
-    X(memory, pool_create, 1, (void *d, size_t a, void **b), (d, a, b))                            \
-    X(memory, pool_count, 0, (void *d, void *a, hr_memory_counts *b), (d, a, b))                   \
-    X(memory, pool_trim, 0, (void *d, void *a, size_t b), (d, a, b))                               \
-    X(graph, create, 1, (void *d, void **a), (d, a))                                               \
-    X(graph, add, 0, (void *d, void *a, hri_handle_span b, const hri_step *c, void **e, void **f), \
-      (d, a, b, c, e, f))                                                                          \
-    X(graph, nodes, 0, (void *d, void *a, hri_handles *b), (d, a, b))                              \
-    X(graph, neighbours, 0, (void *d, void *a, bool b, hri_handles *c), (d, a, b, c))              \
-    X(graph, begin_capture, 0, (void *d, void *a, void *b, hri_handle_span c, hr_capture_mode e),  \
-      (d, a, b, c, e))                                                                             \
-    X(graph, frontier, 0, (void *d, void *a, hri_handle_span *b), (d, a, b))                       \
-    X(graph, instantiate, 1, (void *d, void *a, unsigned b, void **c, void **e), (d, a, b, c, e))  \
-    X(graph, update, 0, (void *d, void *a, void *b, void **c), (d, a, b, c))                       \
-    X(graph, update_node, 0, (void *d, void *a, hri_node_place b, const hri_step *c),              \
-      (d, a, b, c))                                                                                \
-    X(graph, launch, 0, (void *d, void *a, void *b), (d, a, b))                                    \
-    X(code, load, 1, (void *d, const char *a, size_t b, void **c), (d, a, b, c))                   \
-    X(code, global, 0, (void *d, void *a, const char *b, void **c, size_t *e), (d, a, b, c, e))    \
-    X(code, function, 0, (void *d, void *a, const char *b, void **c), (d, a, b, c))                \
-    X(code, parameter, 0, (void *d, void *a, size_t b, size_t *c, size_t *e), (d, a, b, c, e))     \
-    X(code, get_attribute, 0, (void *d, void *a, int b, int *c), (d, a, b, c))                     \
+#define FALLIBLE_SLOTS(X)                                                                         \
+    X(device, property, 0, (void *d, int a, int *b), (d, a, b))                                   \
+    X(device, sync, 0, (void *d, uint64_t a), (d, a))                                             \
+    X(stream, create, 1, (void *d, int a, bool b, void **c), (d, a, b, c))                        \
+    X(stream, priority_range, 0, (void *d, int *a), (d, a))                                       \
+    X(stream, identify, 0, (void *d, void *a, uint64_t *b), (d, a, b))                            \
+    X(stream, capture, 0, (void *d, void *a, uint64_t *b), (d, a, b))                             \
+    X(stream, submit, (b->kind == HR_NODE_ALLOCATE) - (b->kind == HR_NODE_FREE),                  \
+      (void *d, void *a, const hri_operation *b), (d, a, b))                                      \
+    X(stream, sync, 0, (void *d, void *a, uint64_t b), (d, a, b))                                 \
+    X(event, create, 0, (void *d, bool a, void **b), (d, a, b))                                   \
+    X(event, elapsed, 0, (void *d, void *a, void *b, double *c), (d, a, b, c))                    \
+    X(memory, allocate, 1, (void *d, hr_memory_kind a, size_t b, void **c), (d, a, b, c))         \
+    X(memory, capacity, 0, (void *d, size_t *a, size_t *b), (d, a, b))                            \
+    X(memory, pin, 1, (void *d, void *a, size_t b), (d, a, b))                                    \
+    X(memory, advise, 0, (void *d, void *a, size_t b, hr_advice c, hr_location e),                \
+      (d, a, b, c, e))                                                                            \
+    X(memory, pool_create, 1, (void *d, size_t a, void **b), (d, a, b))                           \
+    X(memory, pool_count, 0, (void *d, void *a, hr_memory_counts *b), (d, a, b))                  \
+    X(memory, pool_trim, 0, (void *d, void *a, size_t b), (d, a, b))                              \
+    X(graph, create, 1, (void *d, void **a), (d, a))                                              \
+    X(graph, add, 0,                                                                              \
+      (void *d, void *a, hri_handle_span b, const hri_operation *c, void **e, void **f),          \
+      (d, a, b, c, e, f))                                                                         \
+    X(graph, nodes, 0, (void *d, void *a, hri_handles *b), (d, a, b))                             \
+    X(graph, neighbours, 0, (void *d, void *a, bool b, hri_handles *c), (d, a, b, c))             \
+    X(graph, begin_capture, 0, (void *d, void *a, void *b, hri_handle_span c, hr_capture_mode e), \
+      (d, a, b, c, e))                                                                            \
+    X(graph, frontier, 0, (void *d, void *a, hri_handle_span *b), (d, a, b))                      \
+    X(graph, instantiate, 1, (void *d, void *a, unsigned b, void **c, void **e), (d, a, b, c, e)) \
+    X(graph, update, 0, (void *d, void *a, void *b, void **c), (d, a, b, c))                      \
+    X(graph, update_node, 0, (void *d, void *a, hri_node_place b, const hri_operation *c),        \
+      (d, a, b, c))                                                                               \
+    X(graph, launch, 0, (void *d, void *a, void *b), (d, a, b))                                   \
+    X(code, load, 1, (void *d, const char *a, size_t b, void **c), (d, a, b, c))                  \
+    X(code, global, 0, (void *d, void *a, const char *b, void **c, size_t *e), (d, a, b, c, e))   \
+    X(code, function, 0, (void *d, void *a, const char *b, void **c), (d, a, b, c))               \
+    X(code, parameter, 0, (void *d, void *a, size_t b, size_t *c, size_t *e), (d, a, b, c, e))    \
+    X(code, get_attribute, 0, (void *d, void *a, int b, int *c), (d, a, b, c))                    \
     X(code, set_attribute, 0, (void *d, void *a, int b, int c), (d, a, b, c))
 
 #define ENDING_SLOTS(X)                                              \

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "backend/cpu/ptx/lanes.h"
+#include "backend/cpu/ptx/ir/lanes.h"
 #include "base/text.h"
 
 uint32_t results[RESULTS];

@@ -11,20 +11,20 @@ endfunction()
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_compile_definitions(headrace_ptx PRIVATE PTX_HAS_X86_LANES)
-  headrace_ptx_flags(lanes_avx2.c -mavx2 -mfma)
-  headrace_ptx_flags(lanes_avx512.c
+  headrace_ptx_flags(run/lanes_avx2.c -mavx2 -mfma)
+  headrace_ptx_flags(run/lanes_avx512.c
     -mavx512f -mavx512vl -mavx512dq -mavx512bw -mfma -mprefer-vector-width=512)
 endif()
 
 # Checked loops do not vectorise, and unrolling them is slow.
 if(HEADRACE_SANITIZE)
-  foreach(file lanes_baseline.c lanes_avx2.c lanes_avx512.c)
+  foreach(file run/lanes_baseline.c run/lanes_avx2.c run/lanes_avx512.c)
     headrace_ptx_flags(${file} -O1)
   endforeach()
 endif()
 
 # These files touch a kernel's memory. Races there are the kernel's, and often intended.
-foreach(file lanes_baseline.c lanes_avx2.c lanes_avx512.c access.c atomic.c)
+foreach(file run/lanes_baseline.c run/lanes_avx2.c run/lanes_avx512.c run/access.c run/atomic.c)
   headrace_ptx_flags(${file} -fno-sanitize=thread)
 endforeach()
 
@@ -34,7 +34,7 @@ if(HEADRACE_FUZZ)
   add_executable(fuzz_interpreter ${PROJECT_SOURCE_DIR}/tests/c/ptx/fuzz_interpreter.c)
   target_link_libraries(fuzz_interpreter PRIVATE headrace_ptx headrace_base)
   target_link_options(fuzz_interpreter PRIVATE -fsanitize=fuzzer)
-  foreach(file lanes_baseline.c lanes_avx2.c lanes_avx512.c scalar.c)
+  foreach(file run/lanes_baseline.c run/lanes_avx2.c run/lanes_avx512.c ir/scalar.c)
     headrace_ptx_flags(${file} -fno-sanitize=fuzzer-no-link)
   endforeach()
 endif()

@@ -1,0 +1,176 @@
+#include "classes/classes.h"
+
+static void dealloc(hrpy_kernel *self) {
+    if (self->weak) PyObject_ClearWeakRefs((PyObject *)self);
+    HRPY_UNLOCKED(hr_kernel_release(self->handle));
+    Py_XDECREF(self->module);
+    hrpy_call_plan_free(self->plan);
+    hrpy_free((PyObject *)self);
+}
+
+static PyObject *reduce(hrpy_kernel *self, PyObject *unused) {
+    (void)unused;
+    PyObject *module = self->module
+                           ? Py_NewRef(self->module)
+                           : hrpy_module_object(hr_module_retain(hr_kernel_module(self->handle)));
+    return hrpy_reduce_to("kernel", Py_BuildValue("Nsz", module, hr_kernel_name(self->handle),
+                                                  hr_kernel_declared_signature(self->handle)));
+}
+
+/* For "O&": a Device, or None for the one that the kernel was compiled for. */
+static int optional_device(PyObject *object, void *device) {
+    *(hr_device **)device = NULL;
+    return object == Py_None || hrpy_to_device(object, (hr_device **)device) == 0;
+}
+
+static int size_of_shared(PyObject *object, void *size) {
+    return hrpy_to_size(object, "a size of shared memory", size) == 0;
+}
+
+static PyObject *read_attribute(hrpy_kernel *self, PyObject *args) {
+    const char *name;
+    hr_device *device;
+    int value;
+    if (!PyArg_ParseTuple(args, "sO&", &name, optional_device, &device) ||
+        HRPY_CALL(hr_kernel_get_attribute(self->handle, device, name, &value)) < 0)
+        return NULL;
+    return PyLong_FromLong(value);
+}
+
+static PyObject *max_active_blocks(hrpy_kernel *self, PyObject *args) {
+    int block_size, blocks;
+    size_t shared;
+    if (!PyArg_ParseTuple(args, "iO&", &block_size, size_of_shared, &shared) ||
+        HRPY_CALL(hr_kernel_max_active_blocks(self->handle, NULL, block_size, shared, &blocks)) < 0)
+        return NULL;
+    return PyLong_FromLong(blocks);
+}
+
+static PyObject *best_block_size(hrpy_kernel *self, PyObject *args) {
+    int limit, grid, block;
+    size_t shared;
+    if (!PyArg_ParseTuple(args, "O&i", size_of_shared, &shared, &limit) ||
+        HRPY_CALL(hr_kernel_best_block_size(self->handle, NULL, shared, limit, &grid, &block)) < 0)
+        return NULL;
+    return Py_BuildValue("ii", grid, block);
+}
+
+static PyObject *available_shmem(hrpy_kernel *self, PyObject *args) {
+    int blocks, block_size;
+    size_t shared;
+    if (!PyArg_ParseTuple(args, "ii", &blocks, &block_size) ||
+        HRPY_CALL(hr_kernel_available_shmem(self->handle, NULL, blocks, block_size, &shared)) < 0)
+        return NULL;
+    return PyLong_FromSize_t(shared);
+}
+
+static PyObject *ask_of_clusters(hrpy_kernel *self, PyObject *args) {
+    hrpy_config *given;
+    hr_device *device;
+    int wants_count, answer;
+    if (!PyArg_ParseTuple(args, "O!O&p", hrpy.config, &given, optional_device, &device,
+                          &wants_count))
+        return NULL;
+    const hr_launch_config config = given->config;
+    if (HRPY_CALL((wants_count ? hr_kernel_max_active_clusters : hr_kernel_max_cluster_size)(
+            self->handle, device, &config, &answer)) < 0)
+        return NULL;
+    return PyLong_FromLong(answer);
+}
+
+static PyObject *list_parameters(const hr_kernel *kernel) {
+    PyObject *list = PyList_New(0);
+    size_t offset, size;
+    for (size_t i = 0; list && hr_kernel_parameter(kernel, i, &offset, &size); i++) {
+        PyObject *item =
+            hrpy_helper("_kernel", "ParamInfo", "nn", (Py_ssize_t)offset, (Py_ssize_t)size);
+        if (!item || PyList_Append(list, item) < 0) Py_CLEAR(list);
+        Py_XDECREF(item);
+    }
+    return list;
+}
+
+static PyObject *describe_parameters(const hr_kernel *kernel) {
+    PyObject *list = PyList_New(0);
+    hr_parameter_info info;
+    for (size_t i = 0; list && hr_kernel_describe_parameter(kernel, i, &info); i++) {
+        const hr_dtype_label lane = hr_dtype_name(HR_DTYPE(info.dtype.code, info.dtype.bits));
+        PyObject *item = hrpy_helper("_kernel", "describe_parameter", "zszi", info.name, info.type,
+                                     info.dtype.bits ? lane.text : NULL, info.access);
+        if (!item || PyList_Append(list, item) < 0) Py_CLEAR(list);
+        Py_XDECREF(item);
+    }
+    if (list) Py_SETREF(list, PyList_AsTuple(list));
+    return list;
+}
+
+enum { NAME, SIGNATURE, COUNT, LAYOUT, PARAMETERS, ATTRIBUTES, OCCUPANCY, HANDLE };
+
+static PyObject *get(hrpy_kernel *self, void *which) {
+    size_t count = 0;
+    void *native;
+    switch ((intptr_t)which) {
+    case NAME: return hrpy_text(hr_kernel_name(self->handle));
+    case SIGNATURE: return hrpy_text(hr_kernel_signature(self->handle));
+    case COUNT:
+        while (hr_kernel_describe_parameter(self->handle, count, &(hr_parameter_info){0}))
+            count++;
+        return PyLong_FromSize_t(count);
+    case LAYOUT: return list_parameters(self->handle);
+    case PARAMETERS: return describe_parameters(self->handle);
+    case ATTRIBUTES: return hrpy_helper("_kernel", "KernelAttributes", "O", self);
+    case OCCUPANCY: return hrpy_helper("_kernel", "KernelOccupancy", "O", self);
+    default:
+        return HRPY_CALL(hr_kernel_native(self->handle, NULL, &native)) < 0
+                   ? NULL
+                   : PyLong_FromVoidPtr(native);
+    }
+}
+
+static PyObject *represent(hrpy_kernel *self) {
+    return PyUnicode_FromFormat("<Kernel %s>", hr_kernel_signature(self->handle));
+}
+
+static PyGetSetDef attributes[] = {
+    HRPY_GET("name", NAME, "The name that it was asked for by."),
+    HRPY_GET("signature", SIGNATURE, "Its declaration: 'saxpy(float, const float*, float*, int)'."),
+    HRPY_GET("num_arguments", COUNT, "How many arguments it takes."),
+    HRPY_GET("parameters", PARAMETERS, "The name, type, dtype and access of each parameter."),
+    HRPY_GET("arguments_info", LAYOUT, "The offset and size of each parameter."),
+    HRPY_GET("attributes", ATTRIBUTES, "What it needs of the device, such as .num_regs."),
+    HRPY_GET("occupancy", OCCUPANCY, "How well a launch of it fills the device."),
+    HRPY_GET("handle", HANDLE, "The CUfunction, as an integer."),
+    {0},
+};
+
+static PyMethodDef methods[] = {
+    {"__reduce__", HRPY_METHOD(reduce), METH_NOARGS, NULL},
+    {"_read_attribute", HRPY_METHOD(read_attribute), METH_VARARGS, NULL},
+    {"_max_active_blocks", HRPY_METHOD(max_active_blocks), METH_VARARGS, NULL},
+    {"_best_block_size", HRPY_METHOD(best_block_size), METH_VARARGS, NULL},
+    {"_available_shmem", HRPY_METHOD(available_shmem), METH_VARARGS, NULL},
+    {"_ask_of_clusters", HRPY_METHOD(ask_of_clusters), METH_VARARGS, NULL},
+    {0},
+};
+
+static PyMemberDef members[] = {
+    HRPY_WEAK_MEMBER(hrpy_kernel),
+    {"__vectorcalloffset__", T_PYSSIZET, offsetof(hrpy_kernel, vectorcall), READONLY, NULL},
+    {0},
+};
+
+static PyType_Slot slots[] = {
+    {Py_tp_doc,
+     "A kernel. Call it as kernel(*args, threads=n) or kernel(*args, grid=, block=), with stream= "
+     "and any other setting of LaunchConfig. An argument can also be passed by its name."},
+    {Py_tp_dealloc, (void *)dealloc},
+    {Py_tp_call, (void *)PyVectorcall_Call},
+    {Py_tp_repr, (void *)represent},
+    {Py_tp_getset, attributes},
+    {Py_tp_methods, methods},
+    {Py_tp_members, members},
+    {0},
+};
+
+PyType_Spec hrpy_kernel_spec = {"headrace.Kernel", sizeof(hrpy_kernel), 0,
+                                HRPY_SEALED_TYPE_FLAGS | Py_TPFLAGS_HAVE_VECTORCALL, slots};

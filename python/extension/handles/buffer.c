@@ -1,0 +1,34 @@
+/* Buffers as Python objects. */
+#include "handles/handles.h"
+
+void hrpy_release_buffer(hr_buffer *buffer) {
+    if (buffer) HRPY_UNLOCKED(hr_buffer_release(buffer));
+}
+
+PyObject *hrpy_buffer_object(PyTypeObject *type, hr_buffer *buffer, PyObject *resource,
+                             PyObject *owner) {
+    hrpy_buffer *self = (hrpy_buffer *)PyType_GenericAlloc(type, 0);
+    if (!self) {
+        hrpy_release_buffer(buffer);
+        return NULL;
+    }
+    self->handle = buffer;
+    self->resource = Py_XNewRef(resource);
+    self->owner = Py_XNewRef(owner);
+    return (PyObject *)self;
+}
+
+hr_buffer *hrpy_buffer_handle(PyObject *object) {
+    if (!PyObject_TypeCheck(object, hrpy.buffer))
+        PyErr_Format(PyExc_TypeError, "a Buffer is needed, not %s", Py_TYPE(object)->tp_name);
+    else if (!((hrpy_buffer *)object)->handle)
+        PyErr_SetString(PyExc_ValueError, "the buffer has been closed");
+    else
+        return ((hrpy_buffer *)object)->handle;
+    return NULL;
+}
+
+int hrpy_to_buffer(PyObject *object, hr_buffer **buffer) {
+    *buffer = hr_buffer_retain(hrpy_buffer_handle(object));
+    return *buffer ? 0 : -1;
+}

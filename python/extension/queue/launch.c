@@ -1,0 +1,118 @@
+/* launch(stream, config, kernel, *args) and kernel(*args, ...). */
+#include "queue/queue.h"
+
+/* CuPy's kernels take their arguments in a tuple, which comes last. */
+static HRPY_APART PyObject *explain_tuple(hr_kernel *kernel, PyObject *const *objects,
+                                          size_t count) {
+    if (!count || !PyTuple_CheckExact(objects[count - 1]) ||
+        !PyErr_ExceptionMatches(PyExc_TypeError))
+        return NULL;
+    PyErr_Clear();
+    return PyErr_Format(
+        PyExc_TypeError,
+        "%s argument %zu is a tuple; pass the arguments one by one and the shape by "
+        "keyword, as in kernel(x, y, grid=4, block=256)",
+        hr_kernel_name(kernel), count);
+}
+
+static HRPY_HOT PyObject *run(PyObject *stream, const hr_launch_config *config, hr_kernel *kernel,
+                              PyObject *const *objects, size_t count) {
+    hrpy_arguments arguments;
+    if (hrpy_arguments_begin(&arguments, hr_kernel_name(kernel), kernel, objects, count, stream) <
+        0)
+        return explain_tuple(kernel, objects, count);
+    const int result = HRPY_CALL_THEN(
+        hr_launch(arguments.stream, kernel, config, hr_args_make(arguments.items, count)),
+        hrpy_arguments_release(&arguments));
+    hrpy_arguments_end(&arguments);
+    return result < 0 ? NULL : Py_NewRef(Py_None);
+}
+
+/* Most calls name a stream, and sizes that are plain integers. False leaves the rest, right or
+ * wrong, to call_by_plan and read_keywords. */
+static bool read_plain_keywords(PyObject *const *values, PyObject *keywords,
+                                hr_launch_config *config, PyObject **stream) {
+    *config = (hr_launch_config){.size = sizeof *config};
+    *stream = NULL;
+    for (Py_ssize_t i = 0; keywords && i < PyTuple_GET_SIZE(keywords); i++) {
+        const PyObject *key = PyTuple_GET_ITEM(keywords, i);
+        hr_dim *dim = key == hrpy.names.threads ? &config->threads
+                      : key == hrpy.names.grid  ? &config->grid
+                      : key == hrpy.names.block ? &config->block
+                                                : NULL;
+        int overflow;
+        if (dim && PyLong_CheckExact(values[i]))
+            *dim = HR_DIM(PyLong_AsLongLongAndOverflow(values[i], &overflow));
+        else if (key == hrpy.names.stream)
+            *stream = values[i] == Py_None ? NULL : values[i];
+        else
+            return false;
+        if (dim && dim->sizes[0] < 0) return false;
+    }
+    return true;
+}
+
+static HRPY_APART int read_keywords(PyObject *const *given, PyObject *keywords,
+                                    hr_launch_config *config, PyObject **stream) {
+    static const hrpy_parameters parameters = {"kernel", 0, 0, {HRPY_CONFIG_NAMES, "stream"}};
+    PyObject *values[HRPY_CONFIG_FIELDS + 1];
+    if (hrpy_parse(&parameters, given, 0, keywords, values) < 0) return -1;
+    *stream = values[HRPY_CONFIG_FIELDS];
+    return hrpy_read_config(values, config);
+}
+
+/* The plan is kept, as a loop makes the same call again. */
+static HRPY_APART PyObject *call_by_plan(hrpy_kernel *self, PyObject *const *args,
+                                         size_t positional, PyObject *keywords) {
+    hrpy_call_plan *plan = self->plan;
+    if (!plan || plan->keywords != keywords || plan->positional != positional) {
+        plan = hrpy_plan_call(self->handle, positional, keywords);
+        if (!plan) return NULL;
+        hrpy_call_plan_free(self->plan);
+        self->plan = plan;
+    }
+    /* Another thread may replace the plan once any Python code runs. */
+    PyObject *room[32], *settings = Py_NewRef(plan->settings), *stream, *result = NULL;
+    const size_t count = plan->count, total = count + (size_t)PyTuple_GET_SIZE(settings);
+    PyObject **sorted =
+        total <= HRPY_COUNT(room) ? room : (PyObject **)PyMem_Malloc(total * sizeof(PyObject *));
+    for (size_t i = 0; sorted && i < total; i++)
+        sorted[i] = args[plan->sources[i]];
+    hr_launch_config config;
+    if (!sorted)
+        PyErr_NoMemory();
+    else if (read_plain_keywords(sorted + count, settings, &config, &stream) ||
+             read_keywords(sorted + count, settings, &config, &stream) == 0)
+        result = run(stream, &config, self->handle, sorted, count);
+    if (sorted != room) PyMem_Free((void *)sorted);
+    Py_DECREF(settings);
+    return result;
+}
+
+HRPY_HOT PyObject *hrpy_call_kernel(PyObject *kernel, PyObject *const *args, size_t flagged_count,
+                                    PyObject *keywords) {
+    const size_t count = (size_t)PyVectorcall_NARGS(flagged_count);
+    PyObject *stream;
+    hr_launch_config config;
+    if (!read_plain_keywords(count ? args + count : args, keywords, &config, &stream))
+        return call_by_plan((hrpy_kernel *)kernel, args, count, keywords);
+    return run(stream, &config, ((hrpy_kernel *)kernel)->handle, args, count);
+}
+
+static HRPY_HOT PyObject *launch(PyObject *module, PyObject *const *args, Py_ssize_t count) {
+    (void)module;
+    if (count < 3 || !Py_IS_TYPE(args[1], hrpy.config) || !Py_IS_TYPE(args[2], hrpy.kernel))
+        return PyErr_Format(
+            PyExc_TypeError,
+            "launch() takes a stream, a LaunchConfig, a Kernel, and then the kernel's arguments");
+    const hr_launch_config config = ((hrpy_config *)args[1])->config;
+    return run(args[0] == Py_None ? NULL : args[0], &config, ((hrpy_kernel *)args[2])->handle,
+               args + 3, (size_t)count - 3);
+}
+
+PyMethodDef hrpy_launch_functions[] = {
+    {"launch", HRPY_METHOD(launch), METH_FASTCALL,
+     "launch(stream, config, kernel, /, *kernel_args)\n--\n\nCheck the arguments against the "
+     "kernel's signature, and queue it."},
+    {0},
+};

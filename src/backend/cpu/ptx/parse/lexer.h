@@ -1,0 +1,62 @@
+/* PTX text as tokens. The first failure sticks, and from then on every token is the end. */
+#ifndef HRI_PTX_LEXER_H
+#define HRI_PTX_LEXER_H
+
+#include <string.h>
+
+#include "backend/cpu/ptx/ir/module.h"
+
+/* A punctuation mark's kind is its character. */
+enum {
+    TOKEN_END,
+    TOKEN_WORD,
+    TOKEN_DOTTED,
+    TOKEN_INTEGER,
+    TOKEN_FLOAT,
+    TOKEN_DOUBLE,
+    TOKEN_STRING
+};
+
+typedef struct ptx_token {
+    int kind;
+    ptx_name name; /* without the dot or the quotes */
+    uint64_t bits; /* of a number */
+} ptx_token;
+
+typedef struct ptx_lexer {
+    const char *start, *cursor, *end; /* a NUL lies at the end */
+    ptx_token token;                  /* the next one */
+    hr_status status;
+} ptx_lexer;
+
+static inline bool ptx_is(ptx_name name, const char *text) {
+    return name.size && name.text[0] == text[0] &&
+           strncmp(name.text, text, (size_t)name.size) == 0 && !text[name.size];
+}
+
+/* Where `name` stands in a list of words with spaces between, from 0; or -1. */
+int hri_ptx_word_index(ptx_name name, const char *words);
+
+/* Returns the next token, and moves past it. */
+ptx_token hri_ptx_advance(ptx_lexer *lexer);
+
+bool hri_ptx_accept(ptx_lexer *lexer, int kind);
+bool hri_ptx_accept_dotted(ptx_lexer *lexer, const char *name);
+ptx_token hri_ptx_expect(ptx_lexer *lexer, int kind);
+uint64_t hri_ptx_expect_integer(ptx_lexer *lexer, uint64_t largest, const char *what);
+
+/* Moves past the next token of `kind`. */
+void hri_ptx_skip_past(ptx_lexer *lexer, int kind);
+
+/* Reads a number, or a constant integer expression. */
+ptx_token hri_ptx_read_constant(ptx_lexer *lexer);
+
+/* The bits of a number, as a value of a floating type of 32 or 64 bits. */
+uint64_t hri_ptx_float_bits(ptx_token number, unsigned bits);
+
+void hri_ptx_malformed(ptx_lexer *lexer, const char *format, ...) HRI_PRINTF(2);
+
+/* Makes a failure stick. Returns whether all is still well. */
+bool hri_ptx_check(ptx_lexer *lexer, hr_status status);
+
+#endif

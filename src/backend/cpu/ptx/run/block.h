@@ -1,0 +1,319 @@
+/* A launch as it runs, and one of its blocks. */
+#ifndef HRI_PTX_BLOCK_H
+#define HRI_PTX_BLOCK_H
+
+#include "backend/cpu/ptx/ir/lanes.h"
+#include "backend/cpu/ptx/ir/module.h"
+
+typedef struct ptx_run {
+    const hri_ptx_launch *launch;
+    const hri_ptx_kernel *kernel;
+    const char *name;
+    const ptx_lanes *lanes;
+    ptx_region *regions; /* indexed by origin */
+    uint32_t region_count;
+    char *parameters;
+    uint32_t threads, warps; /* in a block */
+    uint64_t blocks;
+    unsigned workers;
+    size_t shared_size, local_stride;
+    const atomic_bool *stop;
+
+    atomic_bool has_failed;
+    atomic_uint_fast64_t grid_phase; /* how often the grid's barrier has opened */
+    pthread_mutex_t lock;            /* over the next three */
+    uint64_t at_grid_barrier, finished;
+    hri_error error;
+    atomic_uint_fast64_t next_block;
+
+    size_t limits[HR_LIMIT_HEAP_SIZE + 1];
+    uint64_t stack_bytes;    /* of each half of a thread's stack */
+    atomic_size_t printed;   /* what a GPU's buffer would hold by now */
+    atomic_bool lacked_heap; /* malloc has given NULL */
+} ptx_run;
+
+/* A set of a block's threads: a mask of lanes for each warp. */
+typedef struct ptx_threads {
+    uint32_t warps[PTX_MAX_WARPS];
+} ptx_threads;
+
+/* Threads that are ready to run from one address. */
+typedef struct ptx_group {
+    uint32_t address;
+    bool is_resting; /* it gave way, and runs when nothing else can */
+    ptx_threads threads;
+} ptx_group;
+
+typedef struct ptx_barrier {
+    ptx_threads arrived, waiting;
+    uint32_t expected; /* or 0 for the whole block */
+    uint32_t trues, falses;
+    const ptx_instruction *aligned; /* where threads wait, if all must come to the same place */
+} ptx_barrier;
+
+/* What a thread left when it stopped to wait. */
+typedef struct ptx_waiter {
+    const ptx_instruction *at;
+    uint32_t members, operand, clamp;
+    uint64_t value;
+} ptx_waiter;
+
+enum { PTX_RECENT_REGIONS = 4, PTX_MAX_UPDATES = 256 };
+
+/* Atomic updates of one place, in order. They go to memory as a single update. */
+typedef struct ptx_updates {
+    const ptx_instruction *at;
+    char *memory;
+    uint64_t address;
+    uint32_t count;
+    uint16_t threads[PTX_MAX_UPDATES];
+    uint64_t operands[PTX_MAX_UPDATES];
+} ptx_updates;
+
+typedef struct ptx_races ptx_races;
+
+typedef struct ptx_block {
+    ptx_run *run;
+    const ptx_lanes *lanes;
+    const ptx_instruction *code;
+    ptx_register *registers;
+    uint32_t warps;
+    uint32_t index[3];
+
+    /* The threads that are running. None is outside the warps from `first` to before `end`. */
+    ptx_threads active;
+    uint32_t first, end, address;
+    bool is_running;
+    bool is_whole; /* they are all that have not exited */
+
+    ptx_threads all, live;
+    ptx_group *groups;
+    uint32_t group_count;
+    uint32_t earliest; /* the lowest address of a group that is not resting */
+
+    bool has_polled; /* since the last jump back, it read what another thread may change */
+    bool is_contended;
+    uint32_t laps, rests;
+    uint64_t wake_time;
+
+    ptx_waiter *waiters;
+    ptx_threads at_collective, at_grid_barrier;
+    uint64_t awaited_phase; /* of the grid's barrier, or 0 */
+    uint32_t barriers_in_use;
+    ptx_barrier barriers[PTX_BARRIERS];
+
+    /* While threads wait at an aligned barrier: the code after it, and those who ran that anyway.
+     */
+    const ptx_instruction *watched, *mapped;
+    bool *is_join;
+    ptx_threads joiners, bypassers;
+
+    ptx_updates updates; /* may outlast the block that made them */
+    char *shared, *local, *scratch;
+    uint32_t *stack_tops;
+    ptx_races *races;
+    ptx_indexes per_block; /* the registers that each new block must reset or fill */
+    ptx_region recent[PTX_RECENT_REGIONS];
+    unsigned next_recent;
+    ptx_region mapping; /* of the host, last found */
+    char *memory;
+} ptx_block;
+
+/* Runs the statement that follows for each running thread. A `break` leaves only its warp. */
+#define PTX_EACH_THREAD(block, thread)                                               \
+    for (uint32_t each_warp = (block)->first; each_warp < (block)->end; each_warp++) \
+        PTX_EACH_LANE ((block)->active.warps[each_warp], each_warp * PTX_WARP, thread)
+
+/* The same for the lanes of `mask`, counted from `base`. */
+#define PTX_EACH_LANE(mask, base, lane)                                                 \
+    for (uint32_t lane##_left = (mask), lane;                                           \
+         lane##_left && ((lane) = (base) + (uint32_t)__builtin_ctz(lane##_left), true); \
+         lane##_left &= lane##_left - 1)
+
+static inline const void *ptx_warp_of(const ptx_register *reg, uint32_t warp) {
+    return reg->data + (size_t)warp * reg->step;
+}
+
+static inline uint64_t ptx_get(const ptx_register *reg, uint32_t thread) {
+    const void *lanes = ptx_warp_of(reg, thread / PTX_WARP);
+    return reg->width == 8 ? ((const u64 *)lanes)[thread % PTX_WARP]
+                           : ((const u32 *)lanes)[thread % PTX_WARP];
+}
+
+/* The register must have been opened. */
+static inline void ptx_set(const ptx_register *reg, uint32_t thread, uint64_t value) {
+    if (reg->width == 8)
+        ((u64 *)reg->column)[thread] = value;
+    else
+        ((u32 *)reg->column)[thread] = (u32)value;
+}
+
+static inline ptx_register *ptx_source(const ptx_block *block, const ptx_instruction *at,
+                                       int which) {
+    return &block->registers[at->sources[which]];
+}
+
+static inline uint32_t ptx_first_thread(const ptx_block *block) {
+    return block->first * PTX_WARP + (uint32_t)__builtin_ctz(block->active.warps[block->first]);
+}
+
+/* Whether the running threads may write every lane of a register. */
+static inline bool ptx_may_overwrite(const ptx_block *block, const ptx_register *reg) {
+    return block->is_whole || !reg->is_set;
+}
+
+/* Records that the register's value is now all in `single`, or all in `column`. */
+static inline void ptx_overwritten(ptx_register *reg, bool is_single, uint32_t origin) {
+    reg->data = is_single ? reg->single : reg->column;
+    reg->step = is_single ? 0 : reg->width * PTX_WARP;
+    reg->origin = origin;
+    reg->slope = 0;
+    reg->is_pending = false;
+    reg->is_set = !reg->is_temporary;
+}
+
+/* Each runs one instruction for the running threads, and returns false after a fault. */
+typedef bool ptx_handler(ptx_block *block, const ptx_instruction *at);
+
+/* block.c */
+ptx_block *hri_ptx_new_block(ptx_run *run);
+void hri_ptx_free_block(ptx_block *block);
+void hri_ptx_start_block(ptx_block *block, uint64_t number);
+
+/* Makes the register's column ready for writes to some lanes, keeping the rest. */
+ptx_register *hri_ptx_open(ptx_block *block, uint32_t index, uint32_t origin);
+
+/* The same for a write by all the running threads, which may spare it the work. */
+ptx_register *hri_ptx_open_result(ptx_block *block, const ptx_instruction *at);
+
+/* Gives every running thread the same result. */
+void hri_ptx_broadcast(ptx_block *block, const ptx_instruction *at, uint64_t value);
+
+/* slope.c */
+enum { PTX_WARPS_WORTH_A_SLOPE = 4 };
+
+/* Runs a pure operation that has an operand with a slope. Returns false if it needs the columns. */
+bool hri_ptx_compute_sloped(ptx_block *block, const ptx_instruction *at, uint32_t origin);
+void hri_ptx_fill_column(const ptx_block *block, ptx_register *reg);
+
+/* Comes before any reading of a register's lanes. A handler's sources have had it, except for the
+ * address of a load or a store. */
+static inline void ptx_make_readable(const ptx_block *block, ptx_register *reg) {
+    if (reg->is_pending) hri_ptx_fill_column(block, reg);
+}
+
+/* execute.c */
+typedef enum ptx_outcome { PTX_FINISHED, PTX_STALLED, PTX_FAILED } ptx_outcome;
+
+/* Runs the block until it ends, or seems to be waiting for another block or for the host. */
+ptx_outcome hri_ptx_resume(ptx_block *block);
+
+/* schedule.c */
+ptx_handler hri_ptx_run_jump, hri_ptx_run_branch, hri_ptx_run_call, hri_ptx_run_return,
+    hri_ptx_run_sleep, hri_ptx_run_exit;
+
+/* Makes the earliest group run. Returns false if there is none. */
+bool hri_ptx_pick_group(ptx_block *block);
+bool hri_ptx_wake_resting(ptx_block *block);
+
+/* Leaves the running threads waiting at `at`, and adds them to `waiting`. */
+void hri_ptx_wait(ptx_block *block, const ptx_instruction *at, ptx_threads *waiting);
+
+/* Lets lanes of a warp go on from where each waits, and takes them out of `waiting`. */
+void hri_ptx_release(ptx_block *block, ptx_threads *waiting, uint32_t warp, uint32_t lanes);
+
+/* barrier.c */
+ptx_handler hri_ptx_run_barrier, hri_ptx_run_grid_barrier;
+void hri_ptx_settle_barriers(ptx_block *block);
+void hri_ptx_note_bypass(ptx_block *block);
+void hri_ptx_check_exit(ptx_block *block, const ptx_threads *leaving);
+
+/* Whether all of the block's threads are at the grid's barrier. If that is open, they go on. */
+bool hri_ptx_settle_grid_barrier(ptx_block *block);
+void hri_ptx_leave_grid(ptx_run *run);
+void hri_ptx_report_deadlock(ptx_block *block);
+
+/* collective.c */
+ptx_handler hri_ptx_run_collective, hri_ptx_run_active_mask;
+void hri_ptx_settle_collectives(ptx_block *block);
+
+/* access.c */
+ptx_handler hri_ptx_run_load, hri_ptx_run_store, hri_ptx_run_fence;
+
+typedef enum ptx_verb { PTX_READ, PTX_WRITE, PTX_UPDATE } ptx_verb;
+
+/* One thread's access to memory. */
+typedef struct ptx_access {
+    const ptx_instruction *at;
+    uint32_t thread, origin;
+    uint64_t address; /* generic */
+    uint32_t size, alignment;
+    ptx_verb verb;
+} ptx_access;
+
+ptx_access hri_ptx_access_of(const ptx_block *block, const ptx_instruction *at, uint32_t thread);
+
+/* The host's address for a sound access; or NULL after a fault. */
+char *hri_ptx_reach(ptx_block *block, const ptx_access *access);
+
+/* Read and write a kernel's memory, at an address that has been checked. */
+uint64_t hri_ptx_peek(const char *memory, unsigned size);
+void hri_ptx_poke(char *memory, unsigned size, uint64_t value);
+
+/* Reads through a generic address, for a service. */
+bool hri_ptx_fetch(ptx_block *block, const ptx_instruction *at, uint32_t thread, uint64_t address,
+                   uint32_t size, uint64_t *value);
+
+/* region.c */
+ptx_handler hri_ptx_run_is_in_space;
+
+/* The region that an access must lie in. Returns false if there is none. */
+bool hri_ptx_find_region(ptx_block *block, const ptx_access *access, ptx_region *region);
+
+/* atomic.c */
+ptx_handler hri_ptx_run_atomic;
+void hri_ptx_commit_updates(ptx_block *block);
+uint64_t hri_ptx_combine(ptx_atomic mode, unsigned size, uint64_t old, uint64_t operand);
+
+/* services.c, print.c, heap.c and stack.c */
+ptx_handler hri_ptx_run_clock, hri_ptx_run_host_math, hri_ptx_run_trap, hri_ptx_run_graph_call,
+    hri_ptx_run_printf, hri_ptx_run_assert, hri_ptx_run_malloc, hri_ptx_run_free, hri_ptx_run_enter,
+    hri_ptx_run_leave;
+
+/* Whether an address is the device heap's. If no allocation is there, the region is empty. */
+bool hri_ptx_find_in_heap(uint64_t address, ptx_region *region);
+
+/* races.c */
+ptx_races *hri_ptx_new_races(const ptx_run *run);
+void hri_ptx_reset_races(ptx_block *block);
+
+/* `stored` is what a write is about to put at `memory`. Returns false after a fault. */
+bool hri_ptx_check_race(ptx_block *block, const ptx_access *access, const char *memory,
+                        uint64_t stored);
+void hri_ptx_order_lanes(ptx_block *block, uint32_t warp, uint32_t lanes);
+void hri_ptx_order_warps(ptx_block *block, uint32_t arrived, uint32_t waited);
+void hri_ptx_order_block(ptx_block *block);
+void hri_ptx_note_fence(ptx_block *block);
+void hri_ptx_note_poll(ptx_block *block);
+
+/* fault.c */
+
+/* Keeps the calling thread's error as the launch's, unless it has one, and stops every block. */
+void hri_ptx_fail_run(ptx_run *run, hr_status status);
+
+/* Each returns false. */
+bool hri_ptx_fault(ptx_block *block, const ptx_instruction *at, uint32_t thread, const char *format,
+                   ...) HRI_PRINTF(4) __attribute__((cold));
+bool hri_ptx_access_fault(ptx_block *block, const ptx_access *access, const ptx_region *region)
+    __attribute__((cold));
+
+typedef struct ptx_phrase {
+    char text[512];
+} ptx_phrase;
+
+/* "(x, y, z)", " at FILE:LINE", and "byte N of REGION". */
+ptx_phrase hri_ptx_name_thread(const ptx_block *block, uint32_t thread);
+ptx_phrase hri_ptx_name_place(const ptx_block *block, const ptx_instruction *at, uint32_t thread);
+ptx_phrase hri_ptx_name_address(const ptx_block *block, uint64_t address, const ptx_region *region);
+
+#endif

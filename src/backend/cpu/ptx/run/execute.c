@@ -1,0 +1,140 @@
+/* The interpreter's main loop. */
+#include <fenv.h>
+
+#include "backend/cpu/ptx/run/block.h"
+
+/* A block whose threads have all given way this often is taken to be waiting for something else. */
+enum { RESTS_BEFORE_STALLING = 128 };
+
+static ptx_handler *const handlers[] = {
+    [PTX_LOAD] = hri_ptx_run_load,
+    [PTX_STORE] = hri_ptx_run_store,
+    [PTX_ATOMIC] = hri_ptx_run_atomic,
+    [PTX_FENCE] = hri_ptx_run_fence,
+    [PTX_CLOCK] = hri_ptx_run_clock,
+    [PTX_ACTIVE_MASK] = hri_ptx_run_active_mask,
+    [PTX_IS_IN_SPACE] = hri_ptx_run_is_in_space,
+    [PTX_HOST_MATH] = hri_ptx_run_host_math,
+    [PTX_PRINTF] = hri_ptx_run_printf,
+    [PTX_ASSERT] = hri_ptx_run_assert,
+    [PTX_MALLOC] = hri_ptx_run_malloc,
+    [PTX_FREE] = hri_ptx_run_free,
+    [PTX_SET_CONDITION] = hri_ptx_run_graph_call,
+    [PTX_LAUNCH_GRAPH] = hri_ptx_run_graph_call,
+    [PTX_ENTER] = hri_ptx_run_enter,
+    [PTX_LEAVE] = hri_ptx_run_leave,
+    [PTX_JUMP] = hri_ptx_run_jump,
+    [PTX_BRANCH] = hri_ptx_run_branch,
+    [PTX_CALL] = hri_ptx_run_call,
+    [PTX_COLLECTIVE] = hri_ptx_run_collective,
+    [PTX_BARRIER] = hri_ptx_run_barrier,
+    [PTX_GRID_BARRIER] = hri_ptx_run_grid_barrier,
+    [PTX_SLEEP] = hri_ptx_run_sleep,
+    [PTX_RETURN] = hri_ptx_run_return,
+    [PTX_EXIT] = hri_ptx_run_exit,
+    [PTX_TRAP] = hri_ptx_run_trap,
+};
+
+static inline uint32_t origin_of(unsigned operation, uint32_t a, uint32_t b, uint32_t c) {
+    if (!(a | b | c)) return PTX_NO_ORIGIN;
+    switch (hri_ptx_operations[operation].origin_rule) {
+    case ORIGIN_NONE: return PTX_NO_ORIGIN;
+    case ORIGIN_SUM: return a && b ? PTX_UNKNOWN_ORIGIN : a | b;
+    case ORIGIN_DIFFERENCE: return b ? PTX_UNKNOWN_ORIGIN : a;
+    case ORIGIN_ADDEND: return a | b ? PTX_UNKNOWN_ORIGIN : c;
+    case ORIGIN_CHOICE: return a == b ? a : PTX_UNKNOWN_ORIGIN;
+    default: return PTX_UNKNOWN_ORIGIN;
+    }
+}
+
+static inline void compute(ptx_block *block, const ptx_instruction *at) {
+    ptx_register *a = ptx_source(block, at, 0), *b = ptx_source(block, at, 1),
+                 *c = ptx_source(block, at, 2);
+    ptx_register *result = &block->registers[at->result];
+    ptx_loop *const loop = block->lanes->operations[at->operation];
+    const uint32_t origin = origin_of(at->operation, a->origin, b->origin, c->origin);
+    if (a->slope | b->slope | c->slope) {
+        if (hri_ptx_compute_sloped(block, at, origin)) return;
+        ptx_make_readable(block, a);
+        ptx_make_readable(block, b);
+        ptx_make_readable(block, c);
+    }
+    if (!ptx_may_overwrite(block, result)) {
+        loop(block->scratch, a, b, c, block->first, block->end);
+        hri_ptx_open(block, at->result, origin);
+        block->lanes->blend(result->column, block->scratch, result->width, block->active.warps,
+                            block->first, block->end);
+    } else if (a->step | b->step | c->step) {
+        loop(result->column, a, b, c, block->first, block->end);
+        ptx_overwritten(result, false, origin);
+    } else {
+        loop(result->single, a, b, c, 0, 1);
+        ptx_overwritten(result, true, origin);
+    }
+}
+
+static __attribute__((noinline)) void compute_rounded(ptx_block *block, const ptx_instruction *at) {
+    static const int modes[] = {
+        [PTX_TOWARD_ZERO] = FE_TOWARDZERO, [PTX_DOWN] = FE_DOWNWARD, [PTX_UP] = FE_UPWARD};
+    fesetround(modes[at->mode]);
+    compute(block, at);
+    fesetround(FE_TONEAREST);
+}
+
+static bool run_basic_block(ptx_block *block) {
+    if (HRI_UNLIKELY(block->watched)) hri_ptx_note_bypass(block);
+    for (const ptx_instruction *at = &block->code[block->address];; at++) {
+        if (at->kind != PTX_COMPUTE) {
+            for (int i = at->kind <= PTX_STORE; i < PTX_SOURCES; i++)
+                ptx_make_readable(block, ptx_source(block, at, i));
+            if (!handlers[at->kind](block, at)) return false;
+            if (ptx_ends_block(at->kind)) return true;
+        } else if (HRI_LIKELY(at->mode == PTX_NEAREST)) {
+            compute(block, at);
+        } else {
+            compute_rounded(block, at);
+        }
+    }
+}
+
+static bool has_live_threads(const ptx_block *block) {
+    uint32_t any = 0;
+    for (uint32_t warp = 0; warp < block->warps; warp++)
+        any |= block->live.warps[warp];
+    return any;
+}
+
+/* Finds threads to run when none is ready. Returns false, with the reason, if there are none. */
+static bool unblock(ptx_block *block, ptx_outcome *outcome) {
+    *outcome = PTX_FINISHED;
+    if (!has_live_threads(block)) return false;
+
+    /* Threads that have exited since the others arrived are no longer waited for. */
+    hri_ptx_settle_collectives(block);
+    hri_ptx_settle_barriers(block);
+    const bool is_at_grid_barrier = hri_ptx_settle_grid_barrier(block);
+    if (block->earliest != UINT32_MAX) return true;
+
+    *outcome = PTX_STALLED;
+    if (hri_ptx_wake_resting(block))
+        return ++block->rests % RESTS_BEFORE_STALLING && !block->wake_time;
+    if (is_at_grid_barrier) return false;
+    hri_ptx_report_deadlock(block);
+    *outcome = PTX_FAILED;
+    return false;
+}
+
+ptx_outcome hri_ptx_resume(ptx_block *block) {
+    const ptx_run *run = block->run;
+    for (;;) {
+        if (atomic_load_explicit(run->stop, memory_order_relaxed) ||
+            atomic_load_explicit(&run->has_failed, memory_order_relaxed))
+            return PTX_FAILED;
+        ptx_outcome outcome;
+        if (block->is_running || hri_ptx_pick_group(block)) {
+            if (!run_basic_block(block)) return PTX_FAILED;
+        } else if (!unblock(block, &outcome)) {
+            return outcome;
+        }
+    }
+}

@@ -1,0 +1,84 @@
+/* A kernel's parameters, as the compiler sees them. */
+#ifndef HRI_COMPILE_SIGNATURE_H
+#define HRI_COMPILE_SIGNATURE_H
+
+#include <headrace/dtype.h>
+
+#include "base/limits.h"
+#include "base/object.h"
+
+enum { HRI_MAX_SPAN_RANK = 16 };
+
+typedef enum hri_parameter_kind {
+    HRI_PARAMETER_SCALAR,  /* integer, bool, enum, floating or complex: `dtype`, with one lane */
+    HRI_PARAMETER_POINTER, /* to `dtype` */
+    HRI_PARAMETER_SPAN,    /* hr::tensor, mdspan or span of `dtype`: see `span` */
+    HRI_PARAMETER_STRUCT,  /* anything else, vector types too */
+    HRI_PARAMETER_UNTYPED  /* someone else's code, of which only `size` is known */
+} hri_parameter_kind;
+
+typedef enum hri_span_order {
+    HRI_SPAN_RIGHT,
+    HRI_SPAN_LEFT,
+    HRI_SPAN_STRIDED,
+    HRI_SPAN_FLAT /* cuda::std::span: one axis, which covers an array of any rank */
+} hri_span_order;
+
+/* Where the parts of a span lie, in bytes from the start of the parameter. */
+typedef struct hri_span_layout {
+    hri_span_order order;
+    uint8_t rank;
+    uint8_t index_size; /* of one extent or stride */
+    bool index_is_signed;
+    bool any_stride; /* hr::tensor: zero and negative strides are fine */
+    uint16_t pointer_offset;
+    struct {
+        int64_t fixed_extent;   /* -1 if the extent is dynamic */
+        uint16_t extent_offset; /* if the extent is dynamic */
+        uint16_t stride_offset; /* if the order is HRI_SPAN_STRIDED; strides count elements */
+    } axes[HRI_MAX_SPAN_RANK];
+} hri_span_layout;
+
+typedef struct hri_parameter {
+    hri_parameter_kind kind;
+    uint32_t size, alignment; /* of the parameter itself */
+
+    /* Of a scalar, or of the elements behind a pointer or span. A float4 is float32 with 4 lanes,
+     * an enum its underlying integer, a pointer element uint64, and a char scalar int8. All zeros
+     * for elements of void, plain char, std::byte, structs and incomplete types. A vector passed by
+     * value keeps its dtype, and a function pointer is a uint64 scalar. */
+    hr_dtype dtype;
+    uint32_t element_size, element_alignment; /* 0 and 1 where unknown, as for void */
+    bool element_is_const;
+    bool element_may_point; /* it is a pointer, or a struct that may hold one, to other memory */
+
+    hri_span_layout *span;
+    char *type_name; /* for messages: "const float*", "half", "struct of 16 bytes" */
+    char *name;      /* NULL if it has none, or none is known */
+} hri_parameter;
+
+/* Copies the name, unless it is empty. Only for a signature that is still being made. */
+hr_status hri_parameter_set_name(hri_parameter *parameter, const char *name, size_t length);
+
+/* Counted (hri_retain, hri_release) and immutable. */
+typedef struct hri_signature {
+    hri_object object;
+    size_t count;
+    hri_parameter parameters[];
+} hri_signature;
+
+/* From a user's C declaration: "float a, const float *x, int n", with or without names, outer
+ * parentheses and a function name. Unknown types are refused unless written `struct name`; such a
+ * parameter passed by value has size 0, for the caller to take from the loaded code. */
+hr_status hri_signature_parse(const char *declaration, hri_signature **signature);
+
+/* From an Itanium-mangled kernel name. `sizes` are the loaded code's parameter sizes, which give
+ * what a name cannot: the size of a struct or an enum. A name that is not mangled, or a parameter
+ * that it does not settle, gives HRI_PARAMETER_UNTYPED. */
+hr_status hri_signature_infer(const char *lowered_name, const uint32_t *sizes, size_t count,
+                              hri_signature **signature);
+
+/* The same, where the name alone settles every parameter. Otherwise it gives NULL. */
+hr_status hri_signature_from_name(const char *lowered_name, hri_signature **signature);
+
+#endif

@@ -1,0 +1,136 @@
+/* Launching an executable. */
+#include "core/graph/executable.h"
+
+static _Atomic uint64_t launchable_changes = 1;
+
+void hri_note_change(hr_executable *self) {
+    hri_assert_held(HRI_RANK_GRAPHS);
+    if (self->flags & HR_EXECUTABLE_DEVICE_LAUNCH) self->changed_at = ++launchable_changes;
+}
+
+/* Adds the graphs that an executable's kernels are given, each once. */
+static hr_status list_launched(const hr_executable *launcher, hri_handles *found) {
+    for (size_t i = 0; i < launcher->outline.entries.count; i++) {
+        const hri_handles *launched = &launcher->outline.entries.items[i].work->launched;
+        for (size_t j = 0; j < launched->count; j++)
+            if (!hri_span_has(HRI_SPAN_OF(found), launched->items[j]))
+                HRI_TRY(HRI_PUSH(found, launched->items[j]));
+    }
+    return HR_OK;
+}
+
+static hr_status adopt_all(hr_executable *self, const hri_outline *outline) {
+    hr_status status = HR_OK;
+    hri_take(&self->lock);
+    for (size_t i = 0; i < outline->entries.count && status == HR_OK; i++)
+        status = hri_executable_adopt(self, outline->entries.items[i].work);
+    hri_drop(&self->lock);
+    return status;
+}
+
+static hr_status follow_all(hr_executable *self, hr_stream *stream, hri_handles *found) {
+    const uint64_t followed_to = self->followed_to;
+    HRI_TRY(list_launched(self, found));
+    for (size_t i = 0; i < found->count; i++) {
+        hr_executable *other = found->items[i];
+        HRI_TRY(list_launched(other, found));
+        HRI_TRY(adopt_all(self, &other->outline));
+        if (other->changed_at > followed_to) HRI_TRY(hr_executable_upload(other, stream));
+    }
+    return HR_OK;
+}
+
+/* Adopts the work of the graphs that the kernels are given, and uploads those that have changed, as
+ * a kernel launches what was last uploaded. */
+static hr_status catch_up_with_launched(hr_executable *self, hr_stream *stream) {
+    hri_handles found = {0};
+    const hr_status status = follow_all(self, stream, &found);
+    if (status == HR_OK) self->followed_to = launchable_changes;
+    free((void *)found.items);
+    return status;
+}
+
+static hr_status check_stream(const hr_executable *self, hr_stream *stream) {
+    uint64_t capture = 0;
+    if (HRI_UNLIKELY(stream->device != self->device))
+        return hri_fail(HR_ERROR_INVALID, "a graph of %s cannot run on a stream of %s",
+                        self->device->label, stream->device->label);
+    HRI_TRY(hri_stream_capture(stream, &capture));
+    if (HRI_LIKELY(!capture)) return HR_OK;
+    return hri_fail(HR_ERROR_STATE, "a graph cannot be launched or uploaded during a capture; "
+                                    "embed its definition as a child");
+}
+
+static HRI_APART hr_status check_effects(const hr_executable *self) {
+    for (size_t i = 0; i < self->effects.count; i++) {
+        const hri_memory_effect *effect = &self->effects.items[i];
+        const bool frees = effect->entry->work->command.op.kind == HR_NODE_FREE;
+        if (effect->allocation->is_absent ? frees
+                                          : !frees && !(self->flags & HR_EXECUTABLE_AUTO_FREE))
+            return hri_fail(HR_ERROR_STATE, "the memory of %s %s",
+                            hri_name_entry(effect->entry).text,
+                            frees ? "is not allocated; launch the graph that allocates it first"
+                                  : "is still allocated from the last launch; free it, or "
+                                    "instantiate with auto_free_on_launch");
+    }
+    return HR_OK;
+}
+
+static HRI_APART hr_status wait_for_allocations(hr_executable *self, hr_stream *stream) {
+    hri_handles *fences = &self->fences;
+    for (size_t i = fences->count; i--;) {
+        hri_fence *fence = fences->items[i];
+        if (hri_fence_sync(fence, 0) == HR_ERROR_TIMEOUT) {
+            HRI_TRY(hri_fence_hold_up(fence, stream->device, stream->native));
+        } else {
+            fences->items[i] = fences->items[--fences->count];
+            hri_release(fence);
+        }
+    }
+    return HR_OK;
+}
+
+static hr_status submit(hr_executable *self, hr_stream *stream, int kind) {
+    const hri_kept kept = {self, &self->uses->usage};
+    hri_command command = {
+        .op = {kind, .executable = self->native}, .kept = &kept, .kept_count = 1};
+    return hri_submit(stream, &command);
+}
+
+static hr_status launch(hr_executable *self, hr_stream *stream) {
+    if (HRI_UNLIKELY(self->effects.count)) HRI_TRY(check_effects(self));
+    if (HRI_UNLIKELY(self->fences.count)) HRI_TRY(wait_for_allocations(self, stream));
+    const bool is_checked = hri_checks();
+    if (is_checked) HRI_TRY(hri_race_admit_graph(self, stream));
+    for (size_t i = 0; i < self->records.count; i++)
+        hri_event_expect_record(self->records.items[i]->work->event);
+    const hr_status status = submit(self, stream, HRI_GRAPH_LAUNCH);
+    self->launches++;
+    HRI_TRY(status);
+    for (size_t i = 0; i < self->effects.count; i++)
+        self->effects.items[i].allocation->is_absent =
+            self->effects.items[i].entry->work->command.op.kind == HR_NODE_FREE;
+    for (size_t i = 0; i < self->records.count; i++) {
+        const hri_entry *entry = self->records.items[i];
+        HRI_TRY(hri_event_note_record(entry->work->event, stream,
+                                      is_checked ? hri_race_moment_of_node(self, entry)
+                                                 : (hri_moment){0}));
+    }
+    return HR_OK;
+}
+
+HRI_HOT hr_status hr_executable_launch(hr_executable *executable, hr_stream *stream) {
+    HRI_REQUIRE(executable);
+    HRI_REQUIRE(stream);
+    HRI_TRY(check_stream(executable, stream));
+    if (HRI_UNLIKELY(executable->followed_to < launchable_changes))
+        HRI_TRY(HRI_GRAPH_LOCKED(catch_up_with_launched(executable, stream)));
+    return HRI_LOCKED(&executable->lock, launch(executable, stream));
+}
+
+hr_status hr_executable_upload(hr_executable *executable, hr_stream *stream) {
+    HRI_REQUIRE(executable);
+    HRI_REQUIRE(stream);
+    HRI_TRY(check_stream(executable, stream));
+    return HRI_LOCKED(&executable->lock, submit(executable, stream, HRI_GRAPH_UPLOAD));
+}

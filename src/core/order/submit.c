@@ -1,0 +1,163 @@
+/* The one way by which a command reaches a stream. */
+#include <alloca.h>
+
+#include "base/alloc.h"
+#include "core/lifetime/reaper.h"
+#include "core/order/order.h"
+#include "core/stream/captures.h"
+
+/* Whether operand `index` is the first that needs a handshake with its producer. */
+static inline bool brings_producer(const hr_stream *stream, const hri_operand *operands,
+                                   size_t index) {
+    const hr_tensor *tensor = operands[index].tensor;
+    if (!tensor || !tensor->producer_stream || (tensor->flags & HR_TENSOR_ORDERED) ||
+        !tensor->device || hri_stream_is(stream, tensor->device, tensor->producer_stream))
+        return false;
+    for (size_t i = 0; i < index; i++) {
+        const hr_tensor *other = operands[i].tensor;
+        if (other && !(other->flags & HR_TENSOR_ORDERED) && other->device == tensor->device &&
+            other->producer_stream == tensor->producer_stream)
+            return false;
+    }
+    return true;
+}
+
+static HRI_APART hr_status shake_hands(hr_stream *stream, const hri_command *command,
+                                       hr_status (*half)(hr_stream *stream, hr_stream *producer)) {
+    for (size_t i = 0; i < command->operand_count; i++) {
+        if (!brings_producer(stream, command->operands, i)) continue;
+        const hr_tensor *tensor = command->operands[i].tensor;
+        hr_stream room;
+        HRI_TRY(half(stream, hri_stream_of(tensor->device, tensor->producer_stream, &room)));
+    }
+    return HR_OK;
+}
+
+/* The objects follow the retiree, up to a NULL. */
+static void let_go(void *retiree) {
+    for (void **held = (void **)((hri_retiree *)retiree + 1); *held; held++)
+        hri_release(*held);
+    free(retiree);
+}
+
+static void release_later(void *retiree) {
+    hri_retire_later(retiree);
+}
+
+/* Another library's graph holds what the command uses, for as long as it or a launch of it lives.
+ * The driver lets go on a thread where nothing may call it. */
+static hr_status hold_in_capture(hr_stream *stream, const hri_command *command) {
+    const size_t count = (size_t)command->operand_count + command->kept_count;
+    hri_retiree *self = hri_alloc(1, sizeof *self + (count + 1) * sizeof(void *));
+    if (!self) return HR_ERROR_OUT_OF_MEMORY;
+    *self = (hri_retiree){.finish = let_go, .data = self};
+    void **held = (void **)(self + 1);
+    for (size_t i = 0; i < command->kept_count; i++)
+        *held++ = hri_retain(command->kept[i].object);
+    for (size_t i = 0; i < command->operand_count; i++)
+        if (command->operands[i].buffer) *held++ = hri_retain(command->operands[i].buffer);
+    return stream->device->backend.stream->capture_hold(stream->device->handle, stream->native,
+                                                        (hr_owner){release_later, self});
+}
+
+static HRI_APART hr_status submit_captured(hr_stream *stream, hri_command *command,
+                                           uint64_t capture) {
+    if (command->op.kind >= HRI_GRAPH_LAUNCH)
+        return hri_fail(HR_ERROR_STATE, "%s",
+                        command->op.kind == HRI_GRAPH_FREE
+                            ? "freeing graph memory cannot be captured in another library's graph"
+                            : "a graph cannot be launched or uploaded during a capture; embed its "
+                              "definition as a child");
+    if (capture == HRI_CAPTURE_BLOCKED)
+        return hri_fail(HR_ERROR_STATE,
+                        "the stream can take no work: its graph capture has failed, or it is the "
+                        "default stream and a blocking stream is capturing; end that capture");
+    const hri_sink *sink = hri_sink_of_capture(stream->device, capture);
+    bool is_taken = false;
+    if (sink) HRI_TRY(sink->take(stream, capture, command, &is_taken));
+    if (is_taken) return HR_OK;
+    if (command->op.blocks)
+        return hri_fail(HR_ERROR_STATE,
+                        "pageable host memory cannot be used in a graph capture, as the call would "
+                        "have to wait for it; use device or pinned memory");
+    HRI_TRY(hold_in_capture(stream, command));
+    return hri_submit_internal(stream->device, stream->native, hri_operation_of(command));
+}
+
+static HRI_ALWAYS_INLINE hr_status submit_live(hr_stream *stream, hri_command *command) {
+    hri_timeline *timeline;
+    HRI_TRY(hri_stream_timeline(stream, &timeline));
+
+    /* All that can fail comes before the command is queued. */
+    _Atomic uint64_t **marks = (_Atomic uint64_t **)alloca(
+        ((size_t)command->operand_count + command->kept_count + 1) * sizeof *marks);
+    size_t count = 0;
+    hri_use *use;
+    for (size_t i = 0; i < command->kept_count; i++) {
+        use = hri_usage_find(command->kept[i].usage, timeline);
+        if (HRI_UNLIKELY(!use)) HRI_TRY(hri_usage_add(command->kept[i].usage, timeline, &use));
+        marks[count++] = &use->serial;
+    }
+    for (size_t i = 0; i < command->operand_count; i++) {
+        if (!command->operands[i].buffer) continue;
+        HRI_TRY(hri_buffer_use(command->operands[i].buffer, stream, timeline, &use));
+        marks[count++] = &use->serial;
+    }
+
+    /* A graph's launch that fails may have been queued in part. */
+    const hr_status status =
+        hri_submit_internal(stream->device, stream->native, hri_operation_of(command));
+    if (HRI_UNLIKELY(status != HR_OK) && command->op.kind != HRI_GRAPH_LAUNCH) return status;
+    if (HRI_LIKELY(stream->timeline)) {
+        hri_timeline_stamp(timeline, marks, count);
+        return status;
+    }
+    const uint64_t serial = hri_timeline_advance_borrowed(timeline, stream->native);
+    for (size_t i = 0; i < count; i++)
+        hri_atomic_raise(marks[i], serial);
+    return status;
+}
+
+/* The command uses the caller's memory, so it must be over on return, come what may. */
+static HRI_APART hr_status finish(hr_stream *stream) {
+    const hr_status status = hr_stream_sync(stream, HR_FOREVER);
+    if (status == HR_OK) return HR_OK;
+    hri_error error;
+    hri_error_save(&error, status);
+    stream->device->backend.stream->abandon(stream->device->handle, stream->native);
+    if (hri_checks()) hri_race_give_up(stream);
+    return hri_error_raise(&error);
+}
+
+HRI_HOT hr_status hri_submit(hr_stream *stream, hri_command *command) {
+    /* These use no memory, and in a capture the back end turns them into edges. */
+    if (HRI_UNLIKELY(command->op.kind == HR_NODE_RECORD || command->op.kind == HR_NODE_WAIT))
+        return hri_submit_internal(stream->device, stream->native, &command->op);
+    bool has_producers = false;
+    for (size_t i = 0; i < command->operand_count && !has_producers; i++)
+        has_producers = brings_producer(stream, command->operands, i);
+    if (HRI_UNLIKELY(has_producers)) HRI_TRY(shake_hands(stream, command, hri_stream_follow));
+
+    uint64_t capture = 0;
+    HRI_TRY(hri_stream_capture(stream, &capture));
+    if (hri_checks() && !capture && (command->op.kind < HR_NODE_RECORD || command->operand_count))
+        HRI_TRY(hri_race_admit(stream, command));
+    const hr_status queued = HRI_UNLIKELY(capture) ? submit_captured(stream, command, capture)
+                                                   : submit_live(stream, command);
+    if (HRI_UNLIKELY(queued != HR_OK)) {
+        if (hri_checks() && !capture) hri_race_give_up(stream);
+        return queued;
+    }
+
+    const hr_status status = has_producers ? shake_hands(stream, command, hri_stream_lead) : HR_OK;
+    /* A producer that could not be made to wait must not run ahead either. */
+    if (HRI_UNLIKELY(!capture && (command->op.blocks || status != HR_OK))) return finish(stream);
+    return status;
+}
+
+hr_status hr_buffer_record_use(hr_buffer *buffer, hr_stream *stream) {
+    HRI_REQUIRE(buffer);
+    HRI_REQUIRE(stream);
+    const hri_operand operand = {.buffer = buffer};
+    return hri_submit(stream, &(hri_command){.operands = &operand, .operand_count = 1});
+}
