@@ -6,6 +6,7 @@
 #ifndef HEADRACE_COPY_H
 #define HEADRACE_COPY_H
 
+#include <headrace/arguments.h>
 #include <headrace/tensor.h>
 
 HR_BEGIN_DECLS
@@ -23,6 +24,10 @@ typedef enum hr_copy_end {
 /* As hr_tensor_copy. A NULL stream is the one that hr_stream_for_copy picks. */
 HR_API hr_status hr_tensor_copy_until(hr_stream *stream, const hr_tensor *target,
                                       const hr_tensor *source, hr_copy_end end);
+
+/* Sets each element, with any strides, to a number, which is converted as a kernel's argument would
+ * be, or to an element's bytes. A NULL stream is the one that hr_stream_for picks. */
+HR_API hr_status hr_tensor_fill(hr_stream *stream, const hr_tensor *target, hr_arg value);
 
 /* Copy `size` bytes between the start of a buffer and the host, and block until that is done. */
 HR_API hr_status hr_buffer_write(hr_stream *stream, hr_buffer *target, const void *source,

@@ -39,6 +39,15 @@ HR_API hr_device *hr_executable_device(const hr_executable *executable);
  * libraries' arrays. A launch cannot be captured: add a child node. */
 HR_API hr_status hr_executable_launch(hr_executable *executable, hr_stream *stream);
 
+/* The libraries whose arrays the graph has had, a bit for each number that HR_TENSOR_LIBRARY gave.
+ */
+HR_API uint32_t hr_executable_libraries(const hr_executable *executable);
+
+/* A launch that is also ordered both ways with each such library's current stream. `currents` has
+ * HR_MAX_LIBRARIES native streams, by number, in which NULL is the default stream. */
+HR_API hr_status hr_executable_launch_with(hr_executable *executable, hr_stream *stream,
+                                           void *const *currents);
+
 /* Queues the set-up that the first launch would do. */
 HR_API hr_status hr_executable_upload(hr_executable *executable, hr_stream *stream);
 

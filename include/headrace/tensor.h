@@ -11,9 +11,19 @@ HR_BEGIN_DECLS
 
 enum {
     HR_TENSOR_READ_ONLY = 1,
-    HR_TENSOR_PADDED = 2, /* an element of less than a byte takes a whole one */
-    HR_TENSOR_ORDERED = 4 /* the caller orders it (hr_tensor_borrow), so a launch does not */
+    HR_TENSOR_PADDED = 2,  /* an element of less than a byte takes a whole one */
+    HR_TENSOR_ORDERED = 4, /* the caller orders it (hr_tensor_borrow), so a launch does not */
+
+    /* Pinned or managed memory that the host may use as soon as a call returns, as if it were
+     * pageable, so the call waits. Pinned memory with no buffer is so even without the flag. */
+    HR_TENSOR_BARE = 8
 };
+
+/* Flags may also number the library that a tensor is from, from 1 to HR_MAX_LIBRARIES - 1. A graph
+ * that has such a tensor is ordered with that library's current stream: see
+ * hr_executable_launch_with. */
+enum { HR_MAX_LIBRARIES = 8, HR_TENSOR_LIBRARY_SHIFT = 8 };
+#define HR_TENSOR_LIBRARY(number) ((uint32_t)(number) << HR_TENSOR_LIBRARY_SHIFT)
 
 /* A description, which owns nothing, and may be copied or filled in by hand: every call checks it.
  *

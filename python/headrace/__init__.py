@@ -27,6 +27,7 @@ from ._core import (
     set_checking,
     to_device,
     view,
+    zeros,
 )
 
 # `typing` and `dataclasses` take longer to import than all the rest, so what needs them loads on
@@ -119,6 +120,7 @@ __all__ = [
     "to_device",
     "utils",
     "view",
+    "zeros",
 ]
 
 

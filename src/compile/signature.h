@@ -4,6 +4,7 @@
 
 #include <headrace/dtype.h>
 
+#include "base/alloc.h"
 #include "base/limits.h"
 #include "base/object.h"
 
@@ -50,6 +51,7 @@ typedef struct hri_parameter {
     hr_dtype dtype;
     uint32_t element_size, element_alignment; /* 0 and 1 where unknown, as for void */
     bool element_is_const;
+    bool element_is_volatile;
     bool element_may_point; /* it is a pointer, or a struct that may hold one, to other memory */
 
     hri_span_layout *span;
@@ -57,12 +59,27 @@ typedef struct hri_parameter {
     char *name;      /* NULL if it has none, or none is known */
 } hri_parameter;
 
+/* Sets `element_is_volatile` from the kind and the type's name. */
+void hri_parameter_note_volatile(hri_parameter *parameter);
+
 /* Copies the name, unless it is empty. Only for a signature that is still being made. */
 hr_status hri_parameter_set_name(hri_parameter *parameter, const char *name, size_t length);
+
+/* A variable of the module that a kernel may touch. */
+typedef struct hri_reached {
+    char *lowered_name;
+    bool is_written, is_volatile; /* the second, if all of the kernel's accesses to it are */
+} hri_reached;
 
 /* Counted (hri_retain, hri_release) and immutable. */
 typedef struct hri_signature {
     hri_object object;
+
+    /* What the kernel's code reaches besides its arguments' own memory, if `is_traced`. */
+    bool is_traced;
+    bool follows_addresses; /* that it loads, or that it is given as integers */
+    HRI_VECTOR(hri_reached) variables;
+
     size_t count;
     hri_parameter parameters[];
 } hri_signature;

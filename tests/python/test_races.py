@@ -29,7 +29,8 @@ def other(device):
 
 @pytest.fixture
 def x(device):
-    return floats([0] * N)
+    """A view that the test orders."""
+    return hr.view(floats([0] * N), device.default_stream)
 
 
 def write(array, stream, value=1):
@@ -131,7 +132,7 @@ def test_disjoint_slices_interleaved_views_and_shared_reads_pass(stream, other, 
 
 def test_atomics_pass_once_they_are_marked(stream, other):
     count = hr.compile("__global__ void count(int *n) { atomicAdd(n, 1); }").get_kernel("count")
-    totals = hr.to_device(np.zeros(2, np.int32))
+    totals = hr.view(hr.to_device(np.zeros(2, np.int32)), stream)
     marked = hr.allow_races(totals[:1])
     for each in (stream, other):
         count(marked, grid=1, block=32, stream=each)
@@ -244,7 +245,7 @@ def test_the_variable_switches_it_on_and_memory_stays_flat(device):
         first = peak(0, 70_000)
         print(peak(70_000, 130_000) - first < 12)
         try:
-            buffer.fill(0, stream=streams[0])
+            hr.view(buffer, -1).fill(0, stream=streams[0])
         except hr.RaceError:
             print("race")
     """

@@ -191,6 +191,9 @@ static PyMethodDef methods[] = {
      "Copy from any array of the same shape and dtype."},
     {"copy_to", HRPY_METHOD(hrpy_view_copy_to), HRPY_FAST,
      "Copy to any array of the same shape and dtype."},
+    {"fill", HRPY_METHOD(hrpy_view_fill), HRPY_FAST,
+     "fill($self, /, value, stream=None)\n--\n\nQueue the setting of every element to a number or "
+     "a record."},
     {"numpy", HRPY_METHOD(hrpy_view_numpy), METH_NOARGS,
      "Wait for pending work on the view, and copy it to a new NumPy array."},
     {"__array__", HRPY_METHOD(as_array), METH_VARARGS | METH_KEYWORDS, NULL},

@@ -77,6 +77,10 @@ static int from_array(hrpy_importer *importer, PyObject *object, const hrpy_type
     if (result < 0) return -1;
     *arg = hr_arg_tensor(tensor);
     slot->is_deferred = result == HRPY_NEEDS_STREAM;
+    if (tensor->memory == HR_MEMORY_PINNED ||
+        (tensor->memory == HR_MEMORY_MANAGED && !tensor->producer_stream &&
+         !(facts->flags & HRPY_IS_IMMUTABLE)))
+        tensor->flags |= HR_TENSOR_BARE;
     if (slot->is_deferred || !(hr_tensor_needs_owner(tensor) || hrpy_graphs_under_way)) return 0;
     if (hrpy_adopt(&slot->array, NULL) < 0) return -1;
     slot->held = tensor->buffer;

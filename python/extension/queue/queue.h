@@ -59,6 +59,8 @@ PyObject *hrpy_view_copy_from(PyObject *self, PyObject *const *args, Py_ssize_t 
                               PyObject *keywords);
 PyObject *hrpy_view_copy_to(PyObject *self, PyObject *const *args, Py_ssize_t count,
                             PyObject *keywords);
+PyObject *hrpy_view_fill(PyObject *self, PyObject *const *args, Py_ssize_t count,
+                         PyObject *keywords);
 PyObject *hrpy_view_numpy(hrpy_view *self, PyObject *unused);
 
 /* host.c */

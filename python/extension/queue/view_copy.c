@@ -106,11 +106,9 @@ static PyObject *allocate_view(int rank, const int64_t *shape, PyObject *dtype_o
     return view;
 }
 
-static PyObject *empty(PyObject *module, PyObject *const *args, Py_ssize_t count,
-                       PyObject *keywords) {
-    (void)module;
-    static const hrpy_parameters parameters = {
-        "empty", 2, 2, {"shape", "dtype", "stream", "resource"}};
+static PyObject *allocate_given(const char *name, PyObject *const *args, Py_ssize_t count,
+                                PyObject *keywords, PyObject **stream) {
+    const hrpy_parameters parameters = {name, 2, 2, {"shape", "dtype", "stream", "resource"}};
     PyObject *values[4];
     int64_t shape[HR_MAX_RANK];
     int rank;
@@ -120,7 +118,14 @@ static PyObject *empty(PyObject *module, PyObject *const *args, Py_ssize_t count
         hrpy_to_integers(values[0], "shape", HR_MAX_RANK, shape, &rank) < 0 ||
         hrpy_to_dtype(values[1], &dtype, &flags) < 0)
         return NULL;
+    *stream = values[2];
     return allocate_view(rank, shape, values[1], dtype, flags, values[2], values[3]);
+}
+
+static PyObject *empty(PyObject *module, PyObject *const *args, Py_ssize_t count,
+                       PyObject *keywords) {
+    (void)module;
+    return allocate_given("empty", args, count, keywords, &(PyObject *){NULL});
 }
 
 static PyObject *stream_for_upload(const hr_tensor *source) {
@@ -130,6 +135,56 @@ static PyObject *stream_for_upload(const hr_tensor *source) {
         HRPY_CALL(hr_stream_for_upload(device, source, &stream)) < 0)
         return NULL;
     return hrpy_stream_object(stream);
+}
+
+/* Pinned memory is cleared on return, as the host may look at once. */
+static hr_status clear(const hr_tensor *tensor, hr_stream *stream) {
+    hr_tensor bytes;
+    const int64_t size = (int64_t)hr_buffer_size(tensor->buffer);
+    const hr_status status =
+        hr_tensor_from_buffer(&bytes, tensor->buffer, HR_DTYPE(HR_UINT, 8), 1, &size, NULL);
+    bytes.flags |= HR_TENSOR_BARE;
+    return status == HR_OK ? hr_tensor_fill(stream, &bytes, HR_ARG(0)) : status;
+}
+
+static PyObject *zeros(PyObject *module, PyObject *const *args, Py_ssize_t count,
+                       PyObject *keywords) {
+    (void)module;
+    PyObject *given = NULL;
+    hr_stream *stream = NULL;
+    hrpy_view *made = (hrpy_view *)allocate_given("zeros", args, count, keywords, &given);
+    if (!made) return NULL;
+    given = hrpy_given_or_enclosing(given);
+    if ((given && hrpy_to_stream(given, &stream) < 0) ||
+        HRPY_CALL_THEN(clear(&made->tensor, stream), hr_stream_release(stream)) < 0)
+        Py_CLEAR(made);
+    return (PyObject *)made;
+}
+
+static hr_status fill_with(hr_stream *stream, const hr_tensor *target, hr_arg value) {
+    const hr_tensor *held = value.kind == HR_ARG_TENSOR ? value.as.tensor : NULL;
+    /* A NumPy array of no axes is its value. */
+    if (held && !held->rank && held->memory == HR_MEMORY_PAGEABLE && held->dtype.bits % 8 == 0)
+        value = held->dtype.code == HR_OPAQUE
+                    ? hr_arg_bytes(held->data, (size_t)hrpy_item_size(held))
+                    : hr_arg_scalar(held->dtype, held->data);
+    return hr_tensor_fill(stream, target, value);
+}
+
+PyObject *hrpy_view_fill(PyObject *self, PyObject *const *args, Py_ssize_t count,
+                         PyObject *keywords) {
+    static const hrpy_parameters parameters = {"fill", 1, 2, {"value", "stream"}};
+    PyObject *values[2];
+    hrpy_arguments arguments;
+    if (hrpy_parse(&parameters, args, count, keywords, values) < 0 ||
+        hrpy_arguments_begin(&arguments, "fill", NULL, (PyObject *[]){values[0], self}, 2,
+                             values[1]) < 0)
+        return NULL;
+    const int result = HRPY_CALL_THEN(
+        fill_with(arguments.stream, arguments.items[1].as.tensor, arguments.items[0]),
+        hrpy_arguments_release(&arguments));
+    hrpy_arguments_end(&arguments);
+    return result < 0 ? NULL : Py_NewRef(Py_None);
 }
 
 static PyObject *to_device(PyObject *module, PyObject *const *args, Py_ssize_t count,
@@ -181,6 +236,9 @@ PyMethodDef hrpy_array_functions[] = {
     {"empty", HRPY_METHOD(empty), HRPY_FAST,
      "empty(shape, dtype, *, stream=None, resource=None)\n--\n\nAllocate an array in C order, not "
      "initialised."},
+    {"zeros", HRPY_METHOD(zeros), HRPY_FAST,
+     "zeros(shape, dtype, *, stream=None, resource=None)\n--\n\nAllocate an array in C order, with "
+     "every bit clear."},
     {"to_device", HRPY_METHOD(to_device), HRPY_FAST,
      "to_device(obj, *, stream=None, blocking=None)\n--\n\nCopy any array to a new one, in C "
      "order, on the stream's device."},

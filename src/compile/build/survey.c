@@ -43,7 +43,7 @@ static hr_status try_compiler(const hri_target *target, hri_tool_job *job, hri_t
     job->unit = &unit;
     if (status == HR_OK)
         status = hri_job_compiler(job)(
-            job, &(hri_run){HRI_TO_BUILD, trial_source, &none, &code, &log, &names});
+            job, &(hri_run){HRI_TO_BUILD, trial_source, &none, &code, &log, &names, NULL});
     const char *name =
         code.size ? memmem(code.data, code.size, VERSION_PREFIX, strlen(VERSION_PREFIX)) : NULL;
     if (name) {

@@ -55,6 +55,15 @@ static void put_symbol(hri_text *out, const hri_symbol *symbol) {
         hri_put_string(out, item->name ? item->name : "");
         if (item->kind == HRI_PARAMETER_SPAN) put_span(out, item->span);
     }
+    const hri_signature *signature = symbol->signature;
+    if (!signature) return;
+    hri_put_number(out, signature->is_traced | signature->follows_addresses << 1);
+    hri_put_number(out, signature->variables.count);
+    for (size_t i = 0; i < signature->variables.count; i++) {
+        const hri_reached *each = &signature->variables.items[i];
+        hri_put_string(out, each->lowered_name);
+        hri_put_number(out, each->is_written | each->is_volatile << 1);
+    }
 }
 
 hr_status hri_image_save(const hri_image *image, char **bytes, size_t *size) {
@@ -101,12 +110,28 @@ static hr_status get_parameter(hri_reader *in, uint64_t version, hri_parameter *
                   (item->kind == HRI_PARAMETER_SCALAR && item->size != item->dtype.bits / 8u);
     item->type_name = hri_copy_string(hri_get_string(in));
     if (!item->type_name) return HR_ERROR_OUT_OF_MEMORY;
+    hri_parameter_note_volatile(item);
     const char *name = version >= 2 ? hri_get_string(in) : "";
     HRI_TRY(hri_parameter_set_name(item, name, strlen(name)));
     if (item->kind != HRI_PARAMETER_SPAN) return HR_OK;
     item->span = HRI_NEW(hri_span_layout);
     if (!item->span) return HR_ERROR_OUT_OF_MEMORY;
     get_span(in, item->size, item->span);
+    return HR_OK;
+}
+
+static hr_status get_reach(hri_reader *in, hri_signature *signature) {
+    uint64_t bits = hri_get_number(in, 3);
+    signature->is_traced = bits & 1;
+    signature->follows_addresses = bits & 2;
+    for (size_t left = hri_get_number(in, in->left); left && !in->is_bad; left--) {
+        HRI_TRY(HRI_RESERVE(&signature->variables, signature->variables.count + 1));
+        char *name = hri_copy_string(hri_get_string(in));
+        if (!name) return HR_ERROR_OUT_OF_MEMORY;
+        bits = hri_get_number(in, 3);
+        signature->variables.items[signature->variables.count++] =
+            (hri_reached){name, bits & 1, bits & 2};
+    }
     return HR_OK;
 }
 
@@ -120,7 +145,7 @@ static hr_status get_symbol(hri_reader *in, uint64_t version, hri_symbol *symbol
     HRI_TRY(hri_signature_new(count - 1, &symbol->signature));
     for (size_t i = 0; i < count - 1; i++)
         HRI_TRY(get_parameter(in, version, &symbol->signature->parameters[i]));
-    return HR_OK;
+    return version >= 2 ? get_reach(in, symbol->signature) : HR_OK;
 }
 
 static hr_status get_contents(hri_reader *in, uint64_t version, hri_image *item) {

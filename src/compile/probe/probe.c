@@ -34,13 +34,14 @@ typedef struct prober {
 } prober;
 
 typedef struct outcome {
-    hri_text code, log;
+    hri_text code, log, ptx;
     hri_symbol_list symbols;
     hri_code_facts facts;
 } outcome;
 
 static void free_outcome(outcome *out) {
     hri_text_free(&out->code);
+    hri_text_free(&out->ptx);
     hri_text_free(&out->log);
     hri_symbol_list_free(&out->symbols);
     *out = (outcome){0};
@@ -164,8 +165,9 @@ static hr_status run(const prober *p, hri_purpose purpose, bool is_probing, outc
     write_probes(p, is_probing, &source, &expressions);
     hr_status status = source.status != HR_OK ? source.status : expressions.status;
     if (status == HR_OK)
-        status = p->job->compile(p->job->compiler, &(hri_run){purpose, source.data, &expressions,
-                                                              &out->code, &out->log, &lowered});
+        status = p->job->compile(p->job->compiler,
+                                 &(hri_run){purpose, source.data, &expressions, &out->code,
+                                            &out->log, &lowered, &out->ptx});
     if (status == HR_OK) status = collect(p, is_probing, &lowered, out);
     hri_text_free(&source);
     hri_strings_free(&expressions);
@@ -269,6 +271,8 @@ hr_status hri_probe_compile(const hri_probe_job *job, hri_image *image) {
     if (status == HR_OK) status = run_dropping(&p, 0, &out);
     if (status == HR_OK) status = probe_missed_kernels(&p, &out);
     if (status == HR_OK) status = name_parameters(&p, &out);
+    const char *ptx = image->is_for_cpu ? out.code.data : out.ptx.data;
+    if (status == HR_OK && ptx) status = hri_trace_kernels(ptx, &out.symbols);
     if (status == HR_OK) status = clean_log(&p, &out);
     if (status == HR_OK)
         status = hri_image_fill(image, &out.code, &out.log, &out.symbols, &out.facts);

@@ -19,7 +19,11 @@ typedef struct hri_run {
     const hri_strings *expressions;
     hri_text *code, *log;
     hri_strings *lowered_names;
+    hri_text *ptx; /* of a build for a GPU: the PTX that the code was made of, if there is any */
 } hri_run;
+
+/* trace.c: notes in each kernel's signature what its PTX reaches. */
+hr_status hri_trace_kernels(const char *ptx, const hri_symbol_list *symbols);
 
 typedef hr_status hri_compile_function(void *compiler, const hri_run *run);
 

@@ -172,6 +172,8 @@ hr_status hri_nvcc_compile(void *compiler, const hri_run *run) {
     HRI_TRY(write_file(job, "unit.cu", &text, &path));
     HRI_TRY(make_ptx(job, run, &path));
     if (run->purpose != HRI_TO_BUILD) return HR_OK;
+    if (run->ptx) hri_text_add(run->ptx, run->code->data);
+    if (run->ptx) HRI_TRY(run->ptx->status);
     if (job->is_instance) HRI_TRY(hri_sharing_rewrite(run->code, &(bool){false}));
     if (job->kind == HR_CODE_PTX) return HR_OK;
     if (job->kind == HR_CODE_LTOIR) {

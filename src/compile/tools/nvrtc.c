@@ -191,6 +191,8 @@ static hr_status fetch_code(const nvrtc_api *api, const hri_tool_job *job, void 
     const bool is_ptx = run->purpose != HRI_TO_BUILD || job->kind == HR_CODE_PTX;
     const bool shares = run->purpose == HRI_TO_BUILD && job->is_instance;
     bool is_changed = false;
+    if (run->purpose == HRI_TO_BUILD && job->kind != HR_CODE_LTOIR && run->ptx)
+        HRI_TRY(hri_library_fetch(&api->ptx, program, true, run->ptx));
     if (is_ptx || shares) HRI_TRY(hri_library_fetch(&api->ptx, program, true, run->code));
     if (shares) HRI_TRY(hri_sharing_rewrite(run->code, &is_changed));
     if (is_ptx) return HR_OK;

@@ -37,6 +37,7 @@ typedef struct parser {
     hri_type_pool pool;
     hri_lexer token;
     unsigned depth;
+    bool is_volatile;    /* that has been read, and is yet to qualify a type */
     hri_type *names;     /* a pack, with one for each parameter */
     const char *unknown; /* where an unknown type starts, if that was the fault */
 } parser;
@@ -49,12 +50,13 @@ static bool accept(parser *p, const char *token) {
 
 /* Returns whether one of them was const. */
 static bool read_qualifiers(parser *p) {
-    static const char *const ignored[] = {"volatile", "restrict", "__restrict", "__restrict__",
+    static const char *const ignored[] = {"restrict", "__restrict", "__restrict__",
                                           "__grid_constant__"};
     bool is_const = false;
     for (const char *before = NULL; before != p->token.text;) {
         before = p->token.text;
         is_const |= accept(p, "const");
+        p->is_volatile |= accept(p, "volatile");
         for (size_t i = 0; i < HRI_COUNT(ignored); i++)
             accept(p, ignored[i]);
     }
@@ -63,6 +65,8 @@ static bool read_qualifiers(parser *p) {
 
 static const hri_type *qualify(parser *p, const hri_type *type, bool is_const) {
     is_const |= read_qualifiers(p);
+    if (p->is_volatile) type = hri_type_wrap(&p->pool, HRI_TYPE_QUALIFIED, "volatile", type);
+    p->is_volatile = false;
     return is_const ? hri_type_wrap(&p->pool, HRI_TYPE_QUALIFIED, "const", type) : type;
 }
 

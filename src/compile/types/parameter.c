@@ -203,5 +203,7 @@ hr_status hri_parameter_describe(const hri_type *type, const hri_parameter_facts
         print_span(span_element, &layout, &name);
     else
         hri_type_print(type, &name);
-    return take_type_name(&name, &parameter->type_name);
+    HRI_TRY(take_type_name(&name, &parameter->type_name));
+    hri_parameter_note_volatile(parameter);
+    return HR_OK;
 }

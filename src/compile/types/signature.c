@@ -17,10 +17,23 @@ hr_status hri_parameter_set_name(hri_parameter *parameter, const char *name, siz
     return parameter->name || !length ? HR_OK : HR_ERROR_OUT_OF_MEMORY;
 }
 
+void hri_parameter_note_volatile(hri_parameter *parameter) {
+    const char *last = NULL;
+    for (const char *at = parameter->type_name; (at = strstr(at, "volatile")); at++)
+        last = at;
+    const bool is_pointer = parameter->kind == HRI_PARAMETER_POINTER;
+    parameter->element_is_volatile = last &&
+                                     (is_pointer || parameter->kind == HRI_PARAMETER_SPAN) &&
+                                     strchr(last, '*') == strrchr(last, '*');
+}
+
 static void destroy_signature(void *self) {
     hri_signature *signature = self;
     for (size_t i = 0; i < signature->count; i++)
         clear_parameter(&signature->parameters[i]);
+    for (size_t i = 0; i < signature->variables.count; i++)
+        free(signature->variables.items[i].lowered_name);
+    free(signature->variables.items);
     free(signature);
 }
 

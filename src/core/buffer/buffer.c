@@ -9,7 +9,9 @@ void hri_allocation_free(void *self) {
     hri_allocation *allocation = self;
     hri_release(allocation->history);
     if (allocation->owner.release) allocation->owner.release(allocation->owner.data);
+    hri_release(allocation->sharing);
     hri_usage_destroy(&allocation->usage);
+    hri_release(allocation->alias);
     hri_release(allocation->ready);
     hri_release(allocation->stream);
     hri_release(allocation->resource);
@@ -23,6 +25,20 @@ void hri_allocation_outlast_home(hri_allocation *allocation) {
         use->serial = hri_timeline_advance(home);
 }
 
+hr_status hri_allocation_outlast(hri_allocation *allocation, hr_stream *stream) {
+    hri_use *use;
+    if (!stream->timeline) return HR_OK;
+    HRI_TRY(hri_usage_add(&allocation->usage, stream->timeline, &use));
+    use->is_open_ended = true;
+    return HR_OK;
+}
+
+hr_status hri_check_present(const hri_allocation *allocation) {
+    if (!allocation->is_absent) return HR_OK;
+    return hri_fail(HR_ERROR_STATE, "this is a graph's memory, which exists only from a launch "
+                                    "of that graph until it is freed");
+}
+
 void hri_allocation_retire(hri_allocation *allocation, void (*finish)(void *allocation),
                            bool blocks) {
     hr_device *device = allocation->place.device;
@@ -34,6 +50,7 @@ void hri_allocation_retire(hri_allocation *allocation, void (*finish)(void *allo
 
 static void destroy_allocation(void *self) {
     hri_allocation *allocation = self;
+    hri_addresses_remove(allocation);
     hri_usage_seal(&allocation->usage);
     if (allocation->reclaim) {
         hri_release(allocation->history);
@@ -86,6 +103,7 @@ hr_status hr_buffer_wrap(void *address, size_t size, const hr_wrap_options *give
     allocation->whole.address = address;
     allocation->whole.size = size;
     allocation->owner = options.owner;
+    hri_addresses_add_wrapped(allocation, true);
     *buffer = &allocation->whole;
     return HR_OK;
 }
@@ -137,25 +155,4 @@ hr_device *hr_buffer_device(const hr_buffer *buffer) {
 
 hr_stream *hr_buffer_stream(const hr_buffer *buffer) {
     return buffer->allocation->stream;
-}
-
-hr_status hri_buffer_first_use(hr_buffer *buffer, hr_stream *stream, hri_timeline *timeline,
-                               hri_use **use) {
-    hri_allocation *allocation = buffer->allocation;
-    if (allocation->is_absent)
-        return hri_fail(HR_ERROR_STATE, "this is a graph's memory, which exists only from a launch "
-                                        "of that graph until it is freed");
-    if (allocation->ready && (allocation->stream != stream || !stream->timeline))
-        HRI_TRY(hri_fence_hold_up(allocation->ready, stream->device, stream->native));
-    return hri_usage_add(&allocation->usage, timeline, use);
-}
-
-static hr_status hold_up(hri_fence *fence, void *data) {
-    hr_stream *stream = data;
-    return hri_fence_hold_up(fence, stream->device, stream->native);
-}
-
-hr_status hri_buffer_hold_up(hr_buffer *buffer, hr_stream *stream, const hr_stream *skipped) {
-    return hri_usage_visit(&buffer->allocation->usage, skipped ? skipped->timeline : NULL, hold_up,
-                           stream);
 }

@@ -115,6 +115,7 @@ hr_status hr_tensor_export(const hr_tensor *given, DLManagedTensorVersioned **ex
                       .shape = self->axes,
                       .strides = self->axes + rank},
     };
+    hri_note_exported(tensor.buffer);
     *exported = &self->managed;
     return HR_OK;
 }

@@ -47,6 +47,11 @@ hr_status hr_tensor_adopt(hr_tensor *tensor, hr_stream *stream, const hr_owner *
     allocation->whole.address = (char *)extent.begin;
     allocation->whole.size = extent.end - extent.begin;
     if (owner) allocation->owner = *owner;
+    /* Two views of one array are ordered by its producer, or by blocking, if by nothing else. */
+    const bool is_loose = !tensor->producer_stream &&
+                          allocation->place.memory != HR_MEMORY_PAGEABLE &&
+                          !(tensor->flags & HR_TENSOR_BARE);
+    if (is_loose || hri_exported_count) hri_addresses_add_wrapped(allocation, is_loose);
     tensor->buffer = &allocation->whole;
     return HR_OK;
 }

@@ -9,7 +9,7 @@ static void append(hri_watch_list *list, hri_watch *watch) {
 }
 
 static bool is_older(const hri_watch *a, const hri_watch *b) {
-    const uint64_t left = a->mark.fence->serial, right = b->mark.fence->serial;
+    const uint64_t left = a->mark.fence->point.serial, right = b->mark.fence->point.serial;
     return left != right ? left < right : a->number < b->number;
 }
 
@@ -153,8 +153,6 @@ hr_completion hri_watch_report(hri_watch *watch) {
     const hr_completion completion = {.tag = watch->tag, .status = watch->status};
     hri_error *error = watch->error;
     watch->error = NULL;
-    if (watch->status == HR_OK && watch->mark.fence && !watch->is_before_mark)
-        hri_timeline_note_passed(watch->mark.timeline, watch->mark.fence->serial);
     hri_race_reach(watch->mark.moment);
     free_watch(watch);
     if (error)

@@ -216,23 +216,28 @@ hr_status hri_copy_command_to(const hri_route *route, const hr_tensor *target,
     return copy_on_device(&copy);
 }
 
+static bool is_bare(const hr_tensor *tensor) {
+    return hri_is_bare(tensor, tensor->memory ? tensor->memory : hri_locate(tensor->data).memory);
+}
+
 hr_status hr_tensor_copy(hr_stream *stream, const hr_tensor *target, const hr_tensor *source) {
     HRI_REQUIRE(stream);
     const hri_route route = hri_route_to(stream);
-    return hri_copy_command_to(&route, target, source);
+    HRI_TRY(hri_copy_command_to(&route, target, source));
+    return is_bare(target) || is_bare(source) ? hri_sync_unless_captured(stream) : HR_OK;
 }
 
 hr_status hr_tensor_copy_until(hr_stream *given, const hr_tensor *target, const hr_tensor *source,
                                hr_copy_end end) {
     hr_stream *stream = hr_stream_retain(given);
-    bool returns = end == HR_COPY_QUEUES;
     if (!given) HRI_TRY(hr_stream_for_copy(hr_arg_tensor(target), hr_arg_tensor(source), &stream));
-    hr_status status = hr_tensor_copy(stream, target, source);
-    if (status == HR_OK && end == HR_COPY_FREES_HOST) {
-        returns = target->memory != HR_MEMORY_PINNED && source->memory != HR_MEMORY_PINNED;
-        if (!returns) status = hr_stream_is_capturing(stream, &returns);
-    }
-    if (status == HR_OK && !returns) status = hr_stream_sync(stream, HR_FOREVER);
+    const hri_route route = hri_route_to(stream);
+    hr_status status = hri_copy_command_to(&route, target, source);
+    if (status == HR_OK && end == HR_COPY_FINISHES) status = hr_stream_sync(stream, HR_FOREVER);
+    if (status == HR_OK && end == HR_COPY_FREES_HOST &&
+        (target->memory == HR_MEMORY_PINNED || source->memory == HR_MEMORY_PINNED ||
+         is_bare(target) || is_bare(source)))
+        status = hri_sync_unless_captured(stream);
     hr_stream_release(stream);
     return status;
 }

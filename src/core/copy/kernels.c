@@ -33,7 +33,18 @@ static const char source[] =
     "        from += (long long)at * source.stride(axis);\n"
     "    }\n"
     "}\n"
-    "#if !IS_TILED\n"
+    "#if IS_FILL\n"
+    "__global__ void copy(output target, word value, INDEX count) {\n"
+    "    for (INDEX i = (INDEX)blockIdx.x * blockDim.x + threadIdx.x; i < count;\n"
+    "         i += (INDEX)gridDim.x * blockDim.x) {\n"
+    "        word *to = target.data();\n"
+    "        INDEX index = i;\n"
+    "        for (int axis = RANK - 1; axis >= 0; index /= (INDEX)target.extent(axis--))\n"
+    "            to += (long long)(index % (INDEX)target.extent(axis)) * target.stride(axis);\n"
+    "        *to = value;\n"
+    "    }\n"
+    "}\n"
+    "#elif !IS_TILED\n"
     "__global__ void copy(output target, input source, INDEX count) {\n"
     "    for (INDEX i = (INDEX)blockIdx.x * blockDim.x + threadIdx.x; i < count;\n"
     "         i += (INDEX)gridDim.x * blockDim.x) {\n"
@@ -72,10 +83,11 @@ static const char source[] =
 typedef struct variant {
     int word_size, rank;
     bool is_tiled, is_long; /* its indices need 64 bits */
+    const void *value;      /* a word to fill with, in place of the source; or NULL */
 } variant;
 
 typedef struct hri_copy_kernels {
-    _Atomic(hr_kernel *) kernels[WORD_SIZES][HRI_MAX_SPAN_RANK + 1][2][2];
+    _Atomic(hr_kernel *) kernels[WORD_SIZES][HRI_MAX_SPAN_RANK + 1][3][2];
 } kernel_table;
 
 static hr_status compile(hr_device *device, variant wanted, hr_kernel **kernel) {
@@ -90,6 +102,7 @@ static hr_status compile(hr_device *device, variant wanted, hr_kernel **kernel) 
         {"define_macro", rank},
         {"define_macro", parts[__builtin_ctz((unsigned)wanted.word_size)]},
         {"define_macro", wanted.is_tiled ? "IS_TILED=1" : "IS_TILED=0"},
+        {"define_macro", wanted.value ? "IS_FILL=1" : "IS_FILL=0"},
         {"define_macro", wanted.is_long ? "INDEX=size_t" : "INDEX=unsigned"},
     };
     const hr_compile_options options = {sizeof options, .options = list,
@@ -113,8 +126,9 @@ static hr_status get_kernel(hr_device *device, variant wanted, hr_kernel **kerne
         else
             free(made);
     }
-    _Atomic(hr_kernel *) *slot = &table->kernels[__builtin_ctz((unsigned)wanted.word_size)]
-                                                [wanted.rank][wanted.is_tiled][wanted.is_long];
+    _Atomic(hr_kernel *) *slot =
+        &table->kernels[__builtin_ctz((unsigned)wanted.word_size)][wanted.rank]
+                       [wanted.value ? 2 : wanted.is_tiled][wanted.is_long];
     *kernel = *slot;
     if (*kernel) return HR_OK;
     hr_kernel *compiled;
@@ -139,6 +153,10 @@ static void to_words(const hri_copy *copy, int word_size, hr_tensor words[2]) {
     for (int side = 0; side < 2; side++) {
         hr_tensor *tensor = &words[side];
         *tensor = *copy->operands[side].tensor;
+        /* The caller waits for bare memory, if it is to. */
+        if (!tensor->buffer && hri_is_bare(tensor, copy->places[side].memory))
+            tensor->flags |= HR_TENSOR_ORDERED;
+        tensor->flags &= ~(uint32_t)HR_TENSOR_BARE;
         tensor->data = plan->data[side];
         tensor->dtype = hr_dtype_make(HR_OPAQUE, 8, (unsigned)word_size);
         for (tensor->rank = 0; tensor->rank < plan->rank; tensor->rank++) {
@@ -190,11 +208,15 @@ static hr_status launch(const hri_route *route, const hr_tensor words[2], varian
     wanted.is_long = count > INT32_MAX;
     hr_kernel *kernel;
     HRI_TRY(get_kernel(route->device, wanted, &kernel));
+    const hr_arg args[] = {hr_arg_tensor(&words[0]),
+                           wanted.value ? hr_arg_bytes(wanted.value, (size_t)wanted.word_size)
+                                        : hr_arg_tensor(&words[1]),
+                           HR_ARG(work)};
     return hri_launch_command(
         route, kernel,
         HR_LAUNCH(.grid = HR_DIM(blocks < MOST_BLOCKS ? blocks : MOST_BLOCKS),
                   .block = wanted.is_tiled ? HR_DIM(TILE, TILE_ROWS) : HR_DIM(BLOCK)),
-        HR_ARGS(&words[0], &words[1], work));
+        hr_args_make(args, HRI_COUNT(args)));
 }
 
 hr_status hri_copy_by_kernel(const hri_copy *copy) {
@@ -203,4 +225,10 @@ hr_status hri_copy_by_kernel(const hri_copy *copy) {
     to_words(copy, wanted.word_size, words);
     wanted.is_tiled = arrange_for_tiles(words);
     return launch(copy->route, words, wanted);
+}
+
+hr_status hri_fill_by_kernel(const hri_copy *fill, const void *word, int word_size) {
+    hr_tensor words[2];
+    to_words(fill, word_size, words);
+    return launch(fill->route, words, (variant){.word_size = word_size, .value = word});
 }

@@ -47,6 +47,9 @@ hr_status hri_copy_command_to(const hri_route *route, const hr_tensor *target,
 /* Sends it as a kernel. The stream's device reaches both sides. */
 hr_status hri_copy_by_kernel(const hri_copy *copy);
 
+/* Fills the target, which is also the source, with a word of 1, 2, 4, 8 or 16 bytes. */
+hr_status hri_fill_by_kernel(const hri_copy *fill, const void *word, int word_size);
+
 /* Does it through pinned memory. `host_side` is pageable, the other is dense, and both are ready.
  */
 hr_status hri_copy_staged(hr_device *device, const hri_copy_plan *plan, int host_side);

@@ -142,9 +142,13 @@ static void close_capture(hri_capture **link) {
     *link = self->next;
     hri_captures_remove(&self->open);
     self->graph->family->captures--;
-    for (size_t i = 0; i < self->strands.count; i++)
-        hri_inference_free(self->strands.items[i].inference);
+    for (size_t i = 0; i < self->strands.count; i++) {
+        if (self->strands.items[i].inference) hri_inference_free(self->strands.items[i].inference);
+        free(self->strands.items[i].follows.items);
+    }
     free(self->strands.items);
+    hri_access_clear(self->trees[0]);
+    hri_access_clear(self->trees[1]);
     hr_stream_release(self->origin);
     hr_graph_release(self->graph);
     free(self);

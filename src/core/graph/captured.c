@@ -46,13 +46,11 @@ static bool is_plain(const hri_family *family, const hri_work *work) {
 
 static hr_status inference_of(hri_capture *self, const hr_stream *stream,
                               hri_inference **inference) {
-    for (size_t i = 0; i < self->strands.count; i++) {
-        *inference = self->strands.items[i].inference;
-        if (self->strands.items[i].stream == stream->native) return HR_OK;
-    }
-    HRI_TRY(HRI_RESERVE(&self->strands, self->strands.count + 1));
-    HRI_TRY(hri_inference_create(inference));
-    return HRI_PUSH(&self->strands, (hri_strand){stream->native, *inference});
+    hri_strand *strand;
+    HRI_TRY(hri_strand_of(self, stream, &strand));
+    if (!strand->inference) HRI_TRY(hri_inference_create(&strand->inference));
+    *inference = strand->inference;
+    return HR_OK;
 }
 
 /* Between our calls the frontier is all leaves, so that another library's work follows them all. */
@@ -80,6 +78,7 @@ static hr_status add(hri_capture *self, hr_stream *stream, hri_work *work, hr_no
         return hri_fail(HR_ERROR_UNSUPPORTED, "a graph of %s cannot hold work for %s",
                         family->device->label, stream->device->label);
     HRI_TRY(hri_check_not_freed(family, work));
+    HRI_TRY(hri_order_forks(self, stream, work));
     /* It may overlap only the call before it, but would overlap all that it is found to follow. */
     if (self->options.infer_dependencies && work->command.op.kind == HR_NODE_KERNEL)
         work->command.op.kernel.is_programmatic = false;
@@ -87,6 +86,7 @@ static hr_status add(hri_capture *self, hr_stream *stream, hri_work *work, hr_no
         HRI_TRY(HRI_CALL(stream->device, graph->frontier, stream->native, &frontier));
     HRI_TRY(infers ? add_inferred(self, stream, work, frontier, node)
                    : hri_graph_add(self->graph, work, frontier, stream, node));
+    (*node)->stream = stream->native;
     if (work->command.op.kind == HR_NODE_ALLOCATE)
         work->operands[0].buffer->allocation->stream = hr_stream_retain(stream);
     return HR_OK;

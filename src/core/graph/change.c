@@ -40,7 +40,7 @@ hr_status hri_change_begin(hr_executable *executable, hri_change **begun) {
     change->executable = executable;
     hri_usage_init(&change->launches);
     hri_take(&executable->lock);
-    const hr_status status = hri_usage_copy(&change->launches, &executable->uses->usage);
+    const hr_status status = hri_usage_copy(&change->launches, &executable->usage);
     if (status == HR_OK)
         *begun = change;
     else
@@ -89,10 +89,9 @@ hr_status hri_change_add(hri_change *change, size_t index, hri_work *work) {
     const hri_entry *entry = &change->executable->outline.entries.items[index];
     const hr_status status = entry->work == work ? HR_OK : check_swap(change, entry->work, work);
     if (status != HR_OK) return refuse(entry, status);
+    HRI_TRY(HRI_RESERVE(&change->swaps, change->swaps.count + 1));
     HRI_TRY(hri_executable_adopt(change->executable, work));
-    HRI_TRY(HRI_PUSH(&change->swaps, (swap){index, work}));
-    hri_retain(work);
-    return HR_OK;
+    return HRI_PUSH(&change->swaps, (swap){index, hri_retain(work)});
 }
 
 static hr_status check_present(const hr_executable *self, const hri_entry *entry) {
@@ -138,7 +137,9 @@ static bool take(hri_change *change) {
     hri_note_change(self);
     for (size_t i = 0; i < change->swaps.count; i++) {
         hri_entry *entry = &self->outline.entries.items[change->swaps.items[i].index];
+        hri_executable_index(self, change->swaps.items[i].index, entry->work, false);
         EXCHANGE(entry->work, change->swaps.items[i].work);
+        hri_executable_index(self, change->swaps.items[i].index, entry->work, true);
         is_launched |= entry->since != self->launches;
         entry->since = self->launches;
     }
@@ -152,6 +153,8 @@ static bool take(hri_change *change) {
 
 hr_status hri_change_end(hri_change *change, hr_status status) {
     const bool must_wait = status == HR_OK && take(change);
+    for (size_t i = 0; i < change->swaps.count; i++)
+        hri_executable_abandon(change->executable, change->swaps.items[i].work);
     hri_drop(&change->executable->lock);
     change->retiree = (hri_retiree){must_wait ? &change->launches : NULL, free_change, change,
                                     false, .stalls = NULL};

@@ -97,7 +97,7 @@ static hr_status check_operand(walk *self, size_t index, const hri_act *act,
                                const hri_operand *operand) {
     const hri_footprint footprint = hri_footprint_of(operand);
     const node_search wanted = {
-        {&footprint, self->standings[index].covered, is_unordered}, self, index};
+        {&footprint, self->standings[index].covered, is_unordered, false}, self, index};
     return hri_check_trees(self->trees, &wanted.search, NULL, act, operand);
 }
 
@@ -118,7 +118,7 @@ static hr_status each_operand(walk *self, size_t index,
                                                  const hri_operand *)) {
     for (size_t i = index; i < self->outline->entries.items[index].end; i++) {
         const hri_act *act = &self->acts[i];
-        for (size_t j = 0; j < act->command->operand_count; j++)
+        for (size_t j = 0; j < act->command->op.range_count; j++)
             if (act->command->operands[j].begin != act->command->operands[j].end)
                 HRI_TRY(visit(self, index, act, &act->command->operands[j]));
     }

@@ -33,8 +33,8 @@ static void describe_kernel(const hri_command *command, hr_node_info *info) {
 
 static void describe_memory(const hri_work *work, hr_node_info *info) {
     const hri_command *command = &work->command;
-    if (command->operand_count > 0) info->target_buffer = work->operands[0].buffer;
-    if (command->operand_count > 1) info->source_buffer = work->operands[1].buffer;
+    if (command->op.range_count > 0) info->target_buffer = work->operands[0].buffer;
+    if (command->op.range_count > 1) info->source_buffer = work->operands[1].buffer;
     info->rows = info->kind == HR_NODE_FILL ? command->op.fill.rows : 1;
     info->slices = 1;
     if (info->kind == HR_NODE_COPY) {

@@ -5,14 +5,18 @@
 
 static void finish(void *data) {
     hr_executable *self = data;
-    self->uses->is_over = true;
-    hri_release(self->uses);
+    for (size_t i = 0; i < self->claimed; i++)
+        hri_claims_drop(&self->claims, &self->outline.entries.items[i].work->command);
+    hri_executable_disown(self, &self->followed);
+    free(self->producers.items);
+    hri_access_clear(self->operands);
+    hri_claims_destroy(&self->claims);
+    hri_usage_destroy(&self->usage);
     hri_release(self->origin);
     hri_release(self->source);
     hri_outline_free(&self->outline);
     hri_map_free(&self->places);
     hri_release_all(&self->attached);
-    hri_release_all(&self->fences);
     hri_release(self->check.last_launch.before);
     free(self->check.acts);
     free(self->effects.items);
@@ -27,23 +31,63 @@ static void destroy(void *data) {
         self->device->backend.graph->destroy_executable(self->device->handle, self->native);
         self->origin->executables--;
     }
-    self->retiree = (hri_retiree){&self->uses->usage, finish, self, false, .stalls = NULL};
+    self->retiree = (hri_retiree){&self->usage, finish, self, false, .stalls = NULL};
     hri_retire(&self->retiree);
+}
+
+/* There is room for all that are added. */
+static void count_producers(hr_executable *self, const hri_work *work, bool is_added) {
+    for (size_t i = 0; work->producers && i < work->command.op.range_count; i++) {
+        const hri_producer producer = work->producers[i];
+        if (producer.library) self->libraries |= 1u << producer.library;
+        if (!producer.stream) continue;
+        size_t at = 0;
+        while (at < self->producers.count && self->producers.items[at].native != producer.stream)
+            at++;
+        struct hri_producer_stream *found = &self->producers.items[at];
+        if (at == self->producers.count) *found = (struct hri_producer_stream){producer.stream, 0};
+        self->producers.count += at == self->producers.count;
+        found->holders += is_added ? 1 : SIZE_MAX;
+        if (!found->holders) *found = self->producers.items[--self->producers.count];
+    }
 }
 
 hr_status hri_executable_adopt(hr_executable *self, const hri_work *work) {
     if (work->launched.count) self->followed_to = 0;
-    for (size_t i = 0; i < work->command.operand_count; i++) {
-        const hr_buffer *buffer = work->operands[i].buffer;
-        bool is_new = false;
-        if (!buffer) continue;
-        hri_fence *ready = buffer->allocation->ready;
-        HRI_TRY(HRI_RESERVE(&self->fences, self->fences.count + 1));
-        HRI_TRY(hri_usage_share(&buffer->allocation->usage, self->uses, &is_new));
-        if (is_new && ready && hri_fence_sync(ready, 0) == HR_ERROR_TIMEOUT)
-            self->fences.items[self->fences.count++] = hri_retain(ready);
-    }
+    if (work->producers)
+        HRI_TRY(
+            HRI_RESERVE(&self->producers, self->producers.count + work->command.op.range_count));
+    HRI_TRY(hri_claims_add(&self->claims, &work->command));
+    count_producers(self, work, true);
     return HR_OK;
+}
+
+void hri_executable_abandon(hr_executable *self, const hri_work *work) {
+    hri_claims_drop(&self->claims, &work->command);
+    count_producers(self, work, false);
+}
+
+void hri_executable_index(hr_executable *self, size_t index, const hri_work *work, bool is_added) {
+    const hri_operation *op = &work->command.op;
+    if (!self->is_indexed) return;
+    if (work->is_foreign ? op->kind != HR_NODE_EMPTY : op->is_opaque)
+        *(op->kind == HR_NODE_HOST && !work->is_foreign ? &self->host_count
+                                                        : &self->opaque_count) +=
+            is_added ? 1 : SIZE_MAX;
+    for (size_t i = 0; i < op->range_count && self->is_indexed; i++) {
+        const hri_footprint bytes = {.begin = work->operands[i].begin,
+                                     .end = work->operands[i].end};
+        hri_access *access = hri_access_note(&self->operands, &bytes, (void *)index, 1);
+        self->is_indexed = access != NULL;
+        if (access) access->holders += is_added ? 1 : SIZE_MAX;
+        if (access && !access->holders) hri_access_remove(access);
+    }
+}
+
+void hri_executable_disown(hr_executable *self, hri_handles *works) {
+    for (size_t i = 0; i < works->count; i++)
+        hri_executable_abandon(self, works->items[i]);
+    hri_release_all(works);
 }
 
 hr_status hri_executable_admit(const hr_executable *self, const hri_work *work) {
@@ -97,6 +141,7 @@ static hr_status take_entries(hr_executable *self) {
         if (hri_executable_admit(self, entry->work) != HR_OK)
             return hri_fail_within(HR_ERROR_INVALID, "%s", hri_name_entry(entry).text);
         HRI_TRY(hri_executable_adopt(self, entry->work));
+        self->claimed++;
         if (is_memory && !entry->work->is_foreign) HRI_TRY(note_effect(self, entry));
         if (kind == HR_NODE_RECORD && entry->work->event) HRI_TRY(HRI_PUSH(&self->records, entry));
         has_effect |= kind != HR_NODE_CHILD;
@@ -142,10 +187,9 @@ hr_status hr_graph_instantiate(hr_graph *graph, const hr_executable_options *giv
     if ((options.flags & rivals) == rivals)
         return hri_fail(HR_ERROR_INVALID, "a graph for device launch cannot also free on launch");
     hr_executable *self = HRI_NEW(hr_executable);
-    if (!self || hri_shared_usage_create(&self->uses) != HR_OK) {
-        free(self);
-        return HR_ERROR_OUT_OF_MEMORY;
-    }
+    if (!self) return HR_ERROR_OUT_OF_MEMORY;
+    hri_usage_init(&self->usage);
+    hri_claims_init(&self->claims);
     hri_object_init(self, destroy);
     self->lock.rank = HRI_RANK_EXECUTABLE;
     self->device = graph->family->device;
@@ -174,4 +218,8 @@ void *hr_executable_native(const hr_executable *executable) {
 
 HRI_HOT hr_device *hr_executable_device(const hr_executable *executable) {
     return executable->device;
+}
+
+uint32_t hr_executable_libraries(const hr_executable *executable) {
+    return executable->libraries;
 }

@@ -4,6 +4,7 @@
 
 #include "base/lock.h"
 #include "core/graph/outline.h"
+#include "core/order/claims.h"
 
 /* Graph memory that a launch leaves allocated, or that it frees for another graph. */
 typedef struct hri_memory_effect {
@@ -36,9 +37,23 @@ struct hr_executable {
 
     hri_lock lock;
     uint64_t launches;
-    hri_shared_usage *uses; /* shared with each buffer that it has used */
-    hri_handles fences;     /* of allocations that may not be done yet */
+    hri_usage usage;
+    hri_claims claims; /* of the first `claimed` entries, and of `followed` */
+    size_t claimed;
+    hri_handles followed;  /* held: the work of the graphs that its kernels launch */
+    atomic_uint libraries; /* a bit for each whose arrays it has had */
+    HRI_VECTOR(struct hri_producer_stream {
+        void *native;
+        size_t holders;
+    })
+    producers; /* of other arrays */
     hri_graph_check check;
+
+    /* For rebinding, from the first on: each operand of each entry by its bytes, and the entries
+     * that are opaque, and those that are so but for being host functions. */
+    bool is_indexed;
+    hri_access *operands;
+    size_t opaque_count, host_count;
 
     /* Changes to graphs for device launch are numbered, so that what launches one can follow. */
     uint64_t changed_at;
@@ -46,8 +61,17 @@ struct hr_executable {
     hri_retiree retiree;
 };
 
-/* Lets the work's buffers see the executable's launches, and those wait for their allocation. */
+/* Claims the work's memory, for as long as the executable has the work. */
 hr_status hri_executable_adopt(hr_executable *self, const hri_work *work);
+
+void hri_executable_abandon(hr_executable *self, const hri_work *work);
+
+/* Keeps the index of operands up, as entry `index` gains or loses work. It is dropped on failure.
+ */
+void hri_executable_index(hr_executable *self, size_t index, const hri_work *work, bool is_added);
+
+/* Drops the claims of a list of work, and releases it. */
+void hri_executable_disown(hr_executable *self, hri_handles *works);
 
 /* The executable has been changed. */
 void hri_note_change(hr_executable *self);

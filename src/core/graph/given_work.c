@@ -16,12 +16,14 @@ static hr_status reshape_launch(const hri_work *previous, const hr_launch_config
                                              .parameters = command.op.kernel.parameters,
                                              .parameters_size = command.op.kernel.parameters_size};
     HRI_TRY(hri_shape_launch(command.function, config, &command.op.kernel));
-    return command.op.kernel.grid[0] ? hri_work_from_command(&command, work) : HR_OK;
+    if (!command.op.kernel.grid[0]) return HR_OK;
+    HRI_TRY(hri_work_from_command(&command, work));
+    return hri_work_inherit_producers(*work, previous);
 }
 
 static hr_status keep(void *data, const hri_command *command) {
     hri_work **work = (hri_work **)data;
-    if (!*work) return hri_work_from_command(command, work);
+    if (!*work) return hri_work_with_aliases(command, work);
     return hri_fail(HR_ERROR_UNSUPPORTED, "this copy takes several nodes; capture it instead");
 }
 
@@ -70,7 +72,7 @@ static hr_status make_fill(hr_device *device, const hr_work *given, hri_work **w
                .blocks = place.memory == HR_MEMORY_PAGEABLE},
         .operands = &operand,
         .operand_count = 1};
-    return hri_work_from_command(&command, work);
+    return hri_work_with_aliases(&command, work);
 }
 
 static hr_status make_event(hr_device *device, const hr_work *given, hri_work **work) {

@@ -50,8 +50,9 @@ struct hr_node {
     hri_work *work; /* NULL once it is removed */
     hr_graph *bodies;
     size_t body_count;
-    size_t number; /* in its family, for messages */
-    size_t mark;   /* for whoever walks the graph */
+    const void *stream; /* that captured it; only to compare */
+    size_t number;      /* in its family, for messages */
+    size_t mark;        /* for whoever walks the graph */
     atomic_bool is_removed;
 };
 

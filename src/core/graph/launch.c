@@ -19,22 +19,23 @@ static hr_status list_launched(const hr_executable *launcher, hri_handles *found
     return HR_OK;
 }
 
-static hr_status adopt_all(hr_executable *self, const hri_outline *outline) {
-    hr_status status = HR_OK;
-    hri_take(&self->lock);
-    for (size_t i = 0; i < outline->entries.count && status == HR_OK; i++)
-        status = hri_executable_adopt(self, outline->entries.items[i].work);
-    hri_drop(&self->lock);
-    return status;
+static hr_status adopt_all(hr_executable *self, const hri_outline *outline, hri_handles *adopted) {
+    HRI_TRY(HRI_RESERVE(adopted, adopted->count + outline->entries.count));
+    for (size_t i = 0; i < outline->entries.count; i++) {
+        HRI_TRY(hri_executable_adopt(self, outline->entries.items[i].work));
+        adopted->items[adopted->count++] = hri_retain(outline->entries.items[i].work);
+    }
+    return HR_OK;
 }
 
-static hr_status follow_all(hr_executable *self, hr_stream *stream, hri_handles *found) {
+static hr_status follow_all(hr_executable *self, hr_stream *stream, hri_handles *found,
+                            hri_handles *adopted) {
     const uint64_t followed_to = self->followed_to;
     HRI_TRY(list_launched(self, found));
     for (size_t i = 0; i < found->count; i++) {
         hr_executable *other = found->items[i];
         HRI_TRY(list_launched(other, found));
-        HRI_TRY(adopt_all(self, &other->outline));
+        HRI_TRY(HRI_LOCKED(&self->lock, adopt_all(self, &other->outline, adopted)));
         if (other->changed_at > followed_to) HRI_TRY(hr_executable_upload(other, stream));
     }
     return HR_OK;
@@ -43,9 +44,15 @@ static hr_status follow_all(hr_executable *self, hr_stream *stream, hri_handles 
 /* Adopts the work of the graphs that the kernels are given, and uploads those that have changed, as
  * a kernel launches what was last uploaded. */
 static hr_status catch_up_with_launched(hr_executable *self, hr_stream *stream) {
-    hri_handles found = {0};
-    const hr_status status = follow_all(self, stream, &found);
-    if (status == HR_OK) self->followed_to = launchable_changes;
+    hri_handles found = {0}, adopted = {0};
+    const hr_status status = follow_all(self, stream, &found, &adopted);
+    hri_take(&self->lock);
+    hri_executable_disown(self, status == HR_OK ? &self->followed : &adopted);
+    if (status == HR_OK) {
+        self->followed = adopted;
+        self->followed_to = launchable_changes;
+    }
+    hri_drop(&self->lock);
     free((void *)found.items);
     return status;
 }
@@ -76,22 +83,8 @@ static HRI_APART hr_status check_effects(const hr_executable *self) {
     return HR_OK;
 }
 
-static HRI_APART hr_status wait_for_allocations(hr_executable *self, hr_stream *stream) {
-    hri_handles *fences = &self->fences;
-    for (size_t i = fences->count; i--;) {
-        hri_fence *fence = fences->items[i];
-        if (hri_fence_sync(fence, 0) == HR_ERROR_TIMEOUT) {
-            HRI_TRY(hri_fence_hold_up(fence, stream->device, stream->native));
-        } else {
-            fences->items[i] = fences->items[--fences->count];
-            hri_release(fence);
-        }
-    }
-    return HR_OK;
-}
-
 static hr_status submit(hr_executable *self, hr_stream *stream, int kind) {
-    const hri_kept kept = {self, &self->uses->usage};
+    const hri_kept kept = {self, &self->usage};
     hri_command command = {
         .op = {kind, .executable = self->native}, .kept = &kept, .kept_count = 1};
     return hri_submit(stream, &command);
@@ -99,12 +92,16 @@ static hr_status submit(hr_executable *self, hr_stream *stream, int kind) {
 
 static hr_status launch(hr_executable *self, hr_stream *stream) {
     if (HRI_UNLIKELY(self->effects.count)) HRI_TRY(check_effects(self));
-    if (HRI_UNLIKELY(self->fences.count)) HRI_TRY(wait_for_allocations(self, stream));
     const bool is_checked = hri_checks();
+    hri_timeline *timeline;
+    HRI_TRY(hri_stream_timeline(stream, &timeline));
     if (is_checked) HRI_TRY(hri_race_admit_graph(self, stream));
+    HRI_TRY(hri_claims_order(&self->claims, stream, timeline));
     for (size_t i = 0; i < self->records.count; i++)
         hri_event_expect_record(self->records.items[i]->work->event);
     const hr_status status = submit(self, stream, HRI_GRAPH_LAUNCH);
+    if (status != HR_OK) hri_claims_cancel(&self->claims);
+    hri_claims_note_launch(&self->claims, timeline);
     self->launches++;
     HRI_TRY(status);
     for (size_t i = 0; i < self->effects.count; i++)
@@ -119,13 +116,37 @@ static hr_status launch(hr_executable *self, hr_stream *stream) {
     return HR_OK;
 }
 
-HRI_HOT hr_status hr_executable_launch(hr_executable *executable, hr_stream *stream) {
+static hr_status shake_hands(const hr_executable *self, hr_stream *stream, void *const *currents,
+                             hr_status (*half)(hr_stream *stream, hr_stream *producer)) {
+    hr_stream room;
+    for (size_t i = 0; i < self->producers.count; i++)
+        HRI_TRY(half(stream, hri_stream_of(self->device, self->producers.items[i].native, &room)));
+    for (unsigned library = 1; currents && library < HR_MAX_LIBRARIES; library++)
+        if (self->libraries >> library & 1)
+            HRI_TRY(half(stream, hri_stream_of(self->device, currents[library], &room)));
+    return HR_OK;
+}
+
+static hr_status launch_beside_producers(hr_executable *self, hr_stream *stream,
+                                         void *const *currents) {
+    if (HRI_LIKELY(!self->producers.count && !currents)) return launch(self, stream);
+    HRI_TRY(shake_hands(self, stream, currents, hri_stream_follow));
+    HRI_TRY(launch(self, stream));
+    return shake_hands(self, stream, currents, hri_stream_lead);
+}
+
+HRI_HOT hr_status hr_executable_launch_with(hr_executable *executable, hr_stream *stream,
+                                            void *const *currents) {
     HRI_REQUIRE(executable);
     HRI_REQUIRE(stream);
     HRI_TRY(check_stream(executable, stream));
     if (HRI_UNLIKELY(executable->followed_to < launchable_changes))
         HRI_TRY(HRI_GRAPH_LOCKED(catch_up_with_launched(executable, stream)));
-    return HRI_LOCKED(&executable->lock, launch(executable, stream));
+    return HRI_LOCKED(&executable->lock, launch_beside_producers(executable, stream, currents));
+}
+
+HRI_HOT hr_status hr_executable_launch(hr_executable *executable, hr_stream *stream) {
+    return hr_executable_launch_with(executable, stream, NULL);
 }
 
 hr_status hr_executable_upload(hr_executable *executable, hr_stream *stream) {

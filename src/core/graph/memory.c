@@ -97,6 +97,7 @@ hr_status hri_free_now(hr_buffer *buffer, hr_stream *stream) {
     HRI_TRY(hri_stream_refuse_capture(stream, "freeing graph memory in another library's graph"));
     HRI_TRY(hri_buffer_hold_up(buffer, stream, stream));
     if (hri_checks()) hri_race_hand_over(buffer, stream);
+    allocation->usage.sole = NULL;
     if (atomic_exchange(&allocation->is_absent, true)) return HR_OK;
     return hri_submit(stream, &(hri_command){.op = {HRI_GRAPH_FREE, .free = {buffer->address}}});
 }

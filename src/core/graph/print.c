@@ -66,7 +66,7 @@ static void add_sizes(hri_text *label, const char *name, const uint32_t sizes[3]
 static void add_kernel(printer *self, const hri_entry *entry) {
     const hri_command *command = &entry->work->command;
     const hri_kernel_command *kernel = &command->op.kernel;
-    const hri_operand *operand = command->operands, *end = operand + command->operand_count;
+    const hri_operand *operand = command->operands, *end = operand + command->op.range_count;
     hri_text_format(&self->label, "%s(%s", kernel->name, command->function ? "" : "...");
     for (size_t i = 0; command->function && i < command->function->signature->count; i++) {
         const hri_parameter *parameter = &command->function->signature->parameters[i];
@@ -97,8 +97,8 @@ static const char *label_of(printer *self, const hri_entry *entry) {
         add_kernel(self, entry);
     else
         hri_text_add(label, hri_kind_name(kind));
-    for (size_t i = 0; kind != HR_NODE_KERNEL && kind != HR_NODE_HOST && i < command->operand_count;
-         i++) {
+    for (size_t i = 0;
+         kind != HR_NODE_KERNEL && kind != HR_NODE_HOST && i < command->op.range_count; i++) {
         hri_text_add(label, i ? " from " : " ");
         add_array(self, &work->operands[i], 0);
     }

@@ -2,6 +2,7 @@
 #include "base/dtype.h"
 #include "core/graph/executable.h"
 #include "core/kernel/module.h"
+#include <stdlib.h>
 
 typedef struct array {
     const hr_tensor *tensor;
@@ -68,8 +69,27 @@ static hr_status move_operand(const rebinding *self, hri_work *work, size_t inde
     if (operand->tensor) shift(self, (void *)&operand->tensor->data);
     hri_release(operand->buffer);
     operand->buffer = hri_retain(self->after.tensor->buffer);
+    HRI_TRY(hri_work_set_producer(work, index, hri_producer_of(self->after.tensor)));
     if (!operand->is_written || !operand->is_read_only) return HR_OK;
     return hri_fail(HR_ERROR_INVALID, "writes the array, and the new one is read-only");
+}
+
+/* Work that is not opaque hides only aliases, which are found again once it has moved. */
+static hr_status copy_declared(const hri_work *work, hri_work **copy) {
+    hri_command command = work->command;
+    command.operand_count -= command.hidden_count;
+    command.hidden_count = 0;
+    HRI_TRY(hri_work_from_command(&command, copy));
+    return hri_work_inherit_producers(*copy, work);
+}
+
+static hr_status add_moved(hri_change *change, size_t index, const hri_work *moved) {
+    hri_work *whole;
+    HRI_TRY(hri_work_with_aliases(&moved->command, &whole));
+    hr_status status = hri_work_inherit_producers(whole, moved);
+    if (status == HR_OK) status = hri_change_add(change, index, whole);
+    hri_release(whole);
+    return status;
 }
 
 /* Sets `moved` if the entry uses the old array. A refusal's message follows the node's name. */
@@ -86,7 +106,7 @@ static hr_status move_entry(rebinding *self, const hri_entry *entry, hri_work **
                             ? "the host can reach that memory"
                             : "it takes an integer address, a struct or an "
                               "array that may hold pointers, or its module has globals");
-    for (size_t i = 0; i < work->command.operand_count; i++) {
+    for (size_t i = 0; i < work->command.op.range_count; i++) {
         const hri_operand *operand = &work->operands[i];
         if (!overlaps(&self->before, operand)) {
             if (!overlaps(&self->after, operand)) continue;
@@ -97,7 +117,7 @@ static hr_status move_entry(rebinding *self, const hri_entry *entry, hri_work **
         if (!contains(&self->before, operand))
             return hri_fail(HR_ERROR_INVALID, "uses memory that only partly matches the old array; "
                                               "rebind the whole array that both are part of");
-        if (!*moved) HRI_TRY(hri_work_from_command(&work->command, moved));
+        if (!*moved) HRI_TRY(copy_declared(work, moved));
         HRI_TRY(move_operand(self, *moved, i));
         self->is_used = true;
         self->is_written |= operand->is_written;
@@ -105,8 +125,58 @@ static hr_status move_entry(rebinding *self, const hri_entry *entry, hri_work **
     return HR_OK;
 }
 
-static hr_status move_all(rebinding *self, const hri_outline *outline, hri_change *change) {
-    for (size_t i = 0; i < outline->entries.count; i++) {
+typedef struct entry_search {
+    hri_search search;
+    HRI_VECTOR(size_t) found;
+    hr_status status;
+} entry_search;
+
+static bool note_entry(const hri_access *access, const hri_search *search) {
+    entry_search *self = (entry_search *)search;
+    if (self->status == HR_OK) self->status = HRI_PUSH(&self->found, (size_t)access->owner);
+    return false;
+}
+
+static int compare_indices(const void *a, const void *b) {
+    return (*(const size_t *)a > *(const size_t *)b) - (*(const size_t *)a < *(const size_t *)b);
+}
+
+/* Lists the entries near either array, in order, and some twice. If one is opaque, it lists all. */
+static hr_status find_entries(const rebinding *self, hr_executable *executable,
+                              entry_search *search) {
+    const hri_outline *outline = &executable->outline;
+    if (!executable->is_indexed) {
+        hri_access_clear(executable->operands);
+        executable->operands = NULL;
+        executable->opaque_count = executable->host_count = 0;
+        executable->is_indexed = true;
+        for (size_t i = 0; i < outline->entries.count; i++)
+            hri_executable_index(executable, i, outline->entries.items[i].work, true);
+        if (!executable->is_indexed) return HR_ERROR_OUT_OF_MEMORY;
+    }
+    if (executable->opaque_count ||
+        (executable->host_count && self->before.place.memory != HR_MEMORY_DEVICE)) {
+        for (size_t i = 0; i < outline->entries.count; i++)
+            HRI_TRY(HRI_PUSH(&search->found, i));
+        return HR_OK;
+    }
+    for (const array *each = &self->before; each;
+         each = each == &self->before ? &self->after : NULL) {
+        const hri_footprint bytes = {.begin = each->extent.begin, .end = each->extent.end};
+        search->search = (hri_search){&bytes, 0, note_entry, true};
+        (void)hri_access_find(executable->operands, &search->search);
+    }
+    search->search.footprint = NULL;
+    if (search->found.count)
+        qsort(search->found.items, search->found.count, sizeof(size_t), compare_indices);
+    return search->status;
+}
+
+static hr_status move_all(rebinding *self, const hri_outline *outline, const entry_search *search,
+                          hri_change *change) {
+    for (size_t at = 0; at < search->found.count; at++) {
+        const size_t i = search->found.items[at];
+        if (at && i == search->found.items[at - 1]) continue;
         const hri_entry *entry = &outline->entries.items[i];
         hri_work *moved = NULL;
         hr_status status = move_entry(self, entry, &moved);
@@ -114,7 +184,7 @@ static hr_status move_all(rebinding *self, const hri_outline *outline, hri_chang
             hri_set_error(0, "cannot rebind: %s %s", hri_name_entry(entry).text,
                           hr_error_message());
         else if (moved)
-            status = hri_change_add(change, i, moved);
+            status = add_moved(change, i, moved);
         hri_release(moved);
         HRI_TRY(status);
     }
@@ -132,7 +202,11 @@ static hr_status move_all(rebinding *self, const hri_outline *outline, hri_chang
 static hr_status rebind(hr_executable *executable, rebinding *self) {
     hri_change *change;
     HRI_TRY(hri_change_begin(executable, &change));
-    return hri_change_end(change, move_all(self, &executable->outline, change));
+    entry_search search = {0};
+    hr_status status = find_entries(self, executable, &search);
+    if (status == HR_OK) status = move_all(self, &executable->outline, &search, change);
+    free(search.found.items);
+    return hri_change_end(change, status);
 }
 
 static hr_status check_alike(const hr_device *device, const array *before, const array *after) {

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/kernel/module.h"
+#include "core/order/hidden.h"
 
 const char *hri_kind_name(int kind) {
     static const char *const names[] = {"empty",  "kernel",  "copy",  "fill",     "callback",
@@ -37,8 +38,30 @@ static void destroy(void *self) {
     hri_release(work->event);
     hri_release_all(&work->attached);
     hri_release_all(&work->launched);
+    free(work->producers);
     free(work->foreign_name);
     free(work);
+}
+
+/* A tensor's owner keeps its stream alive, unless that was only a library's current one. */
+hri_producer hri_producer_of(const hr_tensor *tensor) {
+    if (!tensor->producer_stream || tensor->flags & HR_TENSOR_ORDERED ||
+        (tensor->buffer && tensor->buffer->allocation->resource))
+        return (hri_producer){0};
+    const unsigned library = tensor->flags >> HR_TENSOR_LIBRARY_SHIFT;
+    const bool lasts = (uintptr_t)tensor->producer_stream <= (uintptr_t)HR_STREAM_PER_THREAD ||
+                       (tensor->buffer && tensor->buffer->allocation->owner.release);
+    return (hri_producer){!library && lasts ? tensor->producer_stream : NULL, library};
+}
+
+hr_status hri_work_set_producer(hri_work *work, size_t operand, hri_producer producer) {
+    if (!work->producers && !producer.stream && !producer.library) return HR_OK;
+    if (operand >= work->command.op.range_count) return HR_OK;
+    if (!work->producers)
+        work->producers = hri_alloc(work->command.op.range_count, sizeof producer);
+    if (!work->producers) return HR_ERROR_OUT_OF_MEMORY;
+    work->producers[operand] = producer;
+    return HR_OK;
 }
 
 static hr_status add_operand(hri_work *work, const hri_operand *given) {
@@ -49,6 +72,8 @@ static hr_status add_operand(hri_work *work, const hri_operand *given) {
     hri_retain(operand->buffer);
     if (!given->tensor) return HR_OK;
     HRI_TRY(hr_tensor_measure(given->tensor, &extent));
+    HRI_TRY(hri_work_set_producer(work, work->command.operand_count - 1,
+                                  hri_producer_of(given->tensor)));
     if (extent.is_contiguous) return HR_OK;
     hr_tensor *layout = HRI_NEW(hr_tensor);
     if (!layout) return HR_ERROR_OUT_OF_MEMORY;
@@ -146,6 +171,21 @@ hr_status hri_work_from_command(const hri_command *command, hri_work **made) {
     else
         hri_release(work);
     return status;
+}
+
+hr_status hri_work_with_aliases(const hri_command *given, hri_work **work) {
+    hri_command command = *given;
+    hri_hidden hidden = {0};
+    hr_status status = hri_hidden_add_aliases(&hidden, &command);
+    if (status == HR_OK) status = hri_work_from_command(&command, work);
+    hri_hidden_free(&hidden);
+    return status;
+}
+
+hr_status hri_work_inherit_producers(hri_work *work, const hri_work *model) {
+    for (size_t i = 0; model->producers && i < model->command.op.range_count; i++)
+        HRI_TRY(hri_work_set_producer(work, i, model->producers[i]));
+    return HR_OK;
 }
 
 hr_status hri_work_create(int kind, hr_buffer *buffer, hri_work **work) {

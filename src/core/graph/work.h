@@ -6,6 +6,14 @@
 #include "core/order/order.h"
 #include "core/tensor/tensor.h"
 
+/* The other library that an operand is from. Zero is none. */
+typedef struct hri_producer {
+    void *stream;     /* as it was then; NULL if that may be gone */
+    unsigned library; /* its number, or 0 */
+} hri_producer;
+
+hri_producer hri_producer_of(const hr_tensor *tensor);
+
 /* Counted, and immutable once it is in a graph, so graphs and executables share it. An operand has
  * a tensor only if its bytes have gaps. */
 typedef struct hri_work {
@@ -13,10 +21,11 @@ typedef struct hri_work {
     hri_command command;
     hr_event *event;
     hr_condition *condition;
-    hr_graph *child;      /* only during the call that makes the work */
-    hri_handles attached; /* a child's owners */
-    hri_handles launched; /* executables whose handles a kernel is given */
-    hri_origin origin;    /* where it was added, for the race check */
+    hr_graph *child;         /* only during the call that makes the work */
+    hri_handles attached;    /* a child's owners */
+    hri_handles launched;    /* executables whose handles a kernel is given */
+    hri_origin origin;       /* where it was added, for the race check */
+    hri_producer *producers; /* one for each operand; or NULL */
     char *foreign_name;
     void *address;     /* where an allocation's arrives */
     bool is_foreign;   /* another library's */
@@ -27,6 +36,13 @@ typedef struct hri_work {
 /* Copies a command. The caller may change the work until it is in a graph. The kept objects and a
  * kernel's parameters follow the operands. */
 hr_status hri_work_from_command(const hri_command *command, hri_work **work);
+
+/* The same, with the allocations that its operands are other names for. */
+hr_status hri_work_with_aliases(const hri_command *command, hri_work **work);
+
+/* These give an operand a producer, and each operand that of its twin. */
+hr_status hri_work_inherit_producers(hri_work *work, const hri_work *model);
+hr_status hri_work_set_producer(hri_work *work, size_t operand, hri_producer producer);
 
 /* Work of a kind that has no command. It may use one buffer, all of which it writes. */
 hr_status hri_work_create(int kind, hr_buffer *buffer, hri_work **work);

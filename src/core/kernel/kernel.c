@@ -7,6 +7,7 @@
 
 static void free_function(hri_function *function) {
     hri_release(function->signature);
+    free(function->variables.items);
     free(function);
 }
 
@@ -149,6 +150,8 @@ static hr_status make_function(const hr_kernel *kernel, hri_loaded_module *loade
     }
     status = settle_signature(kernel, symbol, lowered_name, &actual, function);
     if (status == HR_OK) status = read_attributes(function);
+    if (status == HR_OK)
+        status = hri_find_variables(kernel->module, symbol ? symbol->signature : NULL, function);
     if (status != HR_OK) {
         free_function(function);
         return hri_fail_within(status, "kernel %s", kernel->name);

@@ -1,4 +1,4 @@
-/* Loading a module's code on a device, and finding its variables there. */
+/* Loading a module's code on a device. */
 #include "core/buffer/buffer.h"
 #include "core/kernel/module.h"
 
@@ -22,9 +22,8 @@ static void retire(void *self) {
     hri_retire(&loaded->retiree);
 }
 
-/* A variable lives in the first code that was loaded with it. Gives NULL if that is `loaded`. */
-static hr_status find_storage(const hri_loaded_module *loaded, const hri_symbol *variable,
-                              void **address) {
+hr_status hri_find_storage(const hri_loaded_module *loaded, const hri_symbol *variable,
+                           void **address) {
     *address = NULL;
     for (const hri_loaded_module *each = loaded->earlier; each; each = each->earlier) {
         const hri_symbol *twin;
@@ -43,7 +42,7 @@ static hr_status bind_variables(const hri_loaded_module *loaded, char *code) {
         const hri_symbol *variable = &image->symbols[i];
         void *address;
         if (variable->is_kernel) continue;
-        HRI_TRY(find_storage(loaded, variable, &address));
+        HRI_TRY(hri_find_storage(loaded, variable, &address));
         if (code)
             hri_image_bind(image, code, variable, address);
         else if (address)
@@ -143,27 +142,4 @@ hr_status hri_module_resolve(const hri_image *image, const char *name, bool is_k
         HRI_TRY(hri_image_find(image, name, is_kernel, symbol));
     *lowered_name = *symbol ? (*symbol)->lowered_name : name;
     return HR_OK;
-}
-
-hr_status hr_module_get_global(hr_module *module, hr_device *device, const char *name,
-                               hr_buffer **buffer) {
-    HRI_REQUIRE(name);
-    HRI_REQUIRE(buffer);
-    hri_loaded_module *loaded;
-    const hri_symbol *symbol;
-    const char *lowered_name;
-    void *address = NULL;
-    size_t size = 0;
-    HRI_TRY(hri_module_on(module, NULL, device, &loaded));
-    HRI_TRY(hri_module_resolve(loaded->image, name, false, &symbol, &lowered_name));
-    hr_status status =
-        HRI_CALL(loaded->device, code->global, loaded->native, lowered_name, &address, &size);
-    if (status != HR_OK) return hri_fail_within(status, "variable %s", name);
-    const hr_wrap_options options = {
-        sizeof options, HR_MEMORY_DEVICE, loaded->device, NULL, {hri_release, hri_retain(loaded)}};
-    status = hr_buffer_wrap(address, size, &options, buffer);
-    if (status != HR_OK) hri_release(loaded);
-    if (status == HR_OK && symbol && symbol->signature && symbol->signature->count)
-        (*buffer)->allocation->dtype = symbol->signature->parameters[0].dtype;
-    return status;
 }

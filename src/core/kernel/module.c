@@ -32,6 +32,10 @@ static void destroy(void *self) {
         next = each->next;
         hri_release(each);
     }
+    for (size_t i = 0; i < module->variables.count; i++)
+        hri_release(module->variables.items[i]);
+    free((void *)module->variables.items);
+    hri_map_free(&module->variables_by_address);
     free(module->saved);
     for (hri_part *next, *each = module->main.next; each; each = next) {
         next = each->next;

@@ -6,6 +6,7 @@
 #include <headrace/module.h>
 
 #include "base/lock.h"
+#include "base/map.h"
 #include "compile/template.h"
 #include "core/lifetime/reaper.h"
 #include "core/order/order.h"
@@ -38,6 +39,8 @@ struct hr_module {
 
     hri_lock lock; /* over its parts, and all below */
     hri_loaded_module *loaded;
+    HRI_VECTOR(hr_buffer *) variables; /* held: one for each that has been used or asked for */
+    hri_map variables_by_address;
     char *saved;
     size_t saved_size;
 };
@@ -61,6 +64,15 @@ hr_status hri_module_instantiate(hr_module *module, const char *expression, cons
 hr_status hri_module_on(hr_module *module, const hri_part *part, hr_device *device,
                         hri_loaded_module **loaded);
 
+/* A variable lives in the first code that was loaded with it. Gives NULL if that is `loaded`. */
+hr_status hri_find_storage(const hri_loaded_module *loaded, const hri_symbol *variable,
+                           void **address);
+
+/* Finds the variables that a kernel may touch. `traced` is its signature in the code, or NULL. */
+struct hri_function;
+hr_status hri_find_variables(hr_module *module, const hri_signature *traced,
+                             struct hri_function *function);
+
 /* The loader's name for a symbol. `symbol` is NULL if the image cannot list its own. */
 hr_status hri_module_resolve(const hri_image *image, const char *name, bool is_kernel,
                              const hri_symbol **symbol, const char **lowered_name);
@@ -76,6 +88,8 @@ typedef struct hri_function {
     int required_cluster[3];
     atomic_int dynamic_shared_limit;
     atomic_bool allows_large_clusters;
+    bool is_opaque;
+    HRI_VECTOR(hri_operand) variables; /* that it may touch; the module holds them */
     struct hri_function *next;
     uint32_t offsets[]; /* of each parameter */
 } hri_function;

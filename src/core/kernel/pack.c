@@ -60,8 +60,10 @@ static hr_status check_memory(packer *self, const hri_parameter *parameter, cons
     return check_alignment(parameter, address);
 }
 
-static void add_operand(packer *self, hri_operand operand) {
+static void add_operand(packer *self, const hri_parameter *parameter, hri_operand operand) {
     operand.parameter = self->index;
+    if (parameter->element_is_volatile && operand.ordering == HRI_ORDER_ALWAYS)
+        operand.ordering = HRI_ORDER_VOLATILE;
     self->operands[self->command->operand_count++] = operand;
 }
 
@@ -70,7 +72,7 @@ static hr_status pack_buffer(packer *self, const hri_parameter *parameter, hr_bu
     if (HRI_UNLIKELY(!buffer)) return hri_fail(HR_ERROR_INVALID, "got a NULL hr_buffer");
     if (buffer->size)
         HRI_TRY(check_memory(self, parameter, buffer->address, buffer->allocation->place, false));
-    add_operand(self, hri_buffer_operand(buffer, !parameter->element_is_const));
+    add_operand(self, parameter, hri_buffer_operand(buffer, !parameter->element_is_const));
     memcpy(target, (const void *)&buffer->address, sizeof buffer->address);
     return HR_OK;
 }
@@ -87,10 +89,14 @@ static hr_status pack_tensor(packer *self, const hri_parameter *parameter, const
         return hri_mismatch(arg, "");
     if (tensor->flags & HR_TENSOR_READ_ONLY)
         HRI_TRY(check_writable(parameter, "a read-only array"));
-    if (extent.count)
-        HRI_TRY(check_memory(self, parameter, tensor->data, hri_tensor_place(tensor, &extent),
-                             tensor->flags & HR_TENSOR_ORDERED));
-    add_operand(self, hri_tensor_operand(tensor, &extent, !parameter->element_is_const));
+    if (extent.count) {
+        const hri_place place = hri_tensor_place(tensor, &extent);
+        HRI_TRY(
+            check_memory(self, parameter, tensor->data, place, tensor->flags & HR_TENSOR_ORDERED));
+        self->command->has_bare_host_memory |=
+            hri_is_bare(tensor, place.memory) && !parameter->element_is_volatile;
+    }
+    add_operand(self, parameter, hri_tensor_operand(tensor, &extent, !parameter->element_is_const));
     if (is_span && parameter->span->order != HRI_SPAN_FLAT)
         return hri_pack_span(parameter, tensor, &extent, target);
     if (HRI_UNLIKELY(!extent.is_contiguous))
@@ -238,12 +244,13 @@ static HRI_ALWAYS_INLINE bool pack_plain_array(packer *self, const hri_parameter
                          !hri_measure_dense(tensor, &extent)))
             return false;
         operand.buffer = tensor->buffer;
+        if (tensor->flags & HR_TENSOR_ORDERED) operand.ordering = HRI_ORDER_BY_USER;
         operand.begin = extent.begin;
         operand.end = extent.end;
         place = (hri_place){tensor->memory, tensor->device};
     }
     if (HRI_UNLIKELY(place.device != self->device || place.memory != HR_MEMORY_DEVICE ||
-                     parameter->element_may_point ||
+                     parameter->element_may_point || parameter->element_is_volatile ||
                      (operand.begin & (parameter->element_alignment - 1))))
         return false;
     self->operands[self->command->operand_count++] = operand;
@@ -300,8 +307,16 @@ HRI_HOT hr_status hri_pack(const hr_kernel *kernel, const hri_function *function
                 : parameter->kind == HRI_PARAMETER_SCALAR &&
                       (arg->kind == HR_ARG_SCALAR || arg->kind == HR_ARG_NUMBER) &&
                       pack_word(parameter, arg, target);
-        if (HRI_UNLIKELY(!is_packed))
-            HRI_TRY(pack_or_explain(self, kernel->name, parameter, arg, target));
+        if (HRI_LIKELY(is_packed)) continue;
+        const uint32_t declared = command->operand_count;
+        HRI_TRY(pack_or_explain(self, kernel->name, parameter, arg, target));
+        uint64_t word;
+        for (size_t at = 0;
+             command->operand_count == declared && at + sizeof word <= parameter->size;
+             at += sizeof word) {
+            memcpy(&word, target + at, sizeof word);
+            command->may_hide_addresses |= hri_may_be_address(word);
+        }
     }
     return HR_OK;
 }

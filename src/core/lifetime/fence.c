@@ -5,6 +5,10 @@
 static void keep_as_spare(void *self) {
     hri_fence *fence = self;
     hr_device *device = fence->device;
+    hri_release(fence->point.of);
+    hri_release(fence->past);
+    fence->point = (hri_point){0};
+    fence->past = NULL;
     hri_take(&device->fence_lock);
     fence->next_spare = device->spare_fences[fence->is_sleepable];
     device->spare_fences[fence->is_sleepable] = fence;
@@ -62,7 +66,9 @@ hr_status hri_fence_record_sleepable(hr_device *device, void *native, hri_fence 
 }
 
 hr_status hri_fence_sync(hri_fence *fence, uint64_t timeout) {
-    return HRI_CALL(fence->device, event->sync, fence->event, timeout, true);
+    HRI_TRY(HRI_CALL(fence->device, event->sync, fence->event, timeout, true));
+    if (fence->point.of) hri_note_done(fence->point, fence->past);
+    return HR_OK;
 }
 
 hr_status hri_fence_hold_up(hri_fence *fence, hr_device *device, void *native) {

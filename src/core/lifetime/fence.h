@@ -4,6 +4,7 @@
 
 #include "base/object.h"
 #include "core/device/device.h"
+#include "core/lifetime/past.h"
 
 typedef enum hri_sleep_state {
     HRI_SLEEP_NEVER,
@@ -16,7 +17,8 @@ typedef struct hri_fence {
     hri_object object;
     hr_device *device;
     void *event;
-    uint64_t serial; /* it follows all work of its timeline up to here */
+    hri_point point; /* of its timeline, if it has one; held */
+    hri_past *past;  /* of that point; held */
     bool is_sleepable;
     hri_sleep_state sleep; /* of this record; under the sleepers' lock */
     struct hri_fence *next_spare;

@@ -19,11 +19,19 @@ static void destroy(void *self) {
     hri_drop(&timeline->device->timeline_lock);
     destroy_stream(timeline);
     hri_release(timeline->latest);
+    while (timeline->checkpoints.count)
+        hri_release(timeline->checkpoints.items[--timeline->checkpoints.count]);
+    free((void *)timeline->checkpoints.items);
+    hri_release(timeline->past);
+    hri_release(timeline->progress);
     free(timeline);
 }
 
-static void set_up(hri_timeline *timeline, hr_device *device, void *native) {
+static void set_up(hri_timeline *timeline, hri_progress *progress, hr_device *device,
+                   void *native) {
     hri_assert_held(HRI_RANK_TIMELINES);
+    hri_object_init(progress, free);
+    timeline->progress = progress;
     hri_object_init(timeline, destroy);
     timeline->device = device;
     timeline->native = native;
@@ -33,20 +41,47 @@ static void set_up(hri_timeline *timeline, hr_device *device, void *native) {
 
 hr_status hri_timeline_create(hr_device *device, void *native, hri_timeline **created) {
     *created = HRI_NEW(hri_timeline);
-    if (!*created) return HR_ERROR_OUT_OF_MEMORY;
+    hri_progress *progress = *created ? HRI_NEW(hri_progress) : NULL;
+    if (!progress) {
+        free(*created);
+        return HR_ERROR_OUT_OF_MEMORY;
+    }
     hri_take(&device->timeline_lock);
-    set_up(*created, device, native);
+    set_up(*created, progress, device, native);
     hri_drop(&device->timeline_lock);
     return HR_OK;
 }
 
 hri_timeline *hri_default_timeline(hr_device *device) {
+    static hri_progress progress[HRI_DEVICE_SLOTS];
     static hri_timeline timelines[HRI_DEVICE_SLOTS];
     hri_timeline *timeline = &timelines[hri_device_slot(device)];
     hri_take(&device->timeline_lock);
-    if (!timeline->device) set_up(timeline, device, HR_STREAM_LEGACY);
+    if (!timeline->device)
+        set_up(timeline, &progress[hri_device_slot(device)], device, HR_STREAM_LEGACY);
     hri_drop(&device->timeline_lock);
     return timeline;
+}
+
+bool hri_timeline_follows(hri_timeline *timeline, hri_point point) {
+    return point.of == timeline->progress || hri_point_is_done(point) ||
+           HRI_LOCKED(&timeline->lock, hri_past_has(timeline->past, point));
+}
+
+void hri_timeline_learn(hri_timeline *timeline, const hri_fence *fence) {
+    if (!fence->point.of || hri_timeline_follows(timeline, fence->point)) return;
+    hri_take(&timeline->lock);
+    hri_past_extend(&timeline->past, fence->point, fence->past);
+    hri_drop(&timeline->lock);
+}
+
+void hri_timeline_label(hri_timeline *timeline, hri_fence *fence, uint64_t serial) {
+    hri_assert_held(HRI_RANK_TIMELINE);
+    if (!fence->point.of) fence->point.of = hri_retain(timeline->progress);
+    fence->point.serial = serial;
+    if (fence->past == timeline->past) return;
+    hri_release(fence->past);
+    fence->past = hri_retain(timeline->past);
 }
 
 /* Moves `latest` to the stream's end. A fence that someone holds stays where it is, so that a busy
@@ -61,7 +96,7 @@ static hr_status renew_latest(hri_timeline *timeline, void *native) {
         hri_release(timeline->latest);
         timeline->latest = fence;
     }
-    fence->serial = serial;
+    hri_timeline_label(timeline, fence, serial);
     return HR_OK;
 }
 
@@ -78,7 +113,8 @@ static hr_status renew_beside_legacy(hri_timeline *timeline) {
 
 static hr_status cover(hri_timeline *timeline, uint64_t serial) {
     hri_assert_held(HRI_RANK_TIMELINE);
-    if (!timeline->native || (timeline->latest && timeline->latest->serial >= serial)) return HR_OK;
+    if (!timeline->native || (timeline->latest && timeline->latest->point.serial >= serial))
+        return HR_OK;
     uint64_t capture = 0;
     HRI_TRY(hri_timeline_capture(timeline, &capture));
     if (!capture) return renew_latest(timeline, timeline->native);
@@ -87,14 +123,40 @@ static hr_status cover(hri_timeline *timeline, uint64_t serial) {
                                     "capturing a graph; end the capture first");
 }
 
+static hr_status find_fence(hri_timeline *timeline, uint64_t serial, hri_fence **fence) {
+    for (size_t i = 0; i < timeline->checkpoints.count && !*fence; i++)
+        if (timeline->checkpoints.items[i]->point.serial >= serial)
+            *fence = hri_retain(timeline->checkpoints.items[i]);
+    if (*fence) return HR_OK;
+    HRI_TRY(cover(timeline, serial));
+    *fence = hri_retain(timeline->latest);
+    return HR_OK;
+}
+
 hr_status hri_timeline_fence(hri_timeline *timeline, uint64_t serial, hri_fence **fence) {
     *fence = NULL;
     if (hri_timeline_has_passed(timeline, serial)) return HR_OK;
-    hri_take(&timeline->lock);
-    const hr_status status = cover(timeline, serial);
-    if (status == HR_OK) *fence = hri_retain(timeline->latest);
-    hri_drop(&timeline->lock);
-    return status;
+    return HRI_LOCKED(&timeline->lock, find_fence(timeline, serial, fence));
+}
+
+/* Those that are over go, so there are no more than the device's queue has room for. */
+static hr_status add_checkpoint(hri_timeline *timeline) {
+    hri_fence **items = timeline->checkpoints.items;
+    size_t over = 0;
+    while (over < timeline->checkpoints.count && hri_fence_sync(items[over], 0) != HR_ERROR_TIMEOUT)
+        hri_release(items[over++]);
+    timeline->checkpoints.count -= over;
+    if (over)
+        memmove((void *)items, (void *)(items + over), timeline->checkpoints.count * sizeof *items);
+    if (hri_timeline_has_passed(timeline, timeline->submitted)) return HR_OK;
+    HRI_TRY(cover(timeline, timeline->submitted));
+    if (timeline->latest) HRI_TRY(HRI_PUSH(&timeline->checkpoints, timeline->latest));
+    hri_retain(timeline->latest);
+    return HR_OK;
+}
+
+hr_status hri_timeline_checkpoint(hri_timeline *timeline) {
+    return HRI_LOCKED(&timeline->lock, add_checkpoint(timeline));
 }
 
 hr_status hri_timeline_end(hri_timeline *timeline) {
@@ -114,13 +176,9 @@ uint64_t hri_timeline_advance_borrowed(hri_timeline *timeline, void *native) {
     if (HRI_UNLIKELY(status != HR_OK)) {
         if (HRI_CALL(timeline->device, stream->sync, native, HR_FOREVER) != HR_OK)
             timeline->device->backend.stream->abandon(timeline->device->handle, native);
-        hri_timeline_note_passed(timeline, serial);
+        hri_note_done((hri_point){timeline->progress, serial}, NULL);
     }
     return serial;
-}
-
-void hri_timeline_note_passed(hri_timeline *timeline, uint64_t serial) {
-    hri_atomic_raise(&timeline->completed, serial);
 }
 
 /* The legacy stream has others' work too, which only a new fence can tell of. Even on an idle
@@ -131,7 +189,7 @@ static bool is_busy(hri_timeline *timeline) {
     if (!is_legacy && hri_timeline_has_passed(timeline, submitted)) return false;
     if (timeline->latest && hri_fence_sync(timeline->latest, 0) == HR_ERROR_TIMEOUT) return true;
     if (!is_legacy &&
-        (!timeline->native || (timeline->latest && timeline->latest->serial >= submitted)))
+        (!timeline->native || (timeline->latest && timeline->latest->point.serial >= submitted)))
         return false;
     const hr_status status = is_legacy ? renew_beside_legacy(timeline) : cover(timeline, submitted);
     if (status != HR_OK) return status == HR_ERROR_STATE;

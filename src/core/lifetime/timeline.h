@@ -8,6 +8,7 @@
 
 #include <headrace/stream.h>
 
+#include "base/alloc.h"
 #include "base/lock.h"
 #include "base/object.h"
 #include "base/os.h"
@@ -20,14 +21,16 @@ typedef struct hri_timeline {
     hri_object object;
     hr_device *device;
     _Atomic uint64_t submitted;
-    _Atomic uint64_t completed; /* known to be done; the truth may be further on */
+    hri_progress *progress;
     atomic_bool is_stamping;
     atomic_bool is_closed; /* nothing more will be submitted */
 
     hri_lock lock;
     void *native; /* the stream, if it is ours and alive; the timeline destroys it */
     hri_fence *latest;
-    hri_link link; /* among the device's */
+    HRI_VECTOR(hri_fence *) checkpoints; /* held, the oldest first */
+    hri_past *past;                      /* of its end */
+    hri_link link;                       /* among the device's */
     hri_retiree retiree;
 } hri_timeline;
 
@@ -51,9 +54,9 @@ hri_timeline *hri_default_timeline(hr_device *device);
  */
 hr_status hri_timeline_end(hri_timeline *timeline);
 
-/* Counts work that has just been queued, and stores its serial in each of `marks`. One short lock
+/* Counts work that has just been queued, and stores its serial in each of `stamps`. One short lock
  * around plain stores costs less than an atomic maximum for each. */
-static inline uint64_t hri_timeline_stamp(hri_timeline *timeline, _Atomic uint64_t *const *marks,
+static inline uint64_t hri_timeline_stamp(hri_timeline *timeline, _Atomic uint64_t *const *stamps,
                                           size_t count) {
     while (
         HRI_UNLIKELY(atomic_exchange_explicit(&timeline->is_stamping, true, memory_order_acquire)))
@@ -61,8 +64,9 @@ static inline uint64_t hri_timeline_stamp(hri_timeline *timeline, _Atomic uint64
     const uint64_t serial = atomic_load_explicit(&timeline->submitted, memory_order_relaxed) + 1;
     atomic_store_explicit(&timeline->submitted, serial, memory_order_release);
     for (size_t i = 0; i < count; i++)
-        atomic_store_explicit(marks[i], serial, memory_order_release);
-    atomic_store_explicit(&timeline->is_stamping, false, memory_order_release);
+        atomic_store_explicit(stamps[i], serial, memory_order_release);
+    /* A full barrier, so that the submitter then sees if another stream has looked at its uses. */
+    (void)atomic_exchange(&timeline->is_stamping, false);
     return serial;
 }
 
@@ -73,11 +77,22 @@ static inline uint64_t hri_timeline_advance(hri_timeline *timeline) {
 /* The same for a borrowed stream. If no event can be recorded, it waits for the work instead. */
 uint64_t hri_timeline_advance_borrowed(hri_timeline *timeline, void *native);
 
-static inline bool hri_timeline_has_passed(hri_timeline *timeline, uint64_t serial) {
-    return atomic_load_explicit(&timeline->completed, memory_order_acquire) >= serial;
+static inline bool hri_timeline_has_passed(const hri_timeline *timeline, uint64_t serial) {
+    return hri_point_is_done((hri_point){timeline->progress, serial});
 }
 
-void hri_timeline_note_passed(hri_timeline *timeline, uint64_t serial);
+/* Whether the timeline's next work comes after `point` with no further wait. */
+bool hri_timeline_follows(hri_timeline *timeline, hri_point point);
+
+/* The stream has just been made to wait for a fence, outside any capture. */
+void hri_timeline_learn(hri_timeline *timeline, const hri_fence *fence);
+
+/* Says which point a fence marks. Needs the timeline's lock, under which it was recorded. */
+void hri_timeline_label(hri_timeline *timeline, hri_fence *fence, uint64_t serial);
+
+/* Keeps a fence at the stream's end, so that a wait for the work so far does not cover later work
+ * too. The stream must not be capturing. */
+hr_status hri_timeline_checkpoint(hri_timeline *timeline);
 
 /* A reference to a fence that follows `serial`, or NULL if that is known to be done.
  * HR_ERROR_STATE while the stream is capturing, as an event would be captured too. */
@@ -85,11 +100,5 @@ hr_status hri_timeline_fence(hri_timeline *timeline, uint64_t serial, hri_fence 
 
 /* Whether all of our work on a GPU, and anyone's on its default stream, is over. Does not block. */
 bool hri_device_looks_idle(hr_device *device);
-
-static inline void hri_atomic_raise(_Atomic uint64_t *value, uint64_t floor) {
-    uint64_t seen = atomic_load_explicit(value, memory_order_relaxed);
-    while (seen < floor && !atomic_compare_exchange_weak(value, &seen, floor)) {
-    }
-}
 
 #endif

@@ -1,35 +1,13 @@
 #include "core/lifetime/usage.h"
 
-typedef struct cursor {
-    hri_use_block *block;
-    int index;
-} cursor;
-
-/* The next slot that is in use, or NULL. */
-static hri_use *next_use(cursor *at) {
-    if (at->index == HRI_USES_PER_BLOCK) *at = (cursor){at->block->next, 0};
-    hri_use *use = at->block ? &at->block->uses[at->index++] : NULL;
-    return use && use->timeline ? use : NULL;
-}
-
-#define FOR_EACH_USE(use, usage)                                      \
-    for (cursor at = {&(usage)->first, 0}; at.block; at.block = NULL) \
-        for (hri_use * use; ((use) = next_use(&at));) /* NOLINT(bugprone-macro-parentheses) */
-
 void hri_usage_init(hri_usage *usage) {
     usage->lock.rank = HRI_RANK_USAGE;
 }
 
-static void drop_shared(hri_usage *usage) {
-    while (usage->shared.count)
-        hri_release(usage->shared.items[--usage->shared.count]);
-}
-
 void hri_usage_destroy(hri_usage *usage) {
-    drop_shared(usage);
-    free((void *)usage->shared.items);
-    FOR_EACH_USE(use, usage) {
+    HRI_EACH_USE(use, usage) {
         hri_release(use->fence);
+        hri_release(use->parts);
         hri_release(use->timeline);
     }
     for (hri_use_block *next, *block = usage->first.next; block; block = next) {
@@ -46,7 +24,6 @@ static bool poll_use(hri_use *use) {
         return false;
     if (!use->fence) return true;
     const hr_status status = hri_fence_sync(use->fence, 0);
-    if (status == HR_OK) hri_timeline_note_passed(timeline, use->fence->serial);
     return status == HR_OK || status == HR_ERROR_DEVICE;
 }
 
@@ -57,7 +34,7 @@ static void seal(hri_use *use) {
 
 /* Takes the slot of a stream that is gone and done, so that slots do not pile up. */
 static hri_use *recycle(hri_usage *usage, hri_timeline *timeline) {
-    FOR_EACH_USE(use, usage) {
+    HRI_EACH_USE(use, usage) {
         hri_timeline *old = use->timeline;
         if (!old->is_closed) continue;
         seal(use);
@@ -65,7 +42,9 @@ static hri_use *recycle(hri_usage *usage, hri_timeline *timeline) {
         hri_release(use->fence);
         use->fence = NULL;
         if (!is_done) continue;
-        use->serial = 0;
+        use->serial = use->whole[0] = use->whole[1] = 0;
+        hri_release(use->parts);
+        use->parts = NULL;
         use->timeline = hri_retain(timeline);
         hri_release(old);
         return use;
@@ -73,7 +52,7 @@ static hri_use *recycle(hri_usage *usage, hri_timeline *timeline) {
     return NULL;
 }
 
-static hri_use *claim(hri_usage *usage, hri_timeline *timeline) {
+hri_use *hri_usage_claim(hri_usage *usage, hri_timeline *timeline) {
     hri_use *use = hri_usage_find(usage, timeline);
     if (!use) use = recycle(usage, timeline);
     if (use) return use;
@@ -100,51 +79,13 @@ HRI_HOT hri_use *hri_usage_search(hri_usage *usage, const hri_timeline *timeline
 
 hr_status hri_usage_add(hri_usage *usage, hri_timeline *timeline, hri_use **use) {
     hri_take(&usage->lock);
-    *use = claim(usage, timeline);
+    *use = hri_usage_claim(usage, timeline);
     hri_drop(&usage->lock);
     return *use ? HR_OK : HR_ERROR_OUT_OF_MEMORY;
 }
 
-static void destroy_shared(void *shared) {
-    hri_usage_destroy(&((hri_shared_usage *)shared)->usage);
-    free(shared);
-}
-
-hr_status hri_shared_usage_create(hri_shared_usage **shared) {
-    *shared = HRI_NEW(hri_shared_usage);
-    if (!*shared) return HR_ERROR_OUT_OF_MEMORY;
-    hri_object_init(*shared, destroy_shared);
-    hri_usage_init(&(*shared)->usage);
-    return HR_OK;
-}
-
-/* Entries never move, as a visit lets go of the lock between them. */
-static hr_status share_locked(hri_usage *usage, hri_shared_usage *shared, bool *is_new) {
-    hri_shared_usage **spare = NULL;
-    for (size_t i = usage->shared.count; i--;) {
-        if (usage->shared.items[i] == shared) return HR_OK;
-        if (usage->shared.items[i]->is_over) spare = &usage->shared.items[i];
-    }
-    if (!spare) {
-        HRI_TRY(HRI_PUSH(&usage->shared, NULL));
-        spare = &usage->shared.items[usage->shared.count - 1];
-    }
-    hri_release(*spare);
-    *spare = hri_retain(shared);
-    *is_new = true;
-    return HR_OK;
-}
-
-hr_status hri_usage_share(hri_usage *usage, hri_shared_usage *shared, bool *is_new) {
-    *is_new = false;
-    hri_take(&usage->lock);
-    const hr_status status = share_locked(usage, shared, is_new);
-    hri_drop(&usage->lock);
-    return status;
-}
-
 hr_status hri_usage_copy(hri_usage *usage, hri_usage *model) {
-    FOR_EACH_USE(use, model) {
+    HRI_EACH_USE(use, model) {
         hri_use *copy;
         if (hri_timeline_has_passed(use->timeline, use->serial)) continue;
         HRI_TRY(hri_usage_add(usage, use->timeline, &copy));
@@ -153,18 +94,10 @@ hr_status hri_usage_copy(hri_usage *usage, hri_usage *model) {
     return HR_OK;
 }
 
-static hri_shared_usage *retain_shared(hri_usage *usage, size_t index) {
-    hri_take(&usage->lock);
-    hri_shared_usage *shared =
-        index < usage->shared.count ? hri_retain(usage->shared.items[index]) : NULL;
-    hri_drop(&usage->lock);
-    return shared;
-}
-
 hr_status hri_usage_visit(hri_usage *usage, const hri_timeline *skipped,
                           hr_status (*visit)(hri_fence *fence, void *data), void *data) {
     HRI_TRY(hri_check_process());
-    FOR_EACH_USE(use, usage) {
+    HRI_EACH_USE(use, usage) {
         hri_fence *fence = NULL;
         hr_status status = HR_OK;
         hri_take(&usage->lock);
@@ -175,25 +108,17 @@ hr_status hri_usage_visit(hri_usage *usage, const hri_timeline *skipped,
         hri_release(fence);
         HRI_TRY(status);
     }
-    hri_shared_usage *shared;
-    for (size_t i = 0; (shared = retain_shared(usage, i)); i++) {
-        const hr_status status =
-            shared->is_over ? HR_OK : hri_usage_visit(&shared->usage, skipped, visit, data);
-        hri_release(shared);
-        HRI_TRY(status);
-    }
     return HR_OK;
 }
 
 void hri_usage_seal(hri_usage *usage) {
-    drop_shared(usage);
-    FOR_EACH_USE(use, usage) {
+    HRI_EACH_USE(use, usage) {
         seal(use);
     }
 }
 
 bool hri_usage_is_quiet(hri_usage *usage, const hri_timeline *skipped) {
-    FOR_EACH_USE(use, usage) {
+    HRI_EACH_USE(use, usage) {
         if (use->timeline != skipped && !hri_timeline_has_passed(use->timeline, use->serial))
             return false;
     }
@@ -203,7 +128,7 @@ bool hri_usage_is_quiet(hri_usage *usage, const hri_timeline *skipped) {
 bool hri_usage_poll(hri_usage *usage) {
     /* Every use gets its fence now, before more work is queued behind it. */
     bool is_done = true;
-    FOR_EACH_USE(use, usage) {
+    HRI_EACH_USE(use, usage) {
         is_done &= poll_use(use);
     }
     return is_done;

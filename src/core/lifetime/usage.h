@@ -10,6 +10,8 @@
 typedef struct hri_use {
     _Atomic(hri_timeline *) timeline; /* held; NULL in a free slot, and all after it */
     _Atomic uint64_t serial;
+    _Atomic uint64_t whole[2]; /* of an allocation: the last read, and write, of all of it */
+    struct hri_parts *parts;   /* and its other accesses; counted, or NULL */
     atomic_bool is_open_ended; /* the stream may go on using it unseen, until it is released */
     hri_fence *fence;          /* once it is released: what the reaper polls */
 } hri_use;
@@ -23,24 +25,30 @@ typedef struct hri_use_block {
 } hri_use_block;
 
 typedef struct hri_usage {
+    /* Of an allocation: a use whose stream has nothing to wait for, if one is known. */
+    _Atomic(hri_use *) sole;
     hri_use_block first;
     hri_lock lock; /* for adding a stream, and for reading one that is not the caller's */
-    HRI_VECTOR(struct hri_shared_usage *) shared; /* held, under the lock */
 } hri_usage;
-
-/* The launches of a graph, which stand for a use of each of its buffers. Counted. The graph holds
- * those buffers until its launches are done, so only a wait for a live buffer looks at this. */
-typedef struct hri_shared_usage {
-    hri_object object;
-    hri_usage usage;
-    atomic_bool is_over;
-} hri_shared_usage;
-
-hr_status hri_shared_usage_create(hri_shared_usage **shared);
-hr_status hri_usage_share(hri_usage *usage, hri_shared_usage *shared, bool *is_new);
 
 /* Gives a new usage the uses that another has now. No stream may be added to that meanwhile. */
 hr_status hri_usage_copy(hri_usage *usage, hri_usage *model);
+
+typedef struct hri_use_cursor {
+    hri_use_block *block;
+    int index;
+} hri_use_cursor;
+
+/* The next slot that is in use, or NULL. */
+static inline hri_use *hri_next_use(hri_use_cursor *at) {
+    if (at->index == HRI_USES_PER_BLOCK) *at = (hri_use_cursor){at->block->next, 0};
+    hri_use *use = at->block ? &at->block->uses[at->index++] : NULL;
+    return use && use->timeline ? use : NULL;
+}
+
+#define HRI_EACH_USE(use, usage)                                              \
+    for (hri_use_cursor at = {&(usage)->first, 0}; at.block; at.block = NULL) \
+        for (hri_use * use; ((use) = hri_next_use(&at));) /* NOLINT(bugprone-macro-parentheses) */
 
 /* `usage` must be zero. */
 void hri_usage_init(hri_usage *usage);
@@ -57,6 +65,9 @@ static inline hri_use *hri_usage_find(hri_usage *usage, const hri_timeline *time
 
 /* The slot of an open timeline, which it keeps for as long as it is open. */
 hr_status hri_usage_add(hri_usage *usage, hri_timeline *timeline, hri_use **use);
+
+/* The same under the usage's lock; NULL if memory runs out. */
+hri_use *hri_usage_claim(hri_usage *usage, hri_timeline *timeline);
 
 /* Calls `visit` with a fence for each stream, other than `skipped`, that may have a use pending. */
 hr_status hri_usage_visit(hri_usage *usage, const hri_timeline *skipped,

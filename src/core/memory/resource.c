@@ -231,6 +231,7 @@ hr_status hr_buffer_allocate(hr_stream *stream, size_t size, hr_resource *resour
     allocation->resource = hri_retain(resource);
     allocation->whole.size = size;
     const hr_status status = size ? fill_allocation(resource, allocation) : HR_OK;
+    if (status == HR_OK) hri_addresses_add(allocation);
     if (status == HR_OK)
         *buffer = &allocation->whole;
     else

@@ -110,8 +110,10 @@ static hr_status open_mapping(const hri_share *wanted, void *stream, void **obje
     allocation->reclaim = reclaim;
     hri_share_name found;
     HRI_TRY(copy_name(allocation, &found, false));
-    if (memcmp(&found, &wanted->name, sizeof found) == 0) return HR_OK;
-    return hri_fail(HR_ERROR_STATE, "the memory has been freed");
+    if (memcmp(&found, &wanted->name, sizeof found) != 0)
+        return hri_fail(HR_ERROR_STATE, "the memory has been freed");
+    hri_addresses_add(allocation);
+    return HR_OK;
 }
 
 hr_status hr_buffer_import_ipc(hr_stream *stream, const void *descriptor, size_t size,

@@ -71,6 +71,7 @@ void hr_event_release(hr_event *event) {
 }
 
 void *hr_event_native(const hr_event *event) {
+    ((hr_event *)event)->is_exposed = true;
     return event->native;
 }
 
@@ -106,6 +107,7 @@ static hr_status record_locked(hr_event *event, hr_stream *stream, uint64_t capt
     event->mark = *mark;
     *mark = previous;
     event->records++;
+    event->is_expected = false;
     event->is_before_mark = by_node != NULL;
     event->is_captured = capture != 0;
     event->capture = capture;
@@ -127,6 +129,7 @@ static hr_status record(hr_event *event, hr_stream *stream, const hri_moment *by
 void hri_event_expect_record(hr_event *event) {
     hri_take(&event->lock);
     event->records++;
+    event->is_expected = true;
     hri_drop(&event->lock);
 }
 
@@ -166,6 +169,15 @@ hr_status hr_event_elapsed(hr_event *start, hr_event *end, double *milliseconds)
     return HRI_CALL(start->device, event->elapsed, start->native, end->native, milliseconds);
 }
 
+/* `timeline` is NULL in a capture. */
+static hr_status wait_locked(hr_stream *stream, hri_timeline *timeline, hr_event *event) {
+    HRI_TRY(submit_event(stream, HR_NODE_WAIT, event->native));
+    if (timeline && event->mark.fence && !event->is_before_mark && !event->is_exposed &&
+        !event->is_expected)
+        hri_timeline_learn(timeline, event->mark.fence);
+    return HR_OK;
+}
+
 hr_status hr_stream_wait_event(hr_stream *stream, hr_event *event) {
     HRI_REQUIRE(stream);
     HRI_REQUIRE(event);
@@ -179,23 +191,41 @@ hr_status hr_stream_wait_event(hr_stream *stream, hr_event *event) {
                         "a stream that is capturing a graph can wait only for an event recorded in "
                         "the same capture; wait before it begins, or add a wait node");
     if (!capture && event->capture) HRI_TRY(hri_stream_cover(stream));
-    HRI_TRY(submit_event(stream, HR_NODE_WAIT, event->native));
+    hri_timeline *timeline = NULL;
+    if (!capture && !event->capture) HRI_TRY(hri_stream_timeline(stream, &timeline));
+    HRI_TRY(HRI_LOCKED(&event->lock, wait_locked(stream, timeline, event)));
     if (hri_checks()) hri_race_follow(stream, hri_event_moment(event));
     return HR_OK;
+}
+
+/* `timeline` is NULL in a capture. */
+static hr_status record_end(hr_stream *stream, hri_timeline *timeline, hri_fence *fence) {
+    if (!timeline) return submit_event(stream, HR_NODE_RECORD, fence->event);
+    hri_take(&timeline->lock);
+    const uint64_t serial = timeline->submitted;
+    const hr_status status = submit_event(stream, HR_NODE_RECORD, fence->event);
+    hri_timeline_label(timeline, fence, serial);
+    hri_drop(&timeline->lock);
+    return status;
 }
 
 hr_status hr_stream_wait_stream(hr_stream *stream, hr_stream *other) {
     HRI_REQUIRE(stream);
     HRI_REQUIRE(other);
     hri_fence *fence;
+    hri_timeline *timeline = NULL;
+    bool is_captured;
     if (hri_stream_is(stream, other->device, other->native)) return HR_OK;
-    HRI_TRY(hri_prepare_wait(stream, other));
+    HRI_TRY(hri_prepare_wait(stream, other, &is_captured));
+    if (!is_captured) HRI_TRY(hri_stream_timeline(other, &timeline));
     HRI_TRY(hri_fence_take(other->device, false, &fence));
-    hr_status status = submit_event(other, HR_NODE_RECORD, fence->event);
+    hr_status status = record_end(other, timeline, fence);
     if (status == HR_OK)
         status = hri_same_kind(stream->device, other->device)
                      ? submit_event(stream, HR_NODE_WAIT, fence->event)
                      : hri_fence_sync(fence, HR_FOREVER);
+    if (status == HR_OK && !is_captured && hri_stream_timeline(stream, &timeline) == HR_OK)
+        hri_timeline_learn(timeline, fence);
     hri_release(fence);
     if (hri_checks() && status == HR_OK) hri_race_wait(stream, other);
     return status;

@@ -11,6 +11,7 @@ struct hr_event {
     void *native;
     uint32_t flags;
     atomic_bool is_recorded;
+    atomic_bool is_exposed;  /* others have its handle, and may record it unseen */
     struct hri_share *share; /* if processes share it; it then has no mark */
 
     /* The next record moves the native event. So each record also makes a mark, which stays. */
@@ -18,6 +19,7 @@ struct hr_event {
     uint64_t records;
     hri_mark mark;
     bool is_before_mark;      /* a graph records it, and the mark follows the whole launch */
+    bool is_expected;         /* a graph that records it has been launched since the mark */
     bool is_captured;         /* and so has no mark */
     _Atomic uint64_t capture; /* which one */
 };

@@ -1,22 +1,34 @@
 /* Taking arrays from other libraries, and handing ours to them. */
 #include "core/order/order.h"
 
-hr_status hr_buffer_hand_over(hr_buffer *buffer, hr_stream *stream) {
-    HRI_REQUIRE(buffer);
-    HRI_REQUIRE(stream);
+/* The stream waits for the work that conflicts with `operand`. */
+static hr_status hand_over(const hri_operand *operand, hr_stream *stream, bool is_open_ended) {
+    hr_buffer *buffer = operand->buffer;
     hri_allocation *allocation = buffer->allocation;
-    hri_timeline *timeline;
-    hri_use *use;
     bool is_capturing;
     if (!allocation->resource && allocation->stream)
         HRI_TRY(hri_stream_follow(stream, allocation->stream));
     HRI_TRY(hr_stream_is_capturing(stream, &is_capturing));
     if (is_capturing) return hr_buffer_record_use(buffer, stream);
-    HRI_TRY(hri_stream_timeline(stream, &timeline));
-    HRI_TRY(hri_buffer_use(buffer, stream, timeline, &use));
-    if (stream->timeline) use->is_open_ended = true;
-    HRI_TRY(hri_buffer_hold_up(buffer, stream, stream));
+    HRI_TRY(hri_check_present(allocation));
+    HRI_TRY(hri_await_rivals(operand, stream));
+    if (is_open_ended) HRI_TRY(hri_allocation_outlast(allocation, stream));
     if (hri_checks()) hri_race_hand_over(buffer, stream);
+    return HR_OK;
+}
+
+hr_status hr_buffer_hand_over(hr_buffer *buffer, hr_stream *stream) {
+    HRI_REQUIRE(buffer);
+    HRI_REQUIRE(stream);
+    const hri_operand operand = hri_buffer_operand(buffer, true);
+    hri_note_exported(buffer);
+    return hand_over(&operand, stream, true);
+}
+
+static hr_status operand_of(const hr_tensor *tensor, bool is_written, hri_operand *operand) {
+    hr_extent extent;
+    HRI_TRY(hr_tensor_measure(tensor, &extent));
+    *operand = hri_tensor_operand(tensor, &extent, is_written);
     return HR_OK;
 }
 
@@ -68,7 +80,9 @@ hr_status hr_tensor_lend(hr_tensor *tensor, hr_stream *stream) {
         tensor->producer_stream = home->native;
     tensor->flags &= ~(uint32_t)HR_TENSOR_ORDERED;
     if (!stream) return HR_OK;
-    HRI_TRY(hr_buffer_hand_over(tensor->buffer, stream));
+    hri_operand operand;
+    HRI_TRY(operand_of(tensor, true, &operand));
+    HRI_TRY(hand_over(&operand, stream, true));
     return hr_tensor_borrow(tensor, stream);
 }
 
@@ -84,14 +98,25 @@ hr_status hr_tensor_hand_over(const hr_tensor *tensor, hr_stream *stream) {
                                      HR_FOREVER));
     }
     if (!tensor->buffer) return HR_OK;
-    return stream ? hr_buffer_hand_over(tensor->buffer, stream)
-                  : hr_buffer_sync(tensor->buffer, HR_FOREVER);
+    hri_operand operand;
+    HRI_TRY(operand_of(tensor, !(tensor->flags & HR_TENSOR_READ_ONLY), &operand));
+    hri_note_exported(tensor->buffer);
+    if (stream) return hand_over(&operand, stream, true);
+    const hri_allocation *allocation = tensor->buffer->allocation;
+    if (!allocation->resource && allocation->stream &&
+        allocation->place.memory != HR_MEMORY_PAGEABLE)
+        HRI_TRY(hr_stream_sync(allocation->stream, HR_FOREVER));
+    const hr_status status = hri_await_rivals(&operand, NULL);
+    if (hri_checks() && hri_has_ended(status)) hri_race_hand_over(tensor->buffer, NULL);
+    return status;
 }
 
 hr_status hr_stream_for_read(const hr_tensor *tensor, hr_stream **stream) {
     bool is_capturing = false;
+    hri_operand operand;
+    HRI_TRY(operand_of(tensor, false, &operand));
     HRI_TRY(hr_stream_for(HR_ARGS(tensor), stream));
-    hr_status status = tensor->buffer ? hr_buffer_hand_over(tensor->buffer, *stream) : HR_OK;
+    hr_status status = tensor->buffer ? hand_over(&operand, *stream, false) : HR_OK;
     if (status == HR_OK) status = hr_stream_is_capturing(*stream, &is_capturing);
     if (status == HR_OK && !is_capturing) status = hr_stream_sync(*stream, HR_FOREVER);
     if (status != HR_OK) hr_stream_release(*stream);

@@ -67,8 +67,8 @@ hr_status hri_mark_record(hr_stream *stream, bool may_sleep, hri_mark *mark) {
     const uint64_t serial = hri_timeline_advance(timeline);
     const hr_status status = (slot ? hri_fence_record_sleepable
                                    : hri_fence_record)(stream->device, stream->native, &fence);
+    if (fence) hri_timeline_label(timeline, fence, serial);
     hri_drop(&timeline->lock);
-    if (fence) fence->serial = serial;
     if (slot) fill_slot(own, slot, fence);
     HRI_TRY(status);
     *mark = (hri_mark){hri_retain(timeline), fence,

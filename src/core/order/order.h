@@ -26,6 +26,16 @@ static inline hr_status hri_send(const hri_route *route, hri_command *command) {
     return route->stream ? hri_submit(route->stream, command) : route->keep(route->data, command);
 }
 
+/* Makes a stream wait for all pending uses of an allocation, but for those on `skipped`, which may
+ * be NULL. */
+hr_status hri_buffer_hold_up(hr_buffer *buffer, hr_stream *stream, const hr_stream *skipped);
+
+/* Makes a stream that is not capturing, or with NULL the host, wait for the pending work that an
+ * operand conflicts with, however that was ordered. */
+hr_status hri_await_rivals(const hri_operand *operand, hr_stream *stream);
+
+hr_status hri_sync_unless_captured(hr_stream *stream);
+
 /* As hr_stream_for, with no reference. The stream may be one that lives in `room`. */
 hr_status hri_choose_stream(hr_args args, hr_stream *room, hr_stream **stream);
 
@@ -40,6 +50,6 @@ hr_status hri_stream_lead(hr_stream *stream, hr_stream *producer);
 
 /* For a wait that a user asks for: refuses one that a capture rules out, and readies `stream` to
  * join the capture of `other`. */
-hr_status hri_prepare_wait(hr_stream *stream, hr_stream *other);
+hr_status hri_prepare_wait(hr_stream *stream, hr_stream *other, bool *is_captured);
 
 #endif

@@ -3,6 +3,8 @@
 
 #include "base/alloc.h"
 #include "core/lifetime/reaper.h"
+#include "core/order/claims.h"
+#include "core/order/hidden.h"
 #include "core/order/order.h"
 #include "core/stream/captures.h"
 
@@ -84,37 +86,111 @@ static HRI_APART hr_status submit_captured(hr_stream *stream, hri_command *comma
     return hri_submit_internal(stream->device, stream->native, hri_operation_of(command));
 }
 
+static hr_status look_at(const hri_operand *operand, bool is_kernel, hri_needs *needs,
+                         hri_use **use) {
+    hri_allocation *allocation = operand->buffer->allocation;
+    const hri_touch touch = hri_touch_of(operand, is_kernel);
+    bool is_sole;
+    /* Cleared before the other uses are read, so that a stream which is stamping one sees that. */
+    allocation->usage.sole = NULL;
+    HRI_TRY(hri_claims_settle(allocation, &touch, NULL));
+    *use = hri_usage_claim(&allocation->usage, needs->waiter);
+    if (!*use) return HR_ERROR_OUT_OF_MEMORY;
+    HRI_TRY(hri_hazards_find(allocation, &touch, needs, &is_sole));
+    if (is_sole &&
+        (!allocation->ready || hri_timeline_follows(needs->waiter, allocation->ready->point)))
+        allocation->usage.sole = *use;
+    return HR_OK;
+}
+
+/* Finds the uses that `uses` lacks, and makes the stream wait for what the command conflicts with.
+ */
+static HRI_APART hr_status order(hr_stream *stream, hri_timeline *timeline,
+                                 const hri_command *command, hri_use **uses) {
+    hri_needs needs = {.waiter = timeline};
+    hr_status status = HR_OK;
+    for (size_t i = 0; i < command->operand_count && status == HR_OK; i++) {
+        const hri_operand *operand = &command->operands[i];
+        needs.may_spin |= operand->ordering == HRI_ORDER_VOLATILE;
+        if (!operand->buffer || uses[i]) continue;
+        hri_allocation *allocation = operand->buffer->allocation;
+        status = hri_check_present(allocation);
+        if (status == HR_OK)
+            status =
+                HRI_LOCKED(&allocation->usage.lock,
+                           look_at(operand, command->op.kind == HR_NODE_KERNEL, &needs, &uses[i]));
+    }
+    HRI_TRY(hri_needs_meet(&needs, stream, status));
+    /* The waits so far often cover the allocations too. */
+    for (size_t i = 0; i < command->operand_count; i++)
+        if (uses[i])
+            HRI_TRY(
+                hri_follow_fence(stream, timeline, command->operands[i].buffer->allocation->ready));
+    return HR_OK;
+}
+
+static HRI_APART void note(const hri_operand *operand, bool is_kernel, hri_use *use,
+                           uint64_t serial) {
+    hri_allocation *allocation = operand->buffer->allocation;
+    const hri_touch touch = hri_touch_of(operand, is_kernel);
+    hri_take(&allocation->usage.lock);
+    hri_hazards_note(allocation, use, &touch, serial);
+    (void)hri_claims_settle(allocation, &touch, NULL);
+    hri_drop(&allocation->usage.lock);
+}
+
 static HRI_ALWAYS_INLINE hr_status submit_live(hr_stream *stream, hri_command *command) {
     hri_timeline *timeline;
     HRI_TRY(hri_stream_timeline(stream, &timeline));
 
     /* All that can fail comes before the command is queued. */
-    _Atomic uint64_t **marks = (_Atomic uint64_t **)alloca(
-        ((size_t)command->operand_count + command->kept_count + 1) * sizeof *marks);
+    const hri_operand *operands = command->operands;
+    const size_t operand_count = command->operand_count;
+    hri_use **uses =
+        (hri_use **)alloca((3 * operand_count + command->kept_count + 1) * sizeof *uses);
+    _Atomic uint64_t **stamps = (_Atomic uint64_t **)(uses + operand_count);
     size_t count = 0;
-    hri_use *use;
     for (size_t i = 0; i < command->kept_count; i++) {
-        use = hri_usage_find(command->kept[i].usage, timeline);
+        hri_use *use = hri_usage_find(command->kept[i].usage, timeline);
         if (HRI_UNLIKELY(!use)) HRI_TRY(hri_usage_add(command->kept[i].usage, timeline, &use));
-        marks[count++] = &use->serial;
+        stamps[count++] = &use->serial;
     }
-    for (size_t i = 0; i < command->operand_count; i++) {
-        if (!command->operands[i].buffer) continue;
-        HRI_TRY(hri_buffer_use(command->operands[i].buffer, stream, timeline, &use));
-        marks[count++] = &use->serial;
+    bool needs_order = false;
+    for (size_t i = 0; i < operand_count; i++) {
+        needs_order |= operands[i].ordering == HRI_ORDER_VOLATILE;
+        uses[i] = NULL;
+        if (!operands[i].buffer) continue;
+        hri_allocation *allocation = operands[i].buffer->allocation;
+        hri_use *use = atomic_load_explicit(&allocation->usage.sole, memory_order_acquire);
+        if (HRI_UNLIKELY(!use || use->timeline != timeline)) {
+            needs_order = true;
+            continue;
+        }
+        uses[i] = use;
+        stamps[count++] = &use->serial;
+        if (HRI_LIKELY(hri_is_whole(&operands[i], allocation)))
+            stamps[count++] = &use->whole[operands[i].is_written];
     }
+    if (HRI_UNLIKELY(needs_order)) HRI_TRY(order(stream, timeline, command, uses));
 
     /* A graph's launch that fails may have been queued in part. */
     const hr_status status =
         hri_submit_internal(stream->device, stream->native, hri_operation_of(command));
     if (HRI_UNLIKELY(status != HR_OK) && command->op.kind != HRI_GRAPH_LAUNCH) return status;
-    if (HRI_LIKELY(stream->timeline)) {
-        hri_timeline_stamp(timeline, marks, count);
-        return status;
+    const uint64_t serial = HRI_LIKELY(stream->timeline)
+                                ? hri_timeline_stamp(timeline, stamps, count)
+                                : hri_timeline_advance_borrowed(timeline, stream->native);
+    for (size_t i = 0; !stream->timeline && i < count; i++)
+        hri_atomic_raise(stamps[i], serial);
+
+    /* The stamps suffice for a whole allocation that no other stream has looked at meanwhile. */
+    for (size_t i = 0; i < operand_count; i++) {
+        if (!uses[i]) continue;
+        const hri_allocation *allocation = operands[i].buffer->allocation;
+        if (HRI_UNLIKELY(needs_order || allocation->usage.sole != uses[i] ||
+                         !hri_is_whole(&operands[i], allocation)))
+            note(&operands[i], command->op.kind == HR_NODE_KERNEL, uses[i], serial);
     }
-    const uint64_t serial = hri_timeline_advance_borrowed(timeline, stream->native);
-    for (size_t i = 0; i < count; i++)
-        hri_atomic_raise(marks[i], serial);
     return status;
 }
 
@@ -129,13 +205,26 @@ static HRI_APART hr_status finish(hr_stream *stream) {
     return hri_error_raise(&error);
 }
 
+static HRI_APART hr_status submit_with_aliases(hr_stream *stream, hri_command command) {
+    hri_hidden hidden = {0};
+    command.has_aliases_added = true;
+    hr_status status = hri_hidden_add_aliases(&hidden, &command);
+    if (status == HR_OK) status = hri_submit(stream, &command);
+    hri_hidden_free(&hidden);
+    return status;
+}
+
 HRI_HOT hr_status hri_submit(hr_stream *stream, hri_command *command) {
     /* These use no memory, and in a capture the back end turns them into edges. */
     if (HRI_UNLIKELY(command->op.kind == HR_NODE_RECORD || command->op.kind == HR_NODE_WAIT))
         return hri_submit_internal(stream->device, stream->native, &command->op);
-    bool has_producers = false;
-    for (size_t i = 0; i < command->operand_count && !has_producers; i++)
-        has_producers = brings_producer(stream, command->operands, i);
+    bool has_producers = false, may_alias = false;
+    for (size_t i = 0; i < command->operand_count; i++) {
+        has_producers = has_producers || brings_producer(stream, command->operands, i);
+        may_alias |= hri_may_alias(&command->operands[i]);
+    }
+    if (HRI_UNLIKELY(may_alias && !command->has_aliases_added))
+        return submit_with_aliases(stream, *command);
     if (HRI_UNLIKELY(has_producers)) HRI_TRY(shake_hands(stream, command, hri_stream_follow));
 
     uint64_t capture = 0;
@@ -151,13 +240,16 @@ HRI_HOT hr_status hri_submit(hr_stream *stream, hri_command *command) {
 
     const hr_status status = has_producers ? shake_hands(stream, command, hri_stream_lead) : HR_OK;
     /* A producer that could not be made to wait must not run ahead either. */
-    if (HRI_UNLIKELY(!capture && (command->op.blocks || status != HR_OK))) return finish(stream);
+    if (HRI_UNLIKELY(!capture &&
+                     (command->op.blocks || command->has_bare_host_memory || status != HR_OK)))
+        return finish(stream);
     return status;
 }
 
 hr_status hr_buffer_record_use(hr_buffer *buffer, hr_stream *stream) {
     HRI_REQUIRE(buffer);
     HRI_REQUIRE(stream);
-    const hri_operand operand = {.buffer = buffer};
+    hri_operand operand = hri_buffer_operand(buffer, true);
+    operand.ordering = HRI_ORDER_UNSEEN;
     return hri_submit(stream, &(hri_command){.operands = &operand, .operand_count = 1});
 }

@@ -1,20 +1,29 @@
 /* The host waits for work. */
 #include "base/wait.h"
 #include "core/lifetime/reaper.h"
+#include "core/order/claims.h"
 #include "core/order/event.h"
 #include "core/order/order.h"
 #include "core/stream/captures.h"
+#include <stdlib.h>
 
 hr_status hr_stream_sync(hr_stream *stream, uint64_t timeout) {
     HRI_REQUIRE(stream);
     HRI_TRY(hri_stream_refuse_capture(stream, "waiting for a stream"));
-    const uint64_t serial = stream->timeline ? atomic_load(&stream->timeline->submitted) : 0;
+    hri_timeline *timeline = stream->timeline;
+    if (!timeline && timeout && hri_borrowed_timeline(stream, &timeline) != HR_OK) timeline = NULL;
+    const hri_point point = timeline
+                                ? (hri_point){hri_retain(timeline->progress), timeline->submitted}
+                                : (hri_point){0};
+    hri_past *past = timeline ? HRI_LOCKED(&timeline->lock, hri_retain(timeline->past)) : NULL;
     const hri_moment end = hri_checks() ? hri_race_now(stream) : (hri_moment){0};
-    HRI_TRY(
-        hri_race_end_sync(end, HRI_CALL(stream->device, stream->sync, stream->native, timeout)));
-    if (stream->timeline) hri_timeline_note_passed(stream->timeline, serial);
-    if (timeout == HR_FOREVER) hri_reaper_collect();
-    return HR_OK;
+    const hr_status status =
+        hri_race_end_sync(end, HRI_CALL(stream->device, stream->sync, stream->native, timeout));
+    if (status == HR_OK && point.of) hri_note_done(point, past);
+    hri_release(point.of);
+    hri_release(past);
+    if (status == HR_OK && timeout == HR_FOREVER) hri_reaper_collect();
+    return status;
 }
 
 hr_status hr_event_sync(hr_event *event, uint64_t timeout) {
@@ -26,6 +35,10 @@ hr_status hr_event_sync(hr_event *event, uint64_t timeout) {
     const hri_moment end = hri_checks() ? hri_event_moment(event) : (hri_moment){0};
     HRI_TRY(hri_race_end_sync(
         end, HRI_CALL(event->device, event->sync, event->native, timeout, may_spin)));
+    /* Asking the mark tells the timelines what is done. */
+    hri_fence *fence = HRI_LOCKED(&event->lock, hri_retain(event->mark.fence));
+    if (fence && !hri_point_is_done(fence->point)) (void)hri_fence_sync(fence, 0);
+    hri_release(fence);
     if (timeout == HR_FOREVER) hri_reaper_collect();
     return HR_OK;
 }
@@ -42,6 +55,7 @@ hr_status hr_buffer_sync(hr_buffer *buffer, uint64_t timeout) {
     if (!allocation->resource && allocation->stream &&
         allocation->place.memory != HR_MEMORY_PAGEABLE)
         HRI_TRY(hr_stream_sync(allocation->stream, hri_wait_remaining(&wait)));
+    HRI_TRY(hri_claims_settle_all(allocation));
     const hr_status status = hri_usage_visit(&allocation->usage, NULL, sync_fence, &wait);
     if (hri_checks() && hri_has_ended(status)) hri_race_hand_over(buffer, NULL);
     return status;
@@ -51,7 +65,19 @@ hr_status hr_device_sync(hr_device *device, uint64_t timeout) {
     HRI_REQUIRE(device);
     HRI_TRY(hri_refuse_open_captures(device));
     const uint64_t tick = hri_race_tick();
+    HRI_VECTOR(hri_point) ends = {0};
+    hri_take(&device->timeline_lock);
+    HRI_EACH(hri_timeline, each, &device->timelines, link) {
+        const hri_point end = {each->progress, each->submitted};
+        if (!hri_point_is_done(end) && HRI_PUSH(&ends, end) == HR_OK) hri_retain(end.of);
+    }
+    hri_drop(&device->timeline_lock);
     const hr_status status = HRI_CALL(device, device->sync, timeout);
+    for (size_t i = 0; i < ends.count; i++) {
+        if (status == HR_OK) hri_note_done(ends.items[i], NULL);
+        hri_release(ends.items[i].of);
+    }
+    free(ends.items);
     if (hri_checks() && hri_has_ended(status)) hri_race_reach_device(device, tick);
     HRI_TRY(hri_wait_result(status));
     if (timeout == HR_FOREVER) hri_reaper_collect();
@@ -85,4 +111,10 @@ hr_status hr_device_set_limit(hr_device *device, hr_limit limit, size_t bytes) {
     return status == HR_OK
                ? HR_OK
                : hri_fail_within(status, "setting %s to %zu bytes", limit_names[limit], bytes);
+}
+
+hr_status hri_sync_unless_captured(hr_stream *stream) {
+    bool is_capturing = false;
+    HRI_TRY(hr_stream_is_capturing(stream, &is_capturing));
+    return is_capturing ? HR_OK : hr_stream_sync(stream, HR_FOREVER);
 }

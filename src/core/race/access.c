@@ -30,6 +30,7 @@ static const hr_tensor *layout_of(const hri_footprint *footprint, hr_tensor *roo
 }
 
 static bool overlaps(const hri_footprint *a, const hri_footprint *b) {
+    if (!a->rank && !b->rank) return true; /* the ranges meet */
     hr_tensor rooms[2];
     return hri_tensors_overlap(
         layout_of(a, &rooms[0]), &(hr_extent){.begin = a->begin, .end = a->end},
@@ -120,20 +121,76 @@ hri_access *hri_access_note(hri_access **tree, const hri_footprint *footprint, c
     return added;
 }
 
+static void summarise_down_to(hri_access *root, const hri_access *changed) {
+    if (root != changed)
+        summarise_down_to(root->children[compare(&changed->footprint, changed->owner, root) > 0],
+                          changed);
+    summarise(root);
+}
+
+void hri_access_lower(hri_access *access) {
+    access->tick = 0;
+    summarise_down_to(*access->tree, access);
+}
+
 void hri_access_remove(hri_access *access) {
     *access->tree = without(*access->tree, access);
     free(access);
 }
 
-const hri_access *hri_access_find(const hri_access *tree, const hri_search *search) {
+static bool matches(const hri_access *access, const hri_search *search) {
     const hri_footprint *footprint = search->footprint;
-    for (; tree && tree->newest > search->tick && tree->reach > footprint->begin;
-         tree = tree->children[1]) {
+    if (access->tick <= search->tick || access->footprint.end <= footprint->begin ||
+        access->footprint.begin >= footprint->end)
+        return false;
+    if (search->asks_first)
+        return search->is_wanted(access, search) && overlaps(&access->footprint, footprint);
+    return overlaps(&access->footprint, footprint) && search->is_wanted(access, search);
+}
+
+static bool may_hold_match(const hri_access *tree, const hri_search *search) {
+    return tree && tree->newest > search->tick && tree->reach > search->footprint->begin;
+}
+
+const hri_access *hri_access_find(const hri_access *tree, const hri_search *search) {
+    for (; may_hold_match(tree, search); tree = tree->children[1]) {
         const hri_access *found = hri_access_find(tree->children[0], search);
-        if (found || tree->footprint.begin >= footprint->end) return found;
-        if (tree->tick > search->tick && tree->footprint.end > footprint->begin &&
-            overlaps(&tree->footprint, footprint) && search->is_wanted(tree, search))
-            return tree;
+        if (found || tree->footprint.begin >= search->footprint->end) return found;
+        if (matches(tree, search)) return tree;
     }
     return NULL;
+}
+
+/* The side with the later accesses goes first, as a match there rules the other out. */
+void hri_access_find_newest(const hri_access *tree, hri_search *search) {
+    if (!may_hold_match(tree, search)) return;
+    const hri_access *low = tree->children[0];
+    const hri_access *high =
+        tree->footprint.begin < search->footprint->end ? tree->children[1] : NULL;
+    const bool is_high_later = high && (!low || high->newest > low->newest);
+    hri_access_find_newest(is_high_later ? high : low, search);
+    if (matches(tree, search)) search->tick = tree->tick;
+    hri_access_find_newest(is_high_later ? low : high, search);
+}
+
+static bool holds_start(const hri_access *mark, const hri_search *search) {
+    return mark->footprint.begin <= search->footprint->begin;
+}
+
+bool hri_meet_outside(const hri_access *marks, const hri_footprint *a, const hri_footprint *b) {
+    hri_footprint rest = {.begin = a->begin > b->begin ? a->begin : b->begin,
+                          .end = a->end < b->end ? a->end : b->end};
+    while (rest.begin < rest.end) {
+        const hri_access *mark = hri_access_find(marks, &(hri_search){&rest, 0, holds_start, true});
+        if (!mark) return true;
+        rest.begin = mark->footprint.end;
+    }
+    return false;
+}
+
+void hri_access_clear(hri_access *tree) {
+    if (!tree) return;
+    hri_access_clear(tree->children[0]);
+    hri_access_clear(tree->children[1]);
+    free(tree);
 }

@@ -52,6 +52,7 @@ typedef struct hri_access {
     const void *owner;
     struct hri_access **tree;
     hri_link by_age, by_owner; /* for its keeper; zero in a new access */
+    size_t holders;            /* likewise */
     hri_accessor accessor;
     int64_t axes[];
 } hri_access;
@@ -59,6 +60,9 @@ typedef struct hri_access {
 /* Finds or adds the access, and moves it on to `tick`, never back. NULL if memory runs out. */
 hri_access *hri_access_note(hri_access **tree, const hri_footprint *footprint, const void *owner,
                             uint64_t tick);
+
+/* Sets its tick back to 0. */
+void hri_access_lower(hri_access *access);
 
 /* Takes it out of its tree, and frees it. */
 void hri_access_remove(hri_access *access);
@@ -68,9 +72,19 @@ typedef struct hri_search {
     const hri_footprint *footprint;
     uint64_t tick;
     bool (*is_wanted)(const hri_access *access, const struct hri_search *search);
+    bool asks_first; /* `is_wanted` costs less than comparing two layouts */
 } hri_search;
 
 const hri_access *hri_access_find(const hri_access *tree, const hri_search *search);
+
+/* Raises the search's tick to that of the latest access which it can find. */
+void hri_access_find_newest(const hri_access *tree, hri_search *search);
+
+/* Whether two ranges share a byte that no access of `marks` has. */
+bool hri_meet_outside(const hri_access *marks, const hri_footprint *a, const hri_footprint *b);
+
+/* Frees a whole tree. */
+void hri_access_clear(hri_access *tree);
 
 /* Searches what has been read and what has been written for a rival of an operand, and reports it.
  */

@@ -54,9 +54,7 @@ static hri_access *note_access(hri_access **tree, const hri_operand *operand, hi
     return access;
 }
 
-hr_status hr_check_allow_races(hr_buffer *buffer) {
-    HRI_REQUIRE(buffer);
-    HRI_TRY(hri_check_process());
+hr_status hri_race_allow(hr_buffer *buffer) {
     const uintptr_t begin = (uintptr_t)buffer->address;
     const hri_operand bytes = {.begin = begin, .end = begin + buffer->size};
     hri_tracks_lock();
@@ -66,24 +64,13 @@ hr_status hr_check_allow_races(hr_buffer *buffer) {
     return is_noted ? HR_OK : HR_ERROR_OUT_OF_MEMORY;
 }
 
-static bool holds_start(const hri_access *mark, const hri_search *search) {
-    return mark->footprint.begin <= search->footprint->begin;
-}
-
 bool hri_is_unintended(const hri_access *earlier, const hri_search *search) {
-    hri_footprint rest = {.begin = earlier->footprint.begin, .end = earlier->footprint.end};
-    if (rest.begin < search->footprint->begin) rest.begin = search->footprint->begin;
-    if (rest.end > search->footprint->end) rest.end = search->footprint->end;
-    while (rest.begin < rest.end) {
-        const hri_access *mark = hri_access_find(shared, &(hri_search){&rest, 0, holds_start});
-        if (!mark) return true;
-        rest.begin = mark->footprint.end;
-    }
-    return false;
+    return hri_meet_outside(shared, &earlier->footprint, search->footprint);
 }
 
 static bool touches(const hri_act *act, const hri_operand *operand) {
-    return operand->begin != operand->end && act->command->op.kind != HRI_PREFETCH;
+    return operand->begin != operand->end && operand->ordering != HRI_ORDER_UNSEEN &&
+           operand->parameter != HRI_HIDDEN && act->command->op.kind != HRI_PREFETCH;
 }
 
 static hr_status check(const hri_track *other, uint64_t tick, const hr_stream *stream,
@@ -92,7 +79,8 @@ static hr_status check(const hri_track *other, uint64_t tick, const hr_stream *s
         const hri_operand *operand = &act->command->operands[i];
         if (!touches(act, operand)) continue;
         const hri_footprint footprint = hri_footprint_of(operand);
-        HRI_TRY(hri_check_trees(other->trees, &(hri_search){&footprint, tick, hri_is_unintended},
+        HRI_TRY(hri_check_trees(other->trees,
+                                &(hri_search){&footprint, tick, hri_is_unintended, false},
                                 stream->native, act, operand));
     }
     return HR_OK;
@@ -141,6 +129,42 @@ static bool has_foreign_producer(const hr_tensor *tensor) {
            !(tensor->buffer && tensor->buffer->allocation->resource);
 }
 
+typedef struct own_search {
+    hri_search search;
+    const history *past;
+} own_search;
+
+static bool is_own(const hri_access *access, const hri_search *search) {
+    return access->owner == ((const own_search *)search)->past && hri_is_unintended(access, search);
+}
+
+static bool is_ordered_behind(const hri_track *other, uint64_t tick, const hri_command *command) {
+    for (size_t i = 0; i < command->operand_count; i++) {
+        const hri_operand *operand = &command->operands[i];
+        if (!operand->buffer || operand->ordering >= HRI_ORDER_BY_USER) continue;
+        const hri_footprint footprint = hri_footprint_of(operand);
+        const own_search wanted = {{&footprint, tick, is_own, true},
+                                   operand->buffer->allocation->history};
+        if (hri_access_find(other->trees[true], &wanted.search) ||
+            (operand->is_written && hri_access_find(other->trees[false], &wanted.search)))
+            return true;
+    }
+    return false;
+}
+
+/* Makes the waits that the library makes for these acts, or would if the work were not done. */
+static void follow_rivals(hri_track *track, const hri_act *acts, size_t count) {
+    for (uint32_t index = 1; index < hri_tracks.count; index++) {
+        const hri_track *other = &hri_tracks.items[index];
+        for (size_t i = 0; i < count; i++) {
+            const uint64_t tick = hri_ordered_tick(track->end, index);
+            if (tick >= other->end.tick) break;
+            if (is_ordered_behind(other, tick, acts[i].command))
+                hri_track_follow(track, other->end);
+        }
+    }
+}
+
 /* `waits` are what all acts follow besides the track, and what those behind a wait follow too. */
 static hr_status check_all(const hri_track *track, const hr_stream *stream, const hri_act *acts,
                            size_t count, const hri_moment waits[2]) {
@@ -184,6 +208,7 @@ hr_status hri_race_admit(hr_stream *stream, const hri_command *command) {
     }
     hri_track *track = hri_tracks_enter(stream);
     if (shakes_hands) hri_track_follow_outside(track);
+    follow_rivals(track, &act, 1);
     hr_status status = check_all(track, stream, &act, 1, (hri_moment[2]){0});
     if (status == HR_OK) status = note_all(track, stream, &act, 1, !shakes_hands);
     hri_tracks_leave();
@@ -193,6 +218,7 @@ hr_status hri_race_admit(hr_stream *stream, const hri_command *command) {
 hr_status hri_admit_acts(hr_stream *stream, const hri_act *acts, size_t count, hri_moment awaited,
                          hri_moment *last) {
     hri_track *track = hri_tracks_enter(stream);
+    follow_rivals(track, acts, count);
     hr_status status = check_all(track, stream, acts, count, (hri_moment[]){*last, awaited});
     if (status == HR_OK) {
         hri_track_follow(track, *last);

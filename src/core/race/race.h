@@ -57,6 +57,9 @@ void hri_race_give_up(hr_stream *stream);
 /* Checks a command for a stream that is not capturing, and notes it. */
 hr_status hri_race_admit(hr_stream *stream, const hri_command *command);
 
+/* Races on these bytes are intended. Also with the check off. */
+hr_status hri_race_allow(hr_buffer *buffer);
+
 /* A stream, or the host if that is NULL, waits for all work on a buffer. */
 void hri_race_hand_over(hr_buffer *buffer, hr_stream *stream);
 

@@ -6,12 +6,25 @@
 #include "core/tensor/tensor.h"
 #include <stddef.h>
 
+/* How an operand is ordered with other streams' work on its bytes. Later work waits for any. */
+typedef enum hri_ordering {
+    HRI_ORDER_ALWAYS,
+    HRI_ORDER_VOLATILE, /* it does not wait for another that is volatile */
+    HRI_ORDER_BY_USER,  /* it does not wait, and the race check watches */
+    HRI_ORDER_UNSEEN    /* the work has been queued already */
+} hri_ordering;
+
+/* The `parameter` of an operand that no argument declares. */
+#define HRI_HIDDEN UINT32_MAX
+
 /* Memory that a command reads or writes. It starts as an hri_range does. */
 typedef struct hri_operand {
     uintptr_t begin, end;
     uint32_t parameter;
     bool is_read_only;
     bool is_written;
+    uint8_t ordering;
+    bool has_gaps;           /* its tensor may leave out bytes of the range */
     const hr_tensor *tensor; /* the layout within the range, and its producer; or NULL */
     hr_buffer *buffer;       /* kept alive until the command is done; or NULL */
 } hri_operand;
@@ -25,6 +38,9 @@ static inline hri_operand hri_tensor_operand(const hr_tensor *tensor, const hr_e
                          .tensor = tensor,
                          .buffer = tensor->buffer,
                          .is_written = is_written,
+                         .ordering = tensor->flags & HR_TENSOR_ORDERED ? HRI_ORDER_BY_USER
+                                                                       : HRI_ORDER_ALWAYS,
+                         .has_gaps = !extent->is_contiguous,
                          .is_read_only = tensor->flags & HR_TENSOR_READ_ONLY};
 }
 
@@ -44,6 +60,10 @@ typedef struct hri_command {
     const hri_operand *operands;
     const hri_kept *kept;
     uint32_t operand_count, kept_count;
+    bool has_aliases_added;
+    bool has_bare_host_memory;     /* so the call waits for it, unless it is captured */
+    bool may_hide_addresses;       /* of a kernel: among its parameters */
+    uint32_t hidden_count;         /* the last so many operands are HRI_HIDDEN */
     hr_kernel *source;             /* of a kernel: what the user launched */
     struct hri_function *function; /* and its signature on this device */
 } hri_command;
@@ -51,7 +71,7 @@ typedef struct hri_command {
 /* The operation, ready for a back end. */
 static inline const hri_operation *hri_operation_of(hri_command *command) {
     command->op.ranges = command->operands;
-    command->op.range_count = command->operand_count;
+    command->op.range_count = command->operand_count - command->hidden_count;
     command->op.range_size = sizeof(hri_operand);
     return &command->op;
 }

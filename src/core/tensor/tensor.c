@@ -7,8 +7,6 @@
 
 #include "base/dtype.h"
 
-enum { KNOWN_FLAGS = HR_TENSOR_READ_ONLY | HR_TENSOR_PADDED | HR_TENSOR_ORDERED };
-
 hri_tuple_text hri_name_tuple(const int64_t *values, int count) {
     enum { LONGEST_ITEM = 32 };
     hri_tuple_text tuple = {"("};
@@ -99,7 +97,8 @@ HRI_HOT hr_status hr_tensor_measure(const hr_tensor *tensor, hr_extent *extent) 
     HRI_TRY(check_rank(tensor->rank));
     HRI_TRY(hri_dtype_check(tensor->dtype));
     if (HRI_UNLIKELY(
-            (unsigned)tensor->memory > HR_MEMORY_DEVICE || (tensor->flags & ~KNOWN_FLAGS) ||
+            (unsigned)tensor->memory > HR_MEMORY_DEVICE ||
+            (tensor->flags & ~(uint32_t)HRI_KNOWN_FLAGS) ||
             (!tensor->device && (tensor->memory == HR_MEMORY_DEVICE || tensor->producer_stream))))
         return hri_fail(HR_ERROR_INVALID,
                         "the tensor's memory kind or flags are unknown, or it has "

@@ -13,6 +13,19 @@ struct hr_buffer {
     struct hri_allocation *allocation; /* held by a slice */
 };
 
+enum {
+    HRI_KNOWN_FLAGS = HR_TENSOR_READ_ONLY | HR_TENSOR_PADDED | HR_TENSOR_ORDERED | HR_TENSOR_BARE |
+    HR_TENSOR_LIBRARY(HR_MAX_LIBRARIES - 1)
+};
+
+/* Whether a call must wait for its work on a tensor that is not pageable. */
+static inline bool hri_is_bare(const hr_tensor *tensor, hr_memory_kind memory) {
+    if (tensor->flags & HR_TENSOR_ORDERED || memory == HR_MEMORY_DEVICE ||
+        memory == HR_MEMORY_PAGEABLE)
+        return false;
+    return tensor->flags & HR_TENSOR_BARE || (memory == HR_MEMORY_PINNED && !tensor->buffer);
+}
+
 /* The bits from one element to the next. */
 static inline int64_t hri_element_bits(const hr_tensor *tensor) {
     const int64_t bits = (int64_t)tensor->dtype.bits * tensor->dtype.lanes;
@@ -25,7 +38,7 @@ static HRI_ALWAYS_INLINE bool hri_measure_dense(const hr_tensor *tensor, hr_exte
     int64_t count = 1, bits;
     if (HRI_UNLIKELY((unsigned)tensor->rank > HR_MAX_RANK || !tensor->data ||
                      tensor->dtype.bits % 8 ||
-                     (tensor->flags & ~(uint32_t)(HR_TENSOR_READ_ONLY | HR_TENSOR_ORDERED))))
+                     (tensor->flags & ~(uint32_t)(HRI_KNOWN_FLAGS & ~HR_TENSOR_PADDED))))
         return false;
     for (int axis = tensor->rank; axis--;) {
         const int64_t length = tensor->shape[axis];

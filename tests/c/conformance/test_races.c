@@ -41,6 +41,17 @@ static set *end_of(program *self, uint32_t index) {
     return &ends[index];
 }
 
+/* The buffer's bytes, for the test to order. */
+static const hr_tensor *unordered(hr_buffer *buffer, hr_dtype dtype, hr_tensor *tensor) {
+    const int64_t count = (int64_t)hr_buffer_size(buffer) * 8 / dtype.bits;
+    OK(hr_tensor_from_buffer(tensor, buffer, dtype, 1, &count, NULL));
+    tensor->flags |= HR_TENSOR_ORDERED;
+    return tensor;
+}
+
+#define BYTES(buffer) unordered(buffer, HR_DTYPE(HR_UINT, 8), &(hr_tensor){0})
+#define FLOATS(buffer) unordered(buffer, HR_DTYPE(HR_FLOAT, 32), &(hr_tensor){0})
+
 static set pick_slice(program *self, uint32_t buffer, hr_tensor *tensor) {
     OK(hr_tensor_from_buffer(tensor, self->buffers[buffer], HR_DTYPE(HR_UINT, 8), 2,
                              (int64_t[]){8, 8}, NULL));
@@ -52,6 +63,7 @@ static set pick_slice(program *self, uint32_t buffer, hr_tensor *tensor) {
         else
             OK(hr_tensor_slice(tensor, axis, 7 - start, count, -step));
     }
+    tensor->flags |= HR_TENSOR_ORDERED;
     const ptrdiff_t first = (char *)tensor->data - (char *)hr_buffer_native(self->buffers[buffer]);
     set bytes = 0;
     for (int64_t row = 0; row < tensor->shape[0]; row++)
@@ -186,8 +198,8 @@ static void fill_or_copy(program *self, uint32_t index, uint32_t buffer) {
     }
     hr_stream *chosen = self->streams[index];
     judge(self, index, bytes,
-          is_copy ? hr_buffer_copy(chosen, parts[0], parts[1])
-                  : hr_buffer_fill(chosen, parts[0], "", 1));
+          is_copy ? hr_tensor_copy(chosen, BYTES(parts[0]), BYTES(parts[1]))
+                  : hr_tensor_fill(chosen, BYTES(parts[0]), HR_ARG(0)));
     hr_buffer_release(parts[0]);
     hr_buffer_release(parts[1]);
 }
@@ -370,7 +382,7 @@ static void random_graphs_get_the_oracles_verdicts(void **state) {
 static hr_status fill_part(hr_stream *on, hr_buffer *buffer, size_t offset, size_t size) {
     hr_buffer *part;
     OK(hr_buffer_slice(buffer, offset, size, &part));
-    const hr_status status = hr_buffer_fill(on, part, "", 1);
+    const hr_status status = hr_tensor_fill(on, BYTES(part), HR_ARG(0));
     hr_buffer_release(part);
     return status;
 }
@@ -390,7 +402,7 @@ static void a_race_is_described_and_not_queued(void **state) {
              hr_stream_native(stream), hr_stream_native(other), hr_stream_native(other),
              hr_stream_native(stream));
     REFUSED(HR_ERROR_RACE, "bytes 0 to 32 of the buffer",
-            hr_launch(other, fill, HR_LAUNCH(.threads = HR_DIM(8)), HR_ARGS(y, 2, 8)));
+            hr_launch(other, fill, HR_LAUNCH(.threads = HR_DIM(8)), HR_ARGS(FLOATS(y), 2, 8)));
     assert_non_null(strstr(hr_error_message(), expected));
     hr_check_set_origin(NULL, 0);
     OK(hr_stream_sync(other, HR_FOREVER));
@@ -467,7 +479,7 @@ static void a_threads_default_stream_is_a_blocking_stream(void **state) {
 }
 
 /* A race is still found among the latest, and what was given up for room causes no false alarm. */
-static void more_busy_streams_than_lanes_are_checked(void **state) {
+static void more_busy_streams_than_tracks_are_checked(void **state) {
     (void)state;
     enum { MANY = 1100 };
     hr_buffer *y = make_floats(2, 0);
@@ -495,7 +507,7 @@ int main(void) {
         TEST(an_event_that_a_graph_records_twice_covers_the_later),
         TEST(only_the_marked_bytes_may_race),
         TEST(a_threads_default_stream_is_a_blocking_stream),
-        TEST(more_busy_streams_than_lanes_are_checked),
+        TEST(more_busy_streams_than_tracks_are_checked),
     };
     return RUN_ON_EACH_DEVICE(tests);
 }
