@@ -2,6 +2,7 @@
 #ifndef HEADRACE_COMPLETION_H
 #define HEADRACE_COMPLETION_H
 
+#include <headrace/buffer.h>
 #include <headrace/types.h>
 
 HR_BEGIN_DECLS
@@ -66,6 +67,23 @@ HR_API hr_status hr_stream_sync_any(hr_stream *const *streams, size_t count, uin
  * graph is gone. */
 HR_API hr_status hr_launch_host(hr_stream *stream, void (*function)(void *data), void *data,
                                 const hr_owner *owner);
+
+/* A host function's failure. Headrace only tracks which work depends on it; the caller keeps the
+ * error itself, and releases the failure once that has been reported. */
+typedef struct hr_failure hr_failure;
+
+/* Call it inside a host function that has failed. It gives NULL the second time, and in a graph
+ * that another library launched. */
+HR_API hr_failure *hr_host_function_fail(void);
+HR_API void hr_failure_release(hr_failure *failure);
+
+/* The native stream that the function, or its graph, was queued on. */
+HR_API void *hr_failure_stream(const hr_failure *failure);
+
+/* Whether a stream's work, or a write to a buffer, comes after the function in the order of work.
+ */
+HR_API bool hr_failure_reaches_stream(const hr_failure *failure, hr_stream *stream);
+HR_API bool hr_failure_reaches_buffer(const hr_failure *failure, hr_buffer *buffer);
 
 HR_END_DECLS
 

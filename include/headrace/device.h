@@ -37,6 +37,13 @@ HR_API const char *hr_device_pci_bus_id(const hr_device *device);
 /* The primary CUcontext, which this call creates if need be. NULL for the CPU device. */
 HR_API hr_status hr_device_native(hr_device *device, void **context);
 
+/* Blocks until all work that Headrace has queued is done, and prints any fault that no sync has
+ * reported. exit() calls it, so only a process that ends in another way needs to. After 2 s it says
+ * what it waits for. After HEADRACE_EXIT_TIMEOUT seconds, 60 by default, or a quarter of one
+ * `is_in_haste`, or at an interrupt, it says what is dropped and fails; exit() then gives a
+ * failure. */
+HR_API hr_status hr_finish(bool is_in_haste);
+
 /* A property by its name, which is CU_DEVICE_ATTRIBUTE_*'s in lower case: "warp_size". */
 HR_API hr_status hr_device_get_property(hr_device *device, const char *name, int *value);
 

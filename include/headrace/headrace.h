@@ -15,6 +15,7 @@
 #include <headrace/kernel.h>
 #include <headrace/launch.h>
 #include <headrace/module.h>
+#include <headrace/owners.h>
 #include <headrace/resource.h>
 #include <headrace/stream.h>
 #include <headrace/tensor.h>

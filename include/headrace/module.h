@@ -49,9 +49,9 @@ HR_API bool hr_module_is_from_cache(const hr_module *module);
 HR_API hr_status hr_module_get_code(hr_module *module, const void **code, size_t *size);
 
 /* The module as bytes, for another process or for later, which every later release loads. They hold
- * its source, its own headers, options, signatures and the code built so far, but not the values of
- * its variables. A device that cannot run that code compiles the source again. The bytes belong to
- * the module. */
+ * its source, its own headers, options, signatures, the code built so far, and the values of
+ * the variables that hr_module_get_global has given, for whose pending work it blocks. A device
+ * that cannot run that code compiles the source again. The bytes belong to the module. */
 HR_API hr_status hr_module_save(hr_module *module, const void **bytes, size_t *size);
 
 /* Names symbol `index`, as it is written and as the loader knows it. False past the last. */

@@ -2,6 +2,13 @@
 #include "classes/classes.h"
 #include <headrace/python.h>
 
+static PyObject *finish(PyObject *module, PyObject *is_in_haste) {
+    (void)module;
+    const int result = HRPY_CALL(hr_finish(is_in_haste == Py_True));
+    PyErr_Clear();
+    return PyBool_FromLong(result == 0);
+}
+
 static PyObject *shut_down(PyObject *module, PyObject *unused) {
     (void)module, (void)unused;
     hrpy_shut_down();
@@ -55,6 +62,7 @@ static int add_c_api(PyObject *module) {
 static PyMethodDef functions[] = {
     {"diagnose", diagnose, METH_NOARGS, "What is installed, and whether kernels can be compiled."},
     {"dtype_from_name", dtype_from_name, METH_O, "The code, bits and lanes of a dtype, or None."},
+    {"finish", finish, METH_O, "Wait for all queued work, and tell whether none was dropped."},
     {"shut_down", shut_down, METH_NOARGS, "Called at exit, while the interpreter is still whole."},
     {0},
 };
@@ -87,8 +95,9 @@ static int fill(PyObject *module) {
 #undef X
     };
     PyMethodDef *const tables[] = {
-        hrpy_launch_functions, hrpy_code_functions, hrpy_memory_functions, hrpy_array_functions,
-        hrpy_host_functions,   hrpy_race_functions, hrpy_graph_functions,  hrpy_ipc_functions};
+        hrpy_launch_functions, hrpy_code_functions, hrpy_memory_functions,
+        hrpy_array_functions,  hrpy_host_functions, hrpy_race_functions,
+        hrpy_graph_functions,  hrpy_ipc_functions,  hrpy_collector_functions};
     for (size_t i = 0; i < HRPY_COUNT(names); i++) {
         *names[i].name = PyUnicode_InternFromString(names[i].text);
         if (!*names[i].name) return -1;

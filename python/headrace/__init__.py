@@ -1,9 +1,9 @@
 """Compile CUDA kernels, and launch them on any library's arrays: checked, ordered and fast."""
 
-import atexit as _atexit
+import gc as _gc
 import sys as _sys
 
-from . import _core
+from . import _core, _exit
 from ._code import ObjectCode, compile
 from ._core import (
     LEGACY_DEFAULT_STREAM,
@@ -142,4 +142,5 @@ def __dir__() -> list[str]:
 for _folder in _sys.path:
     if isinstance(_folder, str) and _folder.startswith("/"):
         _core.add_search_path(_folder)
-_atexit.register(_core.shut_down)
+_exit.install()
+_gc.callbacks.append(_core.on_collection)

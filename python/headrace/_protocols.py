@@ -14,6 +14,7 @@ from . import _core, _dtypes
 # From hrpy_sort and its flags.
 _ARRAY, _SCALAR, _POINTER, _RECORD, _NUMBER, _BUFFER = range(6)
 _MAY_HAVE_INTERFACE, _HAS_DLPACK, _IS_LAZY, _IS_IMMUTABLE, _IS_CUPY = 1, 2, 4, 8, 16
+_IS_MASKED, _IS_NUMBA = 32, 64
 _NO_DTYPE = (0, 0, 0)
 _ARRAY_PROTOCOLS = ("__dlpack__", "__cuda_array_interface__", "__array_interface__")
 _C_LETTERS = {"bhilq": _dtypes.INT, "BHILQ": _dtypes.UINT, "fd": _dtypes.FLOAT, "?": _dtypes.BOOL}
@@ -69,11 +70,31 @@ def classify(kind: type) -> tuple[int, int, tuple[int, int, int], object, tuple[
         flags |= _IS_CUPY
     if kind.__module__.partition(".")[0] in ("jax", "jaxlib"):
         flags |= _IS_IMMUTABLE
+    if issubclass(kind, getattr(sys.modules.get("numpy.ma"), "MaskedArray", ())):
+        flags |= _IS_MASKED
+    if kind.__module__.partition(".")[0] in ("numba", "numba_cuda"):
+        flags |= _IS_NUMBA
     return sort, flags, dtype, getattr(kind, "__dlpack_c_exchange_api__", None), marks
 
 
 def cupy_stream_getter() -> object:
     return sys.modules["cupy"].cuda.get_current_stream
+
+
+def cupy_stream(index: int) -> int:
+    return int(sys.modules["cupy"].cuda.get_current_stream(index).ptr)
+
+
+def stream_keeper(handle: int) -> object:
+    """What keeps a consumer's stream alive, or None if that is not known. PyTorch's never end."""
+    torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
+    if torch and torch.cuda.is_initialized():
+        stream = torch.cuda.current_stream()
+        if stream.cuda_stream == handle and stream.stream_id % 2:
+            return stream
+    if cupy and (stream := cupy.cuda.get_current_stream()).ptr == handle:
+        return None if isinstance(stream, cupy.cuda.ExternalStream) else stream
+    return None
 
 
 def plain_number(value: Any) -> int | float | complex:

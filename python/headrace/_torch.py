@@ -44,3 +44,20 @@ def find_marks(kind: type) -> tuple[int, int, int]:
         return inside, _offset_of(pairs, _IMPLEMENTATION_WORDS), negated | conjugated
     except Exception:
         return 0, 0, 0
+
+
+def hooks() -> tuple[type, dict[str, object], object, object] | None:
+    """The tensor's type, torch.cuda's names, and autograd's two calls; or None during the import."""
+    torch = sys.modules["torch"]
+    try:
+        bump = torch._C._increment_version
+        if torch.__version__ < "2.5":
+            bump = torch.autograd.graph.increment_version
+            return torch.Tensor, vars(torch.cuda), torch.is_grad_enabled, lambda one: bump(*one)
+        return torch.Tensor, vars(torch.cuda), torch.is_grad_enabled, bump
+    except AttributeError:
+        return None
+
+
+def current_stream(index: int) -> int:
+    return int(sys.modules["torch"].cuda.current_stream(index).cuda_stream)

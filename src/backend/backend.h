@@ -60,7 +60,8 @@ typedef struct hri_stream_slots {
     hr_status (*submit)(void *device, void *stream, const hri_operation *operation);
     hr_status (*sync)(void *device, void *stream, uint64_t timeout);
 
-    /* After a failed sync: returns when no queued work is left. An interrupt may have cut it short.
+    /* After a failed sync: returns once the thread's last operation no longer uses its memory. If
+     * an interrupt ended the sync, that operation may be cut short.
      */
     void (*abandon)(void *device, void *stream);
 } hri_stream_slots;
@@ -157,6 +158,10 @@ typedef struct hri_traits {
     /* Freed blocks may be handed out again with no word to the device. One that catches a use after
      * free must see each free. */
     bool reuses_blocks;
+    /* A fault fails every later call, and not only the next sync. */
+    bool faults_stick;
+    /* No interrupt ends a call that waits for room in a stream's queue. */
+    bool has_deaf_queues;
 } hri_traits;
 
 typedef struct hri_backend {

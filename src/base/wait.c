@@ -12,6 +12,10 @@ void hr_set_interrupt_check(bool (*check)(void)) {
     atomic_store(&interrupt_check, check);
 }
 
+bool hri_can_be_interrupted(void) {
+    return interrupt_check && !hri_holds_lock();
+}
+
 hri_wait hri_wait_begin(uint64_t timeout) {
     hri_wait wait = {.start = hri_now()};
     if (__builtin_add_overflow(wait.start, timeout, &wait.deadline)) wait.deadline = HRI_NEVER;

@@ -21,6 +21,9 @@ hr_status hri_wait_check(hri_wait *wait);
 /* Sleeps on `cond` for one slice, and then checks with `lock` let go. */
 hr_status hri_wait_on(hri_wait *wait, pthread_cond_t *cond, hri_lock *lock);
 
+/* Whether a wait on this thread would run the user's check. */
+bool hri_can_be_interrupted(void);
+
 /* Gives a timeout its message, for a public call to return. */
 hr_status hri_wait_result(hr_status status);
 

@@ -137,7 +137,6 @@ def test_a_viewed_array_is_held_until_work_on_it_is_done_and_no_longer(device, s
     held = weakref.ref(host)
     with stalled(stream):
         kernels().fill(hr.view(host, stream), 1, N, threads=N, stream=stream)
-        kernels().fill(host, 1, N, threads=N, stream=stream)
         del host
         gc.collect()
         assert held() is not None

@@ -109,12 +109,14 @@ def test_a_call_on_pageable_memory_returns_when_the_kernel_is_done(stream):
     assert (y == 1).all()
 
 
-def test_pinned_memory_is_told_by_its_address_and_does_not_block(stream, arrays):
+def test_a_bare_pinned_array_is_ready_on_return_and_a_view_of_it_does_not_block(stream):
     y = np.asarray(hr.empty(N, "float32", resource=hr.PinnedMemoryResource()))
-    y[:] = 0
+    delay(stream)
+    kernels().fill(y, 2, N, threads=N, stream=stream)
+    assert (y == 2).all()
     with stalled(stream):
-        kernels().fill(y, 1, N, threads=N, stream=stream)
-        assert (y == 0).all()
+        kernels().fill(hr.view(y), 1, N, threads=N, stream=stream)
+        assert (y == 2).all()
     stream.sync()
     assert (y == 1).all()
 

@@ -23,6 +23,8 @@ enum {
     HRPY_HAS_DLPACK = 2,
     HRPY_IS_LAZY = 4, /* it has PyTorch's is_neg() and is_conj() */
     HRPY_IS_CUPY = 16,
+    HRPY_IS_MASKED = 32,
+    HRPY_IS_NUMBA = 64,
     HRPY_IS_IMMUTABLE = 8 /* JAX's, whose capsules do not say so */
 };
 
@@ -40,6 +42,26 @@ typedef struct hrpy_type_facts {
 } hrpy_type_facts;
 
 int hrpy_facts_of(PyTypeObject *type, hrpy_type_facts *facts);
+
+/* libraries.c: PyTorch and CuPy, beyond their arrays. */
+
+enum { HRPY_TORCH = 1, HRPY_CUPY = 2 }; /* for HR_TENSOR_LIBRARY */
+
+/* Sets the current stream on a device of each library that `libraries` has a bit for. */
+int hrpy_current_streams(uint32_t libraries, hr_device *device, void *currents[HR_MAX_LIBRARIES]);
+
+/* While PyTorch captures a graph, gives its stream to a call that has none, and refuses one whose
+ * stream is outside the capture. */
+int hrpy_follow_torch_capture(const char *callee, hr_stream **stream);
+
+/* The PyTorch tensor that an argument is, or is a view of, borrowed; or NULL. */
+PyObject *hrpy_torch_tensor(PyObject *argument);
+
+/* Refuses a write that autograd would have had to record. */
+int hrpy_check_write(PyObject *tensor);
+
+/* Tells autograd that a tensor has changed. */
+int hrpy_note_write(PyObject *tensor);
 
 /* dtypes.c */
 

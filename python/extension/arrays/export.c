@@ -2,15 +2,30 @@
  * memory, and holds the memory by a reference of its own. */
 #include "arrays/arrays.h"
 
-/* To a native stream of the tensor's device or, if that is NULL, to the host. */
-static hr_status hand_over(const hr_tensor *tensor, void *native) {
+static hr_status hand_over_to(const hr_tensor *tensor, void *native, hr_owner *keeper) {
     hr_stream *stream = NULL;
     hr_status status = native ? hr_stream_wrap((uintptr_t)native <= 2 ? tensor->device : NULL,
-                                               native, NULL, &stream)
+                                               native, keeper, &stream)
                               : HR_OK;
+    if (status == HR_OK) keeper->data = NULL;
     if (status == HR_OK) status = hr_tensor_hand_over(tensor, stream);
     hr_stream_release(stream);
     return status;
+}
+
+/* To a native stream of the tensor's device or, if that is NULL, to the host. */
+static int hand_over(const hr_tensor *tensor, void *native) {
+    hr_owner keeper = {0};
+    PyObject *object = (uintptr_t)native > 2 ? hrpy_helper("_protocols", "stream_keeper", "K",
+                                                           (unsigned long long)(uintptr_t)native)
+                                             : Py_NewRef(Py_None);
+    int result = !object || (object != Py_None && hrpy_owner_of(object, &keeper) < 0)
+                     ? -1
+                     : HRPY_CALL(hand_over_to(tensor, native, &keeper));
+    hrpy_owner_cancel(&keeper);
+    Py_XDECREF(object);
+    if (result == 0 && !native) result = hrpy_raise_failure_behind(NULL, tensor->buffer);
+    return result;
 }
 
 /* The consumer may call a deleter on any thread, with the GIL or without, or after Python is gone.
@@ -105,7 +120,7 @@ static PyObject *make_capsule(hr_tensor *tensor, PyObject *const values[4]) {
                    : label.device_type == kDLCPU || label.device_type == kDLCUDAHost
                        ? NULL
                        : (void *)(uintptr_t)handle;
-    if (handle != -1 && HRPY_CALL(hand_over(tensor, native)) < 0) return NULL;
+    if (handle != -1 && hand_over(tensor, native) < 0) return NULL;
     wrapper *wrapped = wrap(tensor, label, is_versioned);
     PyObject *capsule =
         wrapped ? PyCapsule_New(wrapped, is_versioned ? "dltensor_versioned" : "dltensor",
@@ -151,7 +166,7 @@ PyObject *hrpy_export_cuda_interface(PyObject *self, void *unused) {
         PyErr_SetString(PyExc_AttributeError,
                         "only whole-byte elements in a GPU's reach have __cuda_array_interface__");
     else if (hrpy_check(hr_tensor_measure(&tensor, &extent)) == 0 &&
-             HRPY_CALL(hand_over(&tensor, HR_STREAM_LEGACY)) == 0)
+             hand_over(&tensor, HR_STREAM_LEGACY) == 0)
         interface = Py_BuildValue(
             "{sNsNsNs(NN)sisi}", "shape", hrpy_tuple_of(tensor.shape, tensor.rank, 1), "strides",
             hrpy_tuple_of(tensor.strides, tensor.rank, item), "typestr",
@@ -220,7 +235,7 @@ static int fill_buffer(hr_tensor *tensor, exported_buffer *kept, Py_buffer *buff
         buffer->shape = NULL;
         buffer->ndim = 1;
     }
-    return why ? -1 : HRPY_CALL(hand_over(tensor, NULL));
+    return why ? -1 : hand_over(tensor, NULL);
 }
 
 int hrpy_export_buffer(PyObject *self, Py_buffer *buffer, int flags) {
@@ -252,7 +267,7 @@ int hrpy_export_managed(PyObject *self, DLManagedTensorVersioned **managed) {
     if (hrpy_own_tensor(self, &tensor) < 0) return -1;
     const DLDevice label = hr_tensor_dlpack_device(&tensor);
     wrapper *wrapped =
-        HRPY_CALL(hand_over(&tensor, label.device_type == kDLCUDA ? HR_STREAM_LEGACY : NULL)) < 0
+        hand_over(&tensor, label.device_type == kDLCUDA ? HR_STREAM_LEGACY : NULL) < 0
             ? NULL
             : wrap(&tensor, label, true);
     hrpy_release_buffer(tensor.buffer);

@@ -27,6 +27,27 @@ static int try_protocols(hrpy_importer *importer, PyObject *object, const hrpy_t
     return has_dlpack ? hrpy_import_dlpack(importer, object, facts, array) : HRPY_NOT_THIS;
 }
 
+/* A tensor can be given other storage, so what outlasts the call keeps the storage itself. Numba
+ * puts work on an array with no stream on the default one. */
+static int note_library(const hrpy_importer *importer, PyObject *object,
+                        const hrpy_type_facts *facts, hrpy_array *array) {
+    hr_tensor *tensor = &array->tensor;
+    if (facts->flags & HRPY_IS_NUMBA) {
+        if (!tensor->producer_stream && tensor->memory >= HR_MEMORY_MANAGED && tensor->device)
+            tensor->producer_stream = HR_STREAM_LEGACY;
+        return 0;
+    }
+    const bool is_torch = facts->flags & HRPY_IS_LAZY;
+    if (tensor->producer_stream)
+        tensor->flags |= HR_TENSOR_LIBRARY(is_torch ? HRPY_TORCH : HRPY_CUPY);
+    if (!is_torch || (importer->is_for_launch && tensor->memory != HR_MEMORY_PINNED)) return 0;
+    array->hold.storage = PyObject_CallMethodNoArgs(object, hrpy.names.untyped_storage);
+    if (array->hold.storage || !PyErr_ExceptionMatches(PyExc_AttributeError))
+        return array->hold.storage ? 0 : -1;
+    PyErr_Clear();
+    return 0;
+}
+
 HRPY_HOT int hrpy_import(hrpy_importer *importer, PyObject *object, const hrpy_type_facts *facts,
                          hrpy_array *array) {
     static const char *const wanted[] = {
@@ -36,7 +57,14 @@ HRPY_HOT int hrpy_import(hrpy_importer *importer, PyObject *object, const hrpy_t
         [HRPY_ONLY_HOST] = "__array_interface__ or the buffer protocol",
     };
     hrpy_hold_init(&array->hold);
-    const int result = try_protocols(importer, object, facts, array);
+    if (facts->flags & HRPY_IS_MASKED) {
+        PyErr_SetString(PyExc_TypeError, "a masked array cannot be passed, as its mask would be "
+                                         "lost; pass array.filled(value), or array.data");
+        return -1;
+    }
+    int result = try_protocols(importer, object, facts, array);
+    if (result == 0 && facts->flags & (HRPY_IS_LAZY | HRPY_IS_CUPY | HRPY_IS_NUMBA))
+        result = note_library(importer, object, facts, array);
     if (result == 0) {
         if (!array->hold.object) array->hold.object = Py_NewRef(object);
         return 0;

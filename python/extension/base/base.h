@@ -38,13 +38,18 @@
     X(kernel) \
     X(config) \
     X(view) \
-    X(waiter)
+    X(waiter) \
+    X(knot)
 
 /* X(an attribute's name, interned) */
 #define HRPY_NAMES(X) \
     X(__cuda_array_interface__) \
     X(__cuda_stream__) \
     X(is_neg) \
+    X(untyped_storage) \
+    X(requires_grad) \
+    X(torch) \
+    X(_initialized) \
     X(is_conj) \
     X(shape) \
     X(strides) \
@@ -148,6 +153,7 @@ bool hrpy_is_unlocked(void);
 /* All zeros holds nothing. */
 typedef struct hrpy_hold {
     PyObject *object;
+    PyObject *storage;  /* of a PyTorch tensor */
     PyObject *callback; /* called with no arguments when the hold ends */
     Py_buffer buffer;   /* if its `obj` is set */
     void *managed;      /* a DLPack tensor, which `delete_managed` ends */
@@ -155,7 +161,7 @@ typedef struct hrpy_hold {
 } hrpy_hold;
 
 static inline void hrpy_hold_init(hrpy_hold *hold) {
-    hold->object = hold->callback = hold->buffer.obj = NULL;
+    hold->object = hold->storage = hold->callback = hold->buffer.obj = NULL;
     hold->managed = NULL;
 }
 
@@ -167,12 +173,34 @@ int hrpy_owner_from(hrpy_hold *hold, hr_owner *owner);
 int hrpy_owner_of(PyObject *object, hr_owner *owner);
 void hrpy_owner_cancel(hr_owner *owner);
 
+/* What such an owner has; NULL for any other owner. */
+typedef struct hrpy_held {
+    hrpy_hold hold;
+    struct hrpy_held *next;
+    struct hrpy_held **knot; /* what points here during a collection, and is cleared at the end */
+} hrpy_held;
+
+hrpy_held *hrpy_held_by(const hr_owner *owner);
+
 /* Ends the holds that have been released. */
 void hrpy_drain(void);
 
 /* From here on the interpreter may be gone, and what is released is left to the OS. */
 void hrpy_shut_down(void);
 bool hrpy_is_shut_down(void);
+
+/* failures.c: host functions' exceptions. */
+
+/* Keeps the pending exception, inside the host function of that number. */
+void hrpy_keep_failure(PyObject *callable, uint64_t number);
+
+/* Removes and gives the oldest exception of the first `most` host functions that a wait hears of;
+ * or NULL. It hears of those on the native stream `scope`, of all if that is NULL, and of those
+ * that `stream`, which may be NULL, depends on. */
+PyObject *hrpy_take_host_error(void *scope, hr_stream *stream, uint64_t most);
+
+/* Raises the oldest that a stream or a buffer depends on. Either may be NULL. */
+int hrpy_raise_failure_behind(hr_stream *stream, hr_buffer *buffer);
 
 /* parse.c: arguments. */
 

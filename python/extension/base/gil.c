@@ -44,12 +44,7 @@ bool hrpy_check_signals(void) {
 /* The library lets go of a Python object on any thread, where taking the GIL could deadlock. So it
  * only pushes the hold on a list, which is drained after each call and by a pending call. */
 
-typedef struct node {
-    hrpy_hold hold;
-    struct node *next;
-} node;
-
-static _Atomic(node *) released;
+static _Atomic(hrpy_held *) released;
 static pthread_mutex_t interpreter_lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool is_shut_down;
 
@@ -66,13 +61,15 @@ HRPY_HOT void hrpy_hold_end(hrpy_hold *hold) {
     }
     if (hold->buffer.obj) PyBuffer_Release(&hold->buffer);
     Py_XDECREF(hold->object);
+    Py_XDECREF(hold->storage);
     hrpy_hold_init(hold);
 }
 
 HRPY_HOT void hrpy_drain(void) {
     if (!atomic_load_explicit(&released, memory_order_relaxed) || hrpy_is_in_host_function) return;
-    for (node *next, *each = atomic_exchange(&released, NULL); each; each = next) {
+    for (hrpy_held *next, *each = atomic_exchange(&released, NULL); each; each = next) {
         next = each->next;
+        if (each->knot) *each->knot = NULL;
         hrpy_hold_end(&each->hold);
         PyMem_Free(each);
     }
@@ -85,7 +82,7 @@ static int drain_pending(void *unused) {
 }
 
 static void release(void *data) {
-    node *self = data, *head = atomic_load(&released);
+    hrpy_held *self = data, *head = atomic_load(&released);
     do {
         self->next = head;
     } while (!atomic_compare_exchange_weak(&released, &head, self));
@@ -96,15 +93,19 @@ static void release(void *data) {
 }
 
 int hrpy_owner_from(hrpy_hold *hold, hr_owner *owner) {
-    node *self = PyMem_Malloc(sizeof *self);
+    hrpy_held *self = PyMem_Malloc(sizeof *self);
     if (!self) {
         PyErr_NoMemory();
         return -1;
     }
-    self->hold = *hold;
+    *self = (hrpy_held){.hold = *hold};
     hrpy_hold_init(hold);
     *owner = (hr_owner){release, self};
     return 0;
+}
+
+hrpy_held *hrpy_held_by(const hr_owner *owner) {
+    return owner->release == release ? owner->data : NULL;
 }
 
 int hrpy_owner_of(PyObject *object, hr_owner *owner) {
@@ -115,7 +116,7 @@ int hrpy_owner_of(PyObject *object, hr_owner *owner) {
 }
 
 void hrpy_owner_cancel(hr_owner *owner) {
-    node *self = owner->data;
+    hrpy_held *self = owner->data;
     if (!self) return;
     Py_CLEAR(self->hold.callback);
     hrpy_hold_end(&self->hold);

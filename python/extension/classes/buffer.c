@@ -2,6 +2,7 @@
 
 static int traverse(hrpy_buffer *self, visitproc visit, void *arg) {
     Py_VISIT(Py_TYPE(self));
+    Py_VISIT(self->ties.knots);
     Py_VISIT(self->resource);
     Py_VISIT(self->owner);
     return 0;
@@ -18,6 +19,7 @@ static int clear(hrpy_buffer *self) {
 
 static void dealloc(hrpy_buffer *self) {
     PyObject_GC_UnTrack(self);
+    hrpy_ties_end(&self->ties);
     if (self->weak) PyObject_ClearWeakRefs((PyObject *)self);
     clear(self);
     hrpy_free((PyObject *)self);
@@ -28,8 +30,10 @@ static void dealloc(hrpy_buffer *self) {
 static int with_stream(PyObject *object, PyObject *given, hr_buffer **buffer, hr_stream **stream) {
     if (hrpy_to_buffer(object, buffer) < 0) return -1;
     given = hrpy_given_or_enclosing(given);
+    *stream = NULL;
     if ((given ? hrpy_to_stream_or_default(given, hr_buffer_device(*buffer), stream)
-               : HRPY_CALL(hr_stream_for(HR_ARGS(*buffer), stream))) == 0)
+               : hrpy_follow_torch_capture("the call", stream)) == 0 &&
+        (*stream || HRPY_CALL(hr_stream_for(HR_ARGS(*buffer), stream)) == 0))
         return 0;
     hrpy_release_buffer(*buffer);
     return -1;
@@ -88,7 +92,8 @@ static int copy(PyObject *target, PyObject *source, PyObject *given) {
     hr_stream *stream = NULL;
     given = hrpy_given_or_enclosing(given);
     if (hrpy_to_buffer(source, &from) < 0 || hrpy_to_buffer(target, &to) < 0 ||
-        (given && hrpy_to_stream_or_default(given, hr_buffer_device(to), &stream) < 0)) {
+        (given ? hrpy_to_stream_or_default(given, hr_buffer_device(to), &stream)
+               : hrpy_follow_torch_capture("the copy", &stream)) < 0) {
         HRPY_UNLOCKED(hr_buffer_release(from); hr_buffer_release(to));
         return -1;
     }

@@ -8,6 +8,7 @@ static PyObject *none_unless(int result) {
 /* Takes the reference, whatever happens. */
 static PyObject *wrap(PyTypeObject *type, hr_graph *graph) {
     hrpy_definition *self = (hrpy_definition *)type->tp_alloc(type, 0);
+    if (self) hrpy_ties_begin(&self->ties, self);
     if (self)
         self->handle = graph;
     else
@@ -26,7 +27,15 @@ static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *keywords) 
     return wrap(type, graph);
 }
 
+static int traverse(hrpy_definition *self, visitproc visit, void *arg) {
+    Py_VISIT(Py_TYPE(self));
+    Py_VISIT(self->ties.knots);
+    return 0;
+}
+
 static void dealloc(hrpy_definition *self) {
+    PyObject_GC_UnTrack(self);
+    hrpy_ties_end(&self->ties);
     HRPY_UNLOCKED(hr_graph_release(self->handle));
     hrpy_free((PyObject *)self);
 }
@@ -157,15 +166,14 @@ static PyMethodDef methods[] = {
 };
 
 static PyType_Slot slots[] = {
-    {Py_tp_new, (void *)create},
-    {Py_tp_dealloc, (void *)dealloc},
-    {Py_tp_getset, attributes},
-    {Py_tp_methods, methods},
-    {0},
+    {Py_tp_new, (void *)create},        {Py_tp_dealloc, (void *)dealloc},
+    {Py_tp_traverse, (void *)traverse}, {Py_tp_getset, attributes},
+    {Py_tp_methods, methods},           {0},
 };
 
 PyType_Spec hrpy_definition_spec = {"headrace.graph._native.Definition", sizeof(hrpy_definition), 0,
-                                    HRPY_TYPE_FLAGS | Py_TPFLAGS_BASETYPE, slots};
+                                    HRPY_TYPE_FLAGS | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC,
+                                    slots};
 
 static PyObject *buffer_or_none(hr_buffer *buffer, PyObject *resource) {
     return buffer ? hrpy_buffer_object(hrpy.buffer, hr_buffer_retain(buffer), resource, NULL)

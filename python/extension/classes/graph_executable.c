@@ -6,6 +6,7 @@ static PyObject *instantiate(PyTypeObject *type, PyObject *args) {
     hr_graph *graph;
     if (!PyArg_ParseTuple(args, "O&I", hrpy_read_graph, &graph, &options.flags)) return NULL;
     hrpy_executable *self = (hrpy_executable *)type->tp_alloc(type, 0);
+    if (self) hrpy_ties_begin(&self->ties, self);
     if (self && HRPY_CALL(hr_graph_instantiate(graph, &options, &self->handle)) < 0) Py_CLEAR(self);
     return (PyObject *)self;
 }
@@ -19,21 +20,39 @@ static PyObject *close_executable(hrpy_executable *self, PyObject *unused) {
     Py_RETURN_NONE;
 }
 
+static int traverse(hrpy_executable *self, visitproc visit, void *arg) {
+    Py_VISIT(Py_TYPE(self));
+    Py_VISIT(self->ties.knots);
+    return 0;
+}
+
 static void dealloc(hrpy_executable *self) {
+    PyObject_GC_UnTrack(self);
+    hrpy_ties_end(&self->ties);
     Py_DECREF(close_executable(self, NULL));
     hrpy_free((PyObject *)self);
 }
 
-static inline PyObject *queue(hr_status (*call)(hr_executable *, hr_stream *), PyObject *object,
-                              PyObject *given) {
+static hr_status upload_with(hr_executable *executable, hr_stream *stream, void *const *currents) {
+    (void)currents;
+    return hr_executable_upload(executable, stream);
+}
+
+static inline PyObject *queue(hr_status (*call)(hr_executable *, hr_stream *, void *const *),
+                              PyObject *object, PyObject *given) {
     hrpy_executable *self = (hrpy_executable *)object;
     hr_executable *executable = hrpy_executable_handle(object);
     hr_stream *stream;
     if (!executable) return NULL;
     self->calls++;
+    const uint32_t libraries = hr_executable_libraries(executable);
+    void *currents[HR_MAX_LIBRARIES] = {0};
     const bool is_queued =
+        (!libraries ||
+         hrpy_current_streams(libraries, hr_executable_device(executable), currents) == 0) &&
         hrpy_to_stream_or_default(given, hr_executable_device(executable), &stream) == 0 &&
-        HRPY_CALL_THEN(call(executable, stream), hr_stream_release(stream)) == 0;
+        HRPY_CALL_THEN(call(executable, stream, libraries ? currents : NULL),
+                       hr_stream_release(stream)) == 0;
     if (--self->calls == 0 && self->is_closed) Py_DECREF(close_executable(self, NULL));
     return is_queued ? Py_NewRef(Py_None) : NULL;
 }
@@ -46,7 +65,7 @@ static HRPY_HOT PyObject *launch(PyObject *self, PyObject *const *args, Py_ssize
         stream = args[0];
     else if (hrpy_parse(&parameters, args, count, keywords, &stream) < 0)
         return NULL;
-    return queue(hr_executable_launch, self, stream);
+    return queue(hr_executable_launch_with, self, stream);
 }
 
 static PyObject *upload(PyObject *self, PyObject *const *args, Py_ssize_t count,
@@ -54,7 +73,7 @@ static PyObject *upload(PyObject *self, PyObject *const *args, Py_ssize_t count,
     static const hrpy_parameters parameters = {"upload", 0, 1, {"stream"}};
     PyObject *stream;
     if (hrpy_parse(&parameters, args, count, keywords, &stream) < 0) return NULL;
-    return queue(hr_executable_upload, self, stream);
+    return queue(upload_with, self, stream);
 }
 
 static PyObject *update(PyObject *self, PyObject *given) {
@@ -122,10 +141,12 @@ static PyObject *adopt_subclass(PyObject *type, PyObject *unused) {
 
 static PyType_Slot slots[] = {
     {Py_tp_dealloc, (void *)dealloc},
+    {Py_tp_traverse, (void *)traverse},
     {Py_tp_getset, attributes},
     {Py_tp_methods, methods},
     {0},
 };
 
-PyType_Spec hrpy_executable_spec = {"headrace.graph._native.Executable", sizeof(hrpy_executable), 0,
-                                    HRPY_SEALED_TYPE_FLAGS | Py_TPFLAGS_BASETYPE, slots};
+PyType_Spec hrpy_executable_spec = {
+    "headrace.graph._native.Executable", sizeof(hrpy_executable), 0,
+    HRPY_SEALED_TYPE_FLAGS | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC, slots};

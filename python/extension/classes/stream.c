@@ -71,7 +71,8 @@ static PyObject *sync_stream(PyObject *self, PyObject *unused) {
     if (hrpy_to_stream(self, &stream) < 0 ||
         HRPY_CALL_THEN(hr_stream_sync(stream, HR_FOREVER), hr_stream_release(stream)) < 0)
         return NULL;
-    return hrpy_finish_sync(hrpy_stream_scope(self));
+    stream = ((hrpy_stream *)self)->handle;
+    return stream && hrpy_raise_failure_behind(stream, NULL) < 0 ? NULL : Py_NewRef(Py_None);
 }
 
 static PyObject *wait_for(PyObject *self, PyObject *target) {

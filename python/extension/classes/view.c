@@ -3,6 +3,7 @@
 
 static int traverse(hrpy_view *self, visitproc visit, void *arg) {
     Py_VISIT(Py_TYPE(self));
+    Py_VISIT(self->ties.knots);
     Py_VISIT(self->root);
     Py_VISIT(self->source);
     return 0;
@@ -15,6 +16,7 @@ static int clear(hrpy_view *self) {
 
 static void dealloc(hrpy_view *self) {
     PyObject_GC_UnTrack(self);
+    hrpy_ties_end(&self->ties);
     if (self->weak) PyObject_ClearWeakRefs((PyObject *)self);
     HRPY_UNLOCKED(hr_buffer_release(self->tensor.buffer); hr_stream_release(self->consumer));
     Py_XDECREF(self->root);

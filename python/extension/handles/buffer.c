@@ -12,6 +12,7 @@ PyObject *hrpy_buffer_object(PyTypeObject *type, hr_buffer *buffer, PyObject *re
         hrpy_release_buffer(buffer);
         return NULL;
     }
+    hrpy_ties_begin(&self->ties, self);
     self->handle = buffer;
     self->resource = Py_XNewRef(resource);
     self->owner = Py_XNewRef(owner);

@@ -51,3 +51,5 @@ int hrpy_to_executable(PyObject *object, hr_executable **executable) {
     *executable = hr_executable_retain(hrpy_executable_handle(object));
     return *executable ? 0 : -1;
 }
+
+hrpy_ties *hrpy_handles;

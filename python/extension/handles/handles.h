@@ -4,6 +4,29 @@
 
 #include "base/base.h"
 
+/* In each object whose handle may hold Python objects. classes/collector.c tells what for. */
+typedef struct hrpy_ties {
+    PyObject *object; /* that has this */
+    PyObject *knots;  /* during a full collection, a list; or NULL */
+    struct hrpy_ties *next, **link;
+} hrpy_ties;
+
+extern hrpy_ties *hrpy_handles;
+
+static inline void hrpy_ties_begin(hrpy_ties *ties, void *object) {
+    *ties = (hrpy_ties){object, NULL, hrpy_handles, &hrpy_handles};
+    if (ties->next) ties->next->link = &ties->next;
+    hrpy_handles = ties;
+}
+
+/* At the start of a tp_dealloc. Accepts zeros. */
+static inline void hrpy_ties_end(hrpy_ties *ties) {
+    if (!ties->link) return;
+    *ties->link = ties->next;
+    if (ties->next) ties->next->link = ties->link;
+    Py_CLEAR(ties->knots);
+}
+
 typedef struct hrpy_device {
     PyObject_HEAD
     hr_device *handle;
@@ -29,6 +52,7 @@ typedef struct hrpy_event {
 
 typedef struct hrpy_buffer {
     PyObject_HEAD
+    hrpy_ties ties;
     hr_buffer *handle; /* NULL once closed */
     PyObject *resource, *owner, *weak;
 } hrpy_buffer;
@@ -45,6 +69,7 @@ typedef struct hrpy_builder {
 
 typedef struct hrpy_executable {
     PyObject_HEAD
+    hrpy_ties ties;
     hr_executable *handle;
     bool is_closed;
     Py_ssize_t calls; /* that are using the handle with no reference of their own */
@@ -152,6 +177,7 @@ void **hrpy_event_scope(PyObject *event);
 
 typedef struct hrpy_view {
     PyObject_HEAD
+    hrpy_ties ties;
     struct hrpy_view *root; /* the view that this one was cut from; NULL in a root */
     PyObject *source;       /* exporting_obj */
     PyObject *dtype;        /* the NumPy dtype, once known; only it can describe a record */
@@ -211,6 +237,7 @@ PyObject *hrpy_builder_stream(PyObject *object);
 
 typedef struct hrpy_definition {
     PyObject_HEAD
+    hrpy_ties ties;
     hr_graph *handle;
 } hrpy_definition;
 

@@ -12,6 +12,7 @@ hrpy_view *hrpy_view_new(void) {
                           : PyObject_GC_New(hrpy_view, hrpy.view);
     if (!self) return NULL;
     memset(&self->root, 0, offsetof(hrpy_view, tensor.shape) - offsetof(hrpy_view, root));
+    hrpy_ties_begin(&self->ties, self);
     PyObject_GC_Track(self);
     return self;
 }

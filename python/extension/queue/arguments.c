@@ -153,6 +153,40 @@ static HRPY_APART int blame(const char *callee, const hr_kernel *kernel, size_t 
     return hrpy_add_context("%s argument %zu", callee, index + 1);
 }
 
+HRPY_HOT int hrpy_arguments_write(hrpy_arguments *self, size_t index, PyObject *object) {
+    PyObject *tensor = self->slots[index].written = hrpy_torch_tensor(object);
+    self->has_writes |= tensor != NULL;
+    return tensor ? hrpy_check_write(tensor) : 0;
+}
+
+HRPY_HOT int hrpy_arguments_note_writes(const hrpy_arguments *self) {
+    for (size_t i = 0; self->has_writes && i < self->count; i++)
+        if (self->slots[i].written && hrpy_note_write(self->slots[i].written) < 0) return -1;
+    return 0;
+}
+
+static bool is_written_tensor(const hr_kernel *kernel, size_t index, PyObject *object) {
+    hr_parameter_info info;
+    if (Py_IS_TYPE(object, hrpy.view) && !hrpy_root_of((hrpy_view *)object)->is_borrowed)
+        return false;
+    return hr_kernel_describe_parameter(kernel, index, &info) && info.access == HR_ACCESS_WRITE;
+}
+
+/* A call with no stream goes into PyTorch's capture. So does one with a tensor, through its
+ * producer. */
+static int join_torch_capture(hrpy_arguments *self, const char *callee) {
+    bool is_first = true;
+    for (size_t i = 0; i < self->count; i++) {
+        const hr_tensor *tensor =
+            self->items[i].kind == HR_ARG_TENSOR ? self->items[i].as.tensor : NULL;
+        if (tensor && tensor->flags >> HR_TENSOR_LIBRARY_SHIFT == HRPY_TORCH &&
+            tensor == &self->slots[i].array.tensor && (self->stream || is_first))
+            return 0;
+        is_first &= !tensor && self->items[i].kind != HR_ARG_BUFFER;
+    }
+    return hrpy_follow_torch_capture(callee, &self->stream);
+}
+
 /* A plain DLPack producer must be told the stream, which the other arguments may decide. */
 static int convert_all(hrpy_arguments *self, const char *callee, const hr_kernel *kernel,
                        PyObject *const *objects, size_t count) {
@@ -163,14 +197,22 @@ static int convert_all(hrpy_arguments *self, const char *callee, const hr_kernel
         hrpy_slot *slot = &self->slots[self->count++];
         importer.index = i;
         slot->held = NULL;
+        slot->written = NULL;
         slot->is_deferred = false;
         hrpy_hold_init(&slot->array.hold);
         if (convert(&importer, objects[i], slot, &self->items[i]) < 0)
             return blame(callee, kernel, i);
+        if (kernel && self->items[i].kind == HR_ARG_TENSOR &&
+            is_written_tensor(kernel, i, objects[i]) &&
+            hrpy_arguments_write(self, i, objects[i]) < 0)
+            return blame(callee, kernel, i);
         has_deferred |= slot->is_deferred;
     }
+    if (!hrpy_graphs_under_way && join_torch_capture(self, callee) < 0) return -1;
     if (!has_deferred) return 0;
-    if (HRPY_CALL(hr_stream_for(hr_args_make(self->items, count), &self->stream)) < 0) return -1;
+    if (!self->stream &&
+        HRPY_CALL(hr_stream_for(hr_args_make(self->items, count), &self->stream)) < 0)
+        return -1;
     importer.stream = self->stream;
     for (size_t i = 0; i < count; i++)
         if (self->slots[i].is_deferred &&
@@ -183,6 +225,7 @@ HRPY_HOT int hrpy_arguments_begin(hrpy_arguments *self, const char *callee, cons
                                   PyObject *const *objects, size_t count, PyObject *stream) {
     self->stream = NULL;
     self->count = 0;
+    self->has_writes = false;
     self->items = self->inline_items;
     self->slots = self->inline_slots;
     if (count > MOST_ARGUMENTS) {

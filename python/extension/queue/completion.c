@@ -162,7 +162,11 @@ static int add_wait(waiter *self, PyObject *subject, PyObject *target) {
 }
 
 static PyObject *error_for(const wait *done, PyObject *fault) {
-    return fault ? Py_NewRef(fault) : hrpy_take_host_error(done->scope, done->host_count);
+    hr_stream *stream =
+        Py_IS_TYPE(done->subject, hrpy.stream) ? ((hrpy_stream *)done->subject)->handle : NULL;
+    return fault ? Py_NewRef(fault)
+                 : hrpy_take_host_error(stream ? hr_stream_native(stream) : done->scope, stream,
+                                        done->host_count);
 }
 
 static int resolve(const wait *done, PyObject *fault) {

@@ -36,7 +36,7 @@ static int read_host(PyObject *detail, hr_work *work) {
     PyObject *function, *data;
     hrpy_host_function host;
     if (!PyArg_ParseTuple(detail, "OO", &function, &data) ||
-        hrpy_to_host_function(function, data == Py_None ? NULL : data, NULL, &host) < 0)
+        hrpy_to_host_function(function, data == Py_None ? NULL : data, &host) < 0)
         return -1;
     work->function = host.function;
     work->data = host.data;

@@ -4,38 +4,16 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
-/* A graph may fail at every launch while no one syncs. Past this many, exceptions are printed. */
-enum { MOST_FAILURES = 1000 };
-
 typedef struct host_call {
     PyObject *callable;
-    void *scope;
     uint64_t number;
 } host_call;
 
-typedef struct failure {
-    PyObject *error;
-    void *scope;
-    uint64_t number;
-} failure;
-
-static failure failures[MOST_FAILURES];
-static size_t failure_count;
 static uint64_t call_count;
 static atomic_int running;
 
 uint64_t hrpy_host_count(void) {
     return call_count;
-}
-
-static void keep_failure(const host_call *call) {
-    PyObject *error = hrpy_take_exception();
-    if (failure_count < MOST_FAILURES) {
-        failures[failure_count++] = (failure){error, call->scope, call->number};
-    } else {
-        hrpy_raise(error);
-        PyErr_WriteUnraisable(call->callable);
-    }
 }
 
 bool hrpy_begin_callback(void) {
@@ -52,7 +30,7 @@ static void call_without_collecting(const host_call *call) {
     static int depth, was_collecting;
     if (depth++ == 0) was_collecting = PyGC_Disable();
     PyObject *result = PyObject_CallNoArgs(call->callable);
-    if (!result) keep_failure(call);
+    if (!result) hrpy_keep_failure(call->callable, call->number);
     Py_XDECREF(result);
     if (--depth == 0 && was_collecting) PyGC_Enable();
 }
@@ -72,18 +50,8 @@ PyObject *hrpy_host_callable(void (*function)(void *data), void *data) {
     return function == run ? ((host_call *)data)->callable : NULL;
 }
 
-PyObject *hrpy_take_host_error(void *scope, uint64_t count) {
-    for (size_t i = 0; i < failure_count; i++) {
-        const failure found = failures[i];
-        if (found.number > count || (scope && found.scope && found.scope != scope)) continue;
-        memmove(&failures[i], &failures[i + 1], (--failure_count - i) * sizeof found);
-        return found.error;
-    }
-    return NULL;
-}
-
 static bool raise_oldest(void *scope) {
-    PyObject *error = hrpy_take_host_error(scope, call_count);
+    PyObject *error = hrpy_take_host_error(scope, NULL, call_count);
     if (error) hrpy_raise(error);
     return error != NULL;
 }
@@ -115,15 +83,14 @@ int hrpy_refuse_coroutine(PyObject *fn) {
     return -1;
 }
 
-int hrpy_to_host_function(PyObject *fn, PyObject *user_data, void *scope,
-                          hrpy_host_function *host) {
+int hrpy_to_host_function(PyObject *fn, PyObject *user_data, hrpy_host_function *host) {
     if (hrpy_refuse_coroutine(fn) < 0) return -1;
     PyObject *found = hrpy_helper("_host", "resolve", "OO", fn, user_data ? user_data : Py_None);
     if (!found) return -1;
     host->function = (void (*)(void *))PyLong_AsVoidPtr(PyTuple_GET_ITEM(found, 0));
     host->data = PyLong_AsVoidPtr(PyTuple_GET_ITEM(found, 1));
     if (!host->function) {
-        const host_call call = {fn, scope, ++call_count};
+        const host_call call = {fn, ++call_count};
         PyObject *room = PyByteArray_FromStringAndSize((const char *)&call, sizeof call);
         host->function = run;
         host->data = room ? PyByteArray_AS_STRING(room) : NULL;
@@ -141,14 +108,11 @@ static PyObject *host_launch(PyObject *module, PyObject *const *args, Py_ssize_t
     PyObject *values[3];
     hr_stream *stream;
     hrpy_host_function host = {0};
-    bool is_capturing = false;
     if (hrpy_parse(&parameters, args, count, keywords, values) < 0 ||
         hrpy_to_stream(values[0], &stream) < 0)
         return NULL;
     const bool is_queued =
-        HRPY_CALL(hr_stream_is_capturing(stream, &is_capturing)) == 0 &&
-        hrpy_to_host_function(values[1], values[2], is_capturing ? NULL : hr_stream_native(stream),
-                              &host) == 0 &&
+        hrpy_to_host_function(values[1], values[2], &host) == 0 &&
         HRPY_CALL(hr_launch_host(stream, host.function, host.data, &host.owner)) == 0;
     if (!is_queued) hrpy_owner_cancel(&host.owner);
     hrpy_release_stream(stream);

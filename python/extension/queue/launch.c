@@ -21,9 +21,10 @@ static HRPY_HOT PyObject *run(PyObject *stream, const hr_launch_config *config, 
     if (hrpy_arguments_begin(&arguments, hr_kernel_name(kernel), kernel, objects, count, stream) <
         0)
         return explain_tuple(kernel, objects, count);
-    const int result = HRPY_CALL_THEN(
+    int result = HRPY_CALL_THEN(
         hr_launch(arguments.stream, kernel, config, hr_args_make(arguments.items, count)),
         hrpy_arguments_release(&arguments));
+    if (result == 0) result = hrpy_arguments_note_writes(&arguments);
     hrpy_arguments_end(&arguments);
     return result < 0 ? NULL : Py_NewRef(Py_None);
 }

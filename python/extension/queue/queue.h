@@ -25,7 +25,8 @@ PyObject *hrpy_call_kernel(PyObject *kernel, PyObject *const *args, size_t count
 /* arguments.c: the arguments of one launch or copy. */
 
 typedef struct hrpy_slot {
-    hr_buffer *held; /* a reference, for the length of the call */
+    hr_buffer *held;   /* a reference, for the length of the call */
+    PyObject *written; /* a PyTorch tensor, borrowed; or NULL */
     bool is_deferred;
     hrpy_array array;
 } hrpy_slot;
@@ -35,6 +36,7 @@ enum { HRPY_INLINE_ARGUMENTS = 12 };
 typedef struct hrpy_arguments {
     hr_stream *stream; /* a reference; NULL leaves the choice to the library */
     size_t count;
+    bool has_writes;
     hr_arg *items;
     hrpy_slot *slots;
     hr_arg inline_items[HRPY_INLINE_ARGUMENTS];
@@ -46,6 +48,12 @@ typedef struct hrpy_arguments {
  * which needs no GIL, and then hrpy_arguments_end follow. */
 int hrpy_arguments_begin(hrpy_arguments *self, const char *callee, const hr_kernel *kernel,
                          PyObject *const *objects, size_t count, PyObject *stream);
+
+/* After the work has been queued, and before the end: tells autograd of what it writes. */
+int hrpy_arguments_note_writes(const hrpy_arguments *self);
+
+/* Marks argument `index` as one that is written. With a kernel, its signature has done that. */
+int hrpy_arguments_write(hrpy_arguments *self, size_t index, PyObject *object);
 void hrpy_arguments_release(hrpy_arguments *self);
 void hrpy_arguments_end(hrpy_arguments *self);
 
@@ -71,19 +79,14 @@ typedef struct hrpy_host_function {
     hr_owner owner; /* cancel it if the call that was to take it fails */
 } hrpy_host_function;
 
-/* From a callable, or from a ctypes function and its `user_data`, which may be NULL. `scope` is the
- * native stream that is to hear of an exception, or NULL for any, as in a graph. */
-int hrpy_to_host_function(PyObject *fn, PyObject *user_data, void *scope, hrpy_host_function *host);
+/* From a callable, or from a ctypes function and its `user_data`, which may be NULL. */
+int hrpy_to_host_function(PyObject *fn, PyObject *user_data, hrpy_host_function *host);
 
 /* The callable that was given, borrowed, if this is such a function; or NULL, with no exception. */
 PyObject *hrpy_host_callable(void (*function)(void *data), void *data);
 
 /* The number of host functions so far, which tells a wait those that came before it. */
 uint64_t hrpy_host_count(void);
-
-/* Removes and gives the oldest exception of the first `count` host functions that a wait on `scope`
- * hears of; or NULL. A NULL scope hears of all. */
-PyObject *hrpy_take_host_error(void *scope, uint64_t count);
 
 /* The end of a sync: gives None, or raises such an exception. */
 PyObject *hrpy_finish_sync(void *scope);

@@ -13,9 +13,10 @@ int hrpy_copy(const char *callee, PyObject *target, PyObject *source, PyObject *
     hr_tensor whole;
     const bool is_into_buffer =
         arguments.items[0].kind == HR_ARG_BUFFER && arguments.items[1].kind == HR_ARG_TENSOR;
-    if (is_into_buffer &&
-        hrpy_check(hr_tensor_from_buffer_like(&whole, arguments.items[0].as.buffer,
-                                              arguments.items[1].as.tensor)) < 0) {
+    if (hrpy_arguments_write(&arguments, 0, target) < 0 ||
+        (is_into_buffer &&
+         hrpy_check(hr_tensor_from_buffer_like(&whole, arguments.items[0].as.buffer,
+                                               arguments.items[1].as.tensor)) < 0)) {
         HRPY_UNLOCKED(hrpy_arguments_release(&arguments));
         hrpy_arguments_end(&arguments);
         return -1;
@@ -33,6 +34,11 @@ int hrpy_copy(const char *callee, PyObject *target, PyObject *source, PyObject *
                      Py_TYPE(objects[arguments.items[1].kind != HR_ARG_TENSOR])->tp_name);
         HRPY_UNLOCKED(hrpy_arguments_release(&arguments));
     }
+    if (result == 0) result = hrpy_arguments_note_writes(&arguments);
+    /* The host is about to read what it copied. */
+    if (result == 0 && blocking && Py_IS_TYPE(source, hrpy.view) &&
+        arguments.items[0].as.tensor->memory <= HR_MEMORY_PINNED)
+        result = hrpy_raise_failure_behind(NULL, ((hrpy_view *)source)->tensor.buffer);
     hrpy_arguments_end(&arguments);
     return result;
 }
@@ -155,7 +161,8 @@ static PyObject *zeros(PyObject *module, PyObject *const *args, Py_ssize_t count
     hrpy_view *made = (hrpy_view *)allocate_given("zeros", args, count, keywords, &given);
     if (!made) return NULL;
     given = hrpy_given_or_enclosing(given);
-    if ((given && hrpy_to_stream(given, &stream) < 0) ||
+    if ((given ? hrpy_to_stream(given, &stream) : hrpy_follow_torch_capture("zeros", &stream)) <
+            0 ||
         HRPY_CALL_THEN(clear(&made->tensor, stream), hr_stream_release(stream)) < 0)
         Py_CLEAR(made);
     return (PyObject *)made;
@@ -180,9 +187,14 @@ PyObject *hrpy_view_fill(PyObject *self, PyObject *const *args, Py_ssize_t count
         hrpy_arguments_begin(&arguments, "fill", NULL, (PyObject *[]){values[0], self}, 2,
                              values[1]) < 0)
         return NULL;
-    const int result = HRPY_CALL_THEN(
-        fill_with(arguments.stream, arguments.items[1].as.tensor, arguments.items[0]),
-        hrpy_arguments_release(&arguments));
+    int result = hrpy_arguments_write(&arguments, 1, self);
+    if (result < 0)
+        HRPY_UNLOCKED(hrpy_arguments_release(&arguments));
+    else
+        result = HRPY_CALL_THEN(
+            fill_with(arguments.stream, arguments.items[1].as.tensor, arguments.items[0]),
+            hrpy_arguments_release(&arguments));
+    if (result == 0) result = hrpy_arguments_note_writes(&arguments);
     hrpy_arguments_end(&arguments);
     return result < 0 ? NULL : Py_NewRef(Py_None);
 }

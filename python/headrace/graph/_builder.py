@@ -6,11 +6,12 @@ import contextlib
 import operator
 import os
 import threading
+from contextlib import ExitStack
 from contextvars import Token
 from typing import Any
 
 from .._core import Device, Stream
-from . import _native, _work
+from . import _libraries, _native, _work
 from ._definition import GraphDefinition
 from ._executable import Graph
 from ._options import GraphCompleteOptions, GraphDebugPrintOptions
@@ -146,11 +147,18 @@ class GraphBuilder(_native.Builder):
         if not self.is_building:
             self.begin_building()
         cell: list[_native.Builder] = [self]
-        self._blocks.append((cell, _native.enclosing.set(cell)))
+        device = self.stream.device
+        libraries = (
+            ExitStack()
+            if device.is_cpu
+            else _libraries.capture(device.device_id, self.stream.handle, self.attach)
+        )
+        self._blocks.append((cell, _native.enclosing.set(cell), libraries))
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
-        cell, token = self._blocks.pop()
+        cell, token, libraries = self._blocks.pop()
+        libraries.close()
         cell.clear()
         _native.enclosing.reset(token)
         if self._blocks or self._is_fork or self.is_closed:

@@ -294,11 +294,22 @@ static hr_status prepare(hri_cpu_queue *queue, size_t size) {
     return HR_OK;
 }
 
+/* The calling thread's last task, and whether an interrupt ended its last wait. */
+static _Thread_local struct {
+    const hri_cpu_queue *queue;
+    uint64_t number;
+    task *task;
+    bool is_interrupted;
+} own;
+
 hr_status hri_cpu_queue_push(hri_cpu_queue *queue, hri_cpu_task_fn *run, size_t payload_size,
                              void **payload) {
     const size_t size = task_size(payload_size);
     HRI_TRY(prepare(queue, size));
     *payload = append(queue, run, size);
+    own.queue = queue;
+    own.number = queue->pushed;
+    own.task = (task *)*payload - 1;
     return HR_OK;
 }
 
@@ -322,27 +333,12 @@ hr_status hri_cpu_queue_end(hri_cpu_queue *queue, hri_cpu_point *point) {
     return HR_OK;
 }
 
-static void stop_all(hri_cpu_queue *queue) {
-    queue->abandoned = queue->pushed;
-    queue->stop = queue->finished < queue->pushed;
-    pthread_cond_broadcast(&progress);
-}
-
-/* An interrupt stops the queue, and whatever it is held up by, since a kernel may never end. */
-static void interrupt(hri_cpu_queue *queue) {
-    while (queue && queue->finished < queue->pushed && !queue->stop) {
-        const task *oldest = (const task *)(queue->ring + queue->head);
-        stop_all(queue);
-        queue = oldest->run ? NULL : ((const hri_cpu_point *)(oldest + 1))->queue;
-    }
-}
-
 static hr_status await_point(hri_cpu_point point, hri_wait *wait) {
     hr_status status = HR_OK;
     hri_retain(point.queue);
     while (status == HR_OK && !is_past(point))
         status = hri_wait_on(wait, &progress, &hri_cpu_lock);
-    if (status == HR_ERROR_INTERRUPTED) interrupt(point.queue);
+    own.is_interrupted = status == HR_ERROR_INTERRUPTED;
     const fault *cause = status == HR_OK ? fault_before(point) : NULL;
     if (cause) status = hri_error_raise(&cause->error);
     hri_release(point.queue);
@@ -365,7 +361,7 @@ static void recover(hri_cpu_queue *queue) {
 hr_status hri_cpu_queue_sync(hri_cpu_queue *queue, uint64_t timeout) {
     hri_cpu_point end;
     hr_status status = hri_cpu_queue_end(queue, &end);
-    if (status == HR_ERROR_INTERRUPTED) interrupt(queue);
+    own.is_interrupted = status == HR_ERROR_INTERRUPTED;
     HRI_TRY(status);
     queue->syncs_waiting++;
     status = hri_cpu_point_sync(end, timeout);
@@ -374,14 +370,28 @@ hr_status hri_cpu_queue_sync(hri_cpu_queue *queue, uint64_t timeout) {
     return status;
 }
 
+static hr_status skip(void *payload, const atomic_bool *stop) {
+    (void)payload, (void)stop;
+    return HR_OK;
+}
+
+/* After an interrupt, the thread's last task is dropped or stopped, as a kernel may never end. All
+ * other work goes on. */
 void hri_cpu_queue_abandon(hri_cpu_queue *queue) {
-    const hri_cpu_point end = {queue, queue->pushed};
-    /* Only an interrupt may cost the earlier work, which no one would otherwise hear was lost. */
-    const bool is_interrupted = queue->stop || queue->abandoned > queue->finished;
-    if (is_interrupted) stop_all(queue);
+    const bool cancels = own.is_interrupted && own.queue == queue;
+    const hri_cpu_point end = {queue, cancels ? own.number : queue->pushed};
+    if (cancels && own.number > queue->finished + 1) {
+        own.task->run = skip;
+        return;
+    }
+    const bool stops = cancels && !is_past(end);
+    if (stops) {
+        queue->abandoned = own.number;
+        queue->stop = true;
+    }
     while (!is_past(end))
         hri_cond_wait(&progress, &hri_cpu_lock, HRI_NEVER);
-    if (is_interrupted) recover(queue);
+    if (stops) recover(queue);
 }
 
 static hr_status sync_all(hri_wait *wait) {
@@ -395,7 +405,6 @@ static hr_status sync_all(hri_wait *wait) {
     for (size_t i = 0; i < ends.count; i++) {
         while (status == HR_OK && !is_past(ends.items[i]))
             status = hri_wait_on(wait, &progress, &hri_cpu_lock);
-        if (status == HR_ERROR_INTERRUPTED) interrupt(ends.items[i].queue);
         hri_release(ends.items[i].queue);
     }
     free(ends.items);

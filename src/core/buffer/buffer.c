@@ -25,9 +25,20 @@ void hri_allocation_outlast_home(hri_allocation *allocation) {
         use->serial = hri_timeline_advance(home);
 }
 
+static hr_status add_consumer(hri_allocation *allocation, hr_stream *stream) {
+    for (size_t i = 0; i < allocation->consumers.count; i++)
+        if (allocation->consumers.items[i]->native == stream->native) return HR_OK;
+    HRI_TRY(HRI_PUSH(&allocation->consumers, stream));
+    hri_retain(stream);
+    return HR_OK;
+}
+
 hr_status hri_allocation_outlast(hri_allocation *allocation, hr_stream *stream) {
     hri_use *use;
-    if (!stream->timeline) return HR_OK;
+    if (!stream->timeline)
+        return stream->owner.release
+                   ? HRI_LOCKED(&allocation->usage.lock, add_consumer(allocation, stream))
+                   : HR_OK;
     HRI_TRY(hri_usage_add(&allocation->usage, stream->timeline, &use));
     use->is_open_ended = true;
     return HR_OK;
@@ -48,9 +59,26 @@ void hri_allocation_retire(hri_allocation *allocation, void (*finish)(void *allo
     hri_retire(&allocation->retiree);
 }
 
+/* A stream that is capturing runs nothing, and its earlier work has no fence to be had. */
+static void outlast_consumers(hri_allocation *allocation) {
+    while (allocation->consumers.count) {
+        hr_stream *stream = allocation->consumers.items[--allocation->consumers.count];
+        hri_timeline *timeline;
+        hri_use *use;
+        uint64_t capture = 0;
+        if (hri_stream_capture(stream, &capture) == HR_OK && !capture &&
+            hri_stream_timeline(stream, &timeline) == HR_OK &&
+            hri_usage_add(&allocation->usage, timeline, &use) == HR_OK)
+            use->serial = hri_stream_advance(stream, timeline);
+        hri_release(stream);
+    }
+    free((void *)allocation->consumers.items);
+}
+
 static void destroy_allocation(void *self) {
     hri_allocation *allocation = self;
     hri_addresses_remove(allocation);
+    outlast_consumers(allocation);
     hri_usage_seal(&allocation->usage);
     if (allocation->reclaim) {
         hri_release(allocation->history);

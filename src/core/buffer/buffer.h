@@ -22,9 +22,11 @@ typedef struct hri_allocation {
     hri_fence *ready;                             /* follows a stream-ordered allocation */
     atomic_bool is_absent;                        /* graph memory that is not allocated now */
     hri_retiree retiree;
-    hri_link link;              /* in the table of addresses */
-    bool is_listed, is_indexed; /* likewise */
+    HRI_VECTOR(hr_stream *) consumers; /* held: borrowed streams that may use it unseen */
+    hri_link link;                     /* in the table of addresses */
+    bool is_listed, is_indexed;        /* likewise */
     atomic_bool is_exported;
+    bool is_asked_for;           /* a variable that the host has had; under its module's lock */
     hr_dtype dtype;              /* of a module's variable, where that is known */
     struct hri_share *share;     /* if processes share it */
     struct hri_sharing *sharing; /* graphs' claims, and the bytes that may race; counted, or NULL */
@@ -41,7 +43,7 @@ void hri_allocation_free(void *allocation);
 void hri_allocation_outlast_home(hri_allocation *allocation);
 
 /* Makes the allocation outlast all that a stream holds when it is released, unless the stream is
- * borrowed. */
+ * borrowed with no owner, and so may be gone by then. */
 hr_status hri_allocation_outlast(hri_allocation *allocation, hr_stream *stream);
 
 /* addresses.c: the table of live allocations. */

@@ -52,7 +52,13 @@ HRI_HOT hr_status hr_tensor_from_dlpack(hr_tensor *tensor, const DLTensor *sourc
     hr_extent extent;
     HRI_TRY(hri_tensor_lay_out(tensor, source->data ? (void *)data : NULL, dtype, own_flags,
                                source->ndim, source->shape, source->strides, &extent));
-    return place_import(tensor, source->device, &extent);
+    HRI_TRY(place_import(tensor, source->device, &extent));
+    if (extent.count && hri_is_no_memory(extent.begin))
+        return hri_fail(HR_ERROR_INVALID,
+                        "the array has no memory at %p: its storage has been freed, or it only "
+                        "stands for another array",
+                        tensor->data);
+    return HR_OK;
 }
 
 static void call_deleter(void *data) {

@@ -17,6 +17,9 @@ struct hr_device {
     void *handle;
     int index, arch;
     bool is_cpu;
+    atomic_bool finishes_at_exit;
+    hri_error last_fault;       /* that hr_finish has seen */
+    atomic_bool has_told_fault; /* a sync has given one to its caller */
     hri_device_facts facts;
     char label[16]; /* "cuda:0", for messages */
     char uuid[40];
@@ -82,8 +85,19 @@ static inline int hri_device_slot(const hr_device *device) {
 /* Asks the back ends that are running, and starts none. */
 hri_place hri_locate(const void *address);
 
-/* The same for bytes from `begin` up to `end`. Memory that is pinned only in part is pageable. */
+bool hri_is_unmapped(uintptr_t address);
+
+/* Whether an address is so low that it may be a count or an offset, and nothing is there. */
+static inline bool hri_is_no_memory(uintptr_t address) {
+    return HRI_UNLIKELY(address >> 40 == 0) && hri_is_unmapped(address);
+}
+
+/* As hri_locate, for bytes from `begin` up to `end`. Memory that is pinned only in part is
+ * pageable. */
 hri_place hri_locate_range(uintptr_t begin, uintptr_t end);
+
+/* The open device in a slot; or NULL. */
+hr_device *hri_device_in_slot(int slot);
 
 /* The device of a native stream that is not a default one. */
 hr_status hri_device_of_stream(void *native, hr_device **device);

@@ -8,6 +8,8 @@
 #include "core/device/device.h"
 #include "core/device/nvtx.h"
 #include <headrace/check.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 static hri_lock open_lock = HRI_LOCK(DEVICES);
 static _Atomic(hr_device *) cpu, gpus[HRI_MAX_DEVICES];
@@ -229,4 +231,13 @@ hr_status hri_device_of_stream(void *native, hr_device **device) {
                                native);
     HRI_TRY(cuda->stream->find_device(native, &index));
     return hri_device_of_gpu(index, device);
+}
+
+hr_device *hri_device_in_slot(int slot) {
+    return slot == HRI_MAX_DEVICES ? cpu : gpus[slot];
+}
+
+bool hri_is_unmapped(uintptr_t address) {
+    if (hri_locate((void *)address).memory != HR_MEMORY_PAGEABLE) return false;
+    return msync((void *)(address & -(uintptr_t)sysconf(_SC_PAGESIZE)), 1, MS_ASYNC) != 0;
 }

@@ -21,6 +21,7 @@ static void finish(void *data) {
     free(self->check.acts);
     free(self->effects.items);
     free((void *)self->records.items);
+    free((void *)self->host_calls.items);
     free(self);
 }
 
@@ -144,6 +145,8 @@ static hr_status take_entries(hr_executable *self) {
         self->claimed++;
         if (is_memory && !entry->work->is_foreign) HRI_TRY(note_effect(self, entry));
         if (kind == HR_NODE_RECORD && entry->work->event) HRI_TRY(HRI_PUSH(&self->records, entry));
+        if (kind == HR_NODE_HOST && !entry->work->is_foreign)
+            HRI_TRY(HRI_PUSH(&self->host_calls, entry));
         has_effect |= kind != HR_NODE_CHILD;
     }
     for (size_t i = 0; i < self->effects.count; i++)

@@ -34,6 +34,7 @@ struct hr_executable {
     uint64_t attached_since;
     HRI_VECTOR(hri_memory_effect) effects;
     HRI_VECTOR(const hri_entry *) records;
+    HRI_VECTOR(const hri_entry *) host_calls;
 
     hri_lock lock;
     uint64_t launches;

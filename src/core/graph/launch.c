@@ -1,4 +1,5 @@
 /* Launching an executable. */
+#include "core/completion/host.h"
 #include "core/graph/executable.h"
 
 static _Atomic uint64_t launchable_changes = 1;
@@ -90,6 +91,18 @@ static hr_status submit(hr_executable *self, hr_stream *stream, int kind) {
     return hri_submit(stream, &command);
 }
 
+static hr_status submit_launch(hr_executable *self, hr_stream *stream, hri_timeline *timeline) {
+    hr_status status = HR_OK;
+    size_t expected = 0;
+    for (; expected < self->host_calls.count && status == HR_OK; expected += status == HR_OK)
+        status = hri_host_call_expect(self->host_calls.items[expected]->work->command.op.host.data,
+                                      stream, timeline);
+    if (status == HR_OK) status = submit(self, stream, HRI_GRAPH_LAUNCH);
+    while (status != HR_OK && expected)
+        hri_host_call_retract(self->host_calls.items[--expected]->work->command.op.host.data);
+    return status;
+}
+
 static hr_status launch(hr_executable *self, hr_stream *stream) {
     if (HRI_UNLIKELY(self->effects.count)) HRI_TRY(check_effects(self));
     const bool is_checked = hri_checks();
@@ -99,7 +112,7 @@ static hr_status launch(hr_executable *self, hr_stream *stream) {
     HRI_TRY(hri_claims_order(&self->claims, stream, timeline));
     for (size_t i = 0; i < self->records.count; i++)
         hri_event_expect_record(self->records.items[i]->work->event);
-    const hr_status status = submit(self, stream, HRI_GRAPH_LAUNCH);
+    const hr_status status = submit_launch(self, stream, timeline);
     if (status != HR_OK) hri_claims_cancel(&self->claims);
     hri_claims_note_launch(&self->claims, timeline);
     self->launches++;
@@ -140,6 +153,7 @@ HRI_HOT hr_status hr_executable_launch_with(hr_executable *executable, hr_stream
     HRI_REQUIRE(executable);
     HRI_REQUIRE(stream);
     HRI_TRY(check_stream(executable, stream));
+    if (stream->timeline) HRI_TRY(hri_timeline_pace(stream->timeline));
     if (HRI_UNLIKELY(executable->followed_to < launchable_changes))
         HRI_TRY(HRI_GRAPH_LOCKED(catch_up_with_launched(executable, stream)));
     return HRI_LOCKED(&executable->lock, launch_beside_producers(executable, stream, currents));

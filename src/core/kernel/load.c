@@ -112,10 +112,9 @@ hr_status hri_module_on(hr_module *module, const hri_part *part, hr_device *devi
     if (!part) part = &module->main;
     *loaded = HRI_LOCKED(&module->lock, find(module, part, device));
     if (*loaded) return HR_OK;
-    const hri_target target = hri_target_of(device);
     hri_image *image;
     hri_loaded_module *main = NULL;
-    HRI_TRY(hri_recipe_build_to_run(part->recipe, &target, &image));
+    HRI_TRY(hri_build(part->recipe, device, true, &image));
     hr_status status = part != &module->main && image->has_mutable_globals
                            ? hri_module_on(module, NULL, device, &main)
                            : HR_OK;

@@ -5,8 +5,7 @@
 #include "base/alloc.h"
 
 static hr_status build(hri_recipe *recipe, const hr_device *device, hri_image **image) {
-    const hri_target target = hri_target_of(device);
-    return hri_recipe_build(recipe, &target, image);
+    return hri_build(recipe, device, false, image);
 }
 
 /* Source for a GPU is not the CPU device's to compile until it is to run there, unless NVIDIA's
@@ -17,7 +16,7 @@ static hr_status build_first(hri_recipe *recipe, const hr_device *device, hri_im
         const hr_status status = build(recipe, NULL, image);
         if (status != HR_ERROR_UNAVAILABLE) return status;
     }
-    return hri_recipe_build(recipe, &target, image);
+    return build(recipe, device, image);
 }
 
 static void clear_part(hri_part *part) {
@@ -36,7 +35,8 @@ static void destroy(void *self) {
         hri_release(module->variables.items[i]);
     free((void *)module->variables.items);
     hri_map_free(&module->variables_by_address);
-    free(module->saved);
+    hri_strings_free(&module->saves);
+    hri_strings_free(&module->asked_names);
     for (hri_part *next, *each = module->main.next; each; each = next) {
         next = each->next;
         clear_part(each);
@@ -46,8 +46,7 @@ static void destroy(void *self) {
     free(module);
 }
 
-/* Takes the recipe, whatever happens. */
-static hr_status create(hr_device *device, hri_recipe *recipe, hr_module **created) {
+hr_status hri_module_create(hr_device *device, hri_recipe *recipe, hr_module **created) {
     hr_module *module = HRI_NEW(hr_module);
     if (!module) {
         hri_release(recipe);
@@ -71,7 +70,7 @@ hr_status hr_compile(hr_device *device, const char *source, const hr_compile_opt
     HRI_REQUIRE(module);
     hri_recipe *recipe;
     HRI_TRY(hri_recipe_from_source(source, options, &recipe));
-    return create(device, recipe, module);
+    return hri_module_create(device, recipe, module);
 }
 
 hr_status hr_compile_file(hr_device *device, const char *path, const hr_compile_options *options,
@@ -80,7 +79,7 @@ hr_status hr_compile_file(hr_device *device, const char *path, const hr_compile_
     HRI_REQUIRE(module);
     hri_recipe *recipe;
     HRI_TRY(hri_recipe_from_file(path, options, &recipe));
-    return create(device, recipe, module);
+    return hri_module_create(device, recipe, module);
 }
 
 hr_status hr_link(hr_device *device, hr_module *const *inputs, size_t count,
@@ -98,7 +97,7 @@ hr_status hr_link(hr_device *device, hr_module *const *inputs, size_t count,
     free((void *)recipes);
     HRI_TRY(status);
     hr_module *linked;
-    HRI_TRY(create(device, recipe, &linked));
+    HRI_TRY(hri_module_create(device, recipe, &linked));
     /* On the CPU device it is the loader that resolves symbols, and a link should say so now. */
     hri_loaded_module *loaded;
     if (device && device->is_cpu && !hri_module_is_for_absent_gpu(linked))
@@ -108,18 +107,6 @@ hr_status hr_link(hr_device *device, hr_module *const *inputs, size_t count,
     else
         hri_release(linked);
     return status;
-}
-
-hr_status hr_module_load(hr_device *device, const void *code, size_t size,
-                         const hr_load_options *given, hr_module **module) {
-    HRI_REQUIRE(code);
-    HRI_REQUIRE(module);
-    hr_load_options options;
-    hri_recipe *recipe;
-    HRI_TRY(hri_read_options(&options, sizeof options, given, "hr_load_options"));
-    HRI_TRY(
-        hri_recipe_from_code(code, size, options.kind, options.name ? options.name : "", &recipe));
-    return create(device, recipe, module);
 }
 
 hr_module *hr_module_retain(hr_module *module) {
@@ -165,22 +152,6 @@ hr_status hr_module_get_code(hr_module *module, const void **code, size_t *size)
     }
     *code = image->code;
     *size = image->size;
-    return HR_OK;
-}
-
-hr_status hr_module_save(hr_module *module, const void **bytes, size_t *size) {
-    HRI_REQUIRE(module);
-    HRI_REQUIRE(bytes);
-    HRI_REQUIRE(size);
-    HRI_TRY(hri_check_process());
-    hri_take(&module->lock);
-    const hr_status status =
-        module->saved ? HR_OK
-                      : hri_recipe_save(module->main.recipe, &module->saved, &module->saved_size);
-    hri_drop(&module->lock);
-    HRI_TRY(status);
-    *bytes = module->saved;
-    *size = module->saved_size;
     return HR_OK;
 }
 

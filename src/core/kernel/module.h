@@ -7,6 +7,7 @@
 
 #include "base/lock.h"
 #include "base/map.h"
+#include "base/string_list.h"
 #include "compile/template.h"
 #include "core/lifetime/reaper.h"
 #include "core/order/order.h"
@@ -41,8 +42,9 @@ struct hr_module {
     hri_loaded_module *loaded;
     HRI_VECTOR(hr_buffer *) variables; /* held: one for each that has been used or asked for */
     hri_map variables_by_address;
-    char *saved;
-    size_t saved_size;
+    hri_strings asked_names; /* of the variables that the host has asked for on `device` */
+    hri_strings saves;       /* all that hr_module_save has given */
+    size_t saved_size;       /* of the last */
 };
 
 static inline hri_target hri_target_of(const hr_device *device) {
@@ -55,6 +57,13 @@ static inline bool hri_module_is_for_absent_gpu(const hr_module *module) {
     return module->device && module->device->is_cpu && !module->main.image->is_for_cpu &&
            hri_recipe_names_gpu(module->main.recipe);
 }
+
+/* A reference to a recipe's code for a device, or with NULL for the GPU that it names. Code that
+ * `is_to_run` is linked, if it must be. */
+hr_status hri_build(hri_recipe *recipe, const hr_device *device, bool is_to_run, hri_image **image);
+
+/* Takes the recipe, whatever happens. */
+hr_status hri_module_create(hr_device *device, hri_recipe *recipe, hr_module **module);
 
 /* The part that has an instance, which is built if need be. It lives as long as the module. */
 hr_status hri_module_instantiate(hr_module *module, const char *expression, const hri_part **part);

@@ -11,15 +11,30 @@ typedef struct packer {
     uint32_t index;
 } packer;
 
-static bool same_element(hr_dtype a, hr_dtype b) {
-    return a.bits == b.bits &&
-           (a.code == b.code || (hri_dtype_is_integer(a) && hri_dtype_is_integer(b)));
+/* A signed index passes for an unsigned one of its width, as in C. Any other change of sign could
+ * change a value that people do store. */
+static bool same_element(hr_dtype wanted, hr_dtype given) {
+    return wanted.bits == given.bits &&
+           (wanted.code == given.code ||
+            (wanted.code == HR_UINT && given.code == HR_INT && given.bits >= 32));
+}
+
+/* Whether a pointer to char or to unsigned char reads the array's own values, or bytes that have
+ * none. */
+static bool holds_bytes(const hri_parameter *parameter, hr_dtype given) {
+    return given.code == HR_OPAQUE || given.bits < 8 || given.code == HR_BOOL ||
+           (given.bits == 8 &&
+            (given.code == HR_UINT || (given.code == HR_INT && !parameter->dtype.bits)));
 }
 
 static inline bool pointer_takes(const hri_parameter *parameter, hr_dtype given) {
     const hr_dtype wanted = parameter->dtype;
     if (same_element(wanted, given)) return given.lanes == wanted.lanes || given.lanes == 1;
-    if (!wanted.bits || hri_dtype_equal(wanted, HR_DTYPE(HR_UINT, 8))) return true;
+    const bool is_char =
+        !wanted.bits && parameter->element_size == 1 && strstr(parameter->type_name, "char");
+    if (is_char || hri_dtype_equal(wanted, HR_DTYPE(HR_UINT, 8)))
+        return holds_bytes(parameter, given);
+    if (!wanted.bits) return true;
     /* cuComplex is float2. */
     return wanted.code == HR_FLOAT && wanted.lanes == 2 &&
            hri_dtype_equal(given, HR_DTYPE(HR_COMPLEX, 2u * wanted.bits));
@@ -77,6 +92,15 @@ static hr_status pack_buffer(packer *self, const hri_parameter *parameter, hr_bu
     return HR_OK;
 }
 
+static const char *advice_for(const hri_parameter *parameter, hr_dtype given) {
+    const bool may_mean_bits =
+        parameter->element_size == 1 ||
+        (hri_dtype_is_integer(parameter->dtype) && parameter->dtype.bits == given.bits);
+    return may_mean_bits ? "; convert it, or to pass its bits as they are, use .view(dtype=) or "
+                           "hr_tensor_reinterpret"
+                         : "";
+}
+
 static hr_status pack_tensor(packer *self, const hri_parameter *parameter, const hr_arg *arg,
                              char *target) {
     const hr_tensor *tensor = arg->as.tensor;
@@ -86,7 +110,15 @@ static hr_status pack_tensor(packer *self, const hri_parameter *parameter, const
     if (HRI_UNLIKELY(status != HR_OK)) return hri_fail_within(status, "got a malformed tensor");
     if (HRI_UNLIKELY(is_span ? !span_takes(parameter, tensor)
                              : !pointer_takes(parameter, tensor->dtype)))
-        return hri_mismatch(arg, "");
+        return hri_mismatch(arg, advice_for(parameter, tensor->dtype));
+    for (int axis = 0;
+         is_span && !parameter->element_is_const && extent.count && axis < tensor->rank; axis++)
+        if (tensor->shape[axis] > 1 && !tensor->strides[axis])
+            return hri_fail(
+                HR_ERROR_INVALID,
+                "got an array that is broadcast along axis %d, so writes would collide; pass one "
+                "that holds each element once, or make the elements const",
+                axis);
     if (tensor->flags & HR_TENSOR_READ_ONLY)
         HRI_TRY(check_writable(parameter, "a read-only array"));
     if (extent.count) {
@@ -136,6 +168,11 @@ static hr_status pack_pointer(packer *self, const hri_parameter *parameter, cons
     case HR_ARG_SCALAR:
     case HR_ARG_NUMBER:
         HRI_TRY(hri_scalar_address(arg, &address));
+        if (address && hri_is_no_memory(address))
+            return hri_fail(
+                HR_ERROR_INVALID,
+                "got the integer %llu, which is no address; check the order of the arguments",
+                (unsigned long long)address);
         self->command->op.is_opaque |= address != 0;
         memcpy(target, &address, sizeof address);
         return HR_OK;

@@ -45,7 +45,13 @@ hr_status hr_module_get_global(hr_module *module, hr_device *device, const char 
     hri_take(&module->lock);
     if (symbol && symbol->signature && symbol->signature->count && !found->allocation->dtype.bits)
         found->allocation->dtype = symbol->signature->parameters[0].dtype;
+    const bool is_new =
+        !found->allocation->is_asked_for && (!module->device || loaded->device == module->device);
+    const bool is_noted = !is_new || hri_strings_add(&module->asked_names, name);
+    found->allocation->is_asked_for |= is_new && is_noted;
+    if (!is_noted) module->asked_names.status = HR_OK;
     hri_drop(&module->lock);
+    if (!is_noted) return HR_ERROR_OUT_OF_MEMORY;
     *buffer = hri_retain(found);
     return HR_OK;
 }

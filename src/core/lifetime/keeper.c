@@ -13,6 +13,10 @@ static void retire(void *self) {
     hri_retire(&((hri_keeper *)self)->retiree);
 }
 
+bool hri_is_keeper(const void *object) {
+    return ((const hri_object *)object)->destroy == retire;
+}
+
 void *hri_keeper_new(size_t size) {
     hri_keeper *self = hri_alloc(1, size);
     if (!self) return NULL;

@@ -12,6 +12,8 @@ typedef struct hri_keeper {
     hr_owner owner;
 } hri_keeper;
 
+bool hri_is_keeper(const void *object);
+
 /* A zeroed struct of `size` bytes that starts with a keeper; or NULL. */
 void *hri_keeper_new(size_t size);
 

@@ -11,6 +11,11 @@
 typedef struct hri_progress {
     hri_object object;
     _Atomic uint64_t completed;
+
+    /* The serial of a host function whose failure no one has heard of, or 0. From there on no point
+     * counts as done, so that each stream that depends on one gets it into its past. */
+    _Atomic uint64_t failed_at;
+    size_t failures;
 } hri_progress;
 
 /* A timeline's work, up to a serial number. */
@@ -35,7 +40,8 @@ static inline void hri_atomic_raise(_Atomic uint64_t *value, uint64_t floor) {
 }
 
 static inline bool hri_point_is_done(hri_point point) {
-    return atomic_load_explicit(&point.of->completed, memory_order_acquire) >= point.serial;
+    return atomic_load_explicit(&point.of->completed, memory_order_acquire) >= point.serial &&
+           point.serial <= atomic_load_explicit(&point.of->failed_at, memory_order_relaxed) - 1;
 }
 
 bool hri_past_has(const hri_past *past, hri_point point);

@@ -3,6 +3,7 @@
 #include <headrace/stream.h>
 
 #include "base/alloc.h"
+#include "base/wait.h"
 
 _Thread_local bool hri_is_reaping;
 
@@ -207,4 +208,24 @@ bool hri_device_looks_idle(hr_device *device) {
     }
     hri_drop(&device->timeline_lock);
     return is_idle;
+}
+
+static hri_fence *oldest_checkpoint(const hri_timeline *timeline) {
+    return timeline->checkpoints.count ? hri_retain(timeline->checkpoints.items[0]) : NULL;
+}
+
+/* The driver has room for about 1,000 entries. A borrowed stream's launch takes two. */
+hr_status hri_timeline_pause(hri_timeline *timeline) {
+    const uint64_t step = timeline->native ? 96 : 48, most_pending = 9 * step;
+    const bool is_needed =
+        timeline->device->backend.traits.has_deaf_queues && hri_can_be_interrupted();
+    if (is_needed) HRI_TRY(hri_timeline_checkpoint(timeline));
+    hri_fence *oldest = is_needed ? HRI_LOCKED(&timeline->lock, oldest_checkpoint(timeline)) : NULL;
+    const bool is_full =
+        oldest && timeline->submitted - oldest->point.serial >= most_pending - step;
+    const hr_status status = is_full ? hri_fence_sync(oldest, HR_FOREVER) : HR_OK;
+    hri_release(oldest);
+    if (status == HR_ERROR_INTERRUPTED) return status;
+    timeline->next_pause = timeline->submitted + step;
+    return HR_OK;
 }

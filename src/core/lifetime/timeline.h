@@ -22,6 +22,7 @@ typedef struct hri_timeline {
     hr_device *device;
     _Atomic uint64_t submitted;
     hri_progress *progress;
+    _Atomic uint64_t next_pause; /* the serial at which hri_timeline_pace next looks */
     atomic_bool is_stamping;
     atomic_bool is_closed; /* nothing more will be submitted */
 
@@ -89,6 +90,17 @@ void hri_timeline_learn(hri_timeline *timeline, const hri_fence *fence);
 
 /* Says which point a fence marks. Needs the timeline's lock, under which it was recorded. */
 void hri_timeline_label(hri_timeline *timeline, hri_fence *fence, uint64_t serial);
+
+hr_status hri_timeline_pause(hri_timeline *timeline);
+
+/* Before work is queued: waits, within an interrupt's reach, while the device's queue is nearly
+ * full. The stream must not be capturing. */
+static inline hr_status hri_timeline_pace(hri_timeline *timeline) {
+    if (HRI_LIKELY(atomic_load_explicit(&timeline->submitted, memory_order_relaxed) <
+                   atomic_load_explicit(&timeline->next_pause, memory_order_relaxed)))
+        return HR_OK;
+    return hri_timeline_pause(timeline);
+}
 
 /* Keeps a fence at the stream's end, so that a wait for the work so far does not cover later work
  * too. The stream must not be capturing. */

@@ -71,9 +71,12 @@ static bool is_rival(const hri_access *access, const hri_search *search) {
 
 /* The serial of the use's last access that conflicts with `touch`; or 0. */
 static uint64_t last_rival(const hri_allocation *allocation, hri_use *use, const hri_touch *touch) {
-    rival_search rival = {{&touch->footprint, use->timeline->progress->completed, is_rival, true},
-                          touch->mode,
-                          racing_bytes(allocation)};
+    rival_search rival = {
+        {&touch->footprint,
+         use->timeline->progress->failed_at ? 0 : use->timeline->progress->completed, is_rival,
+         true},
+        touch->mode,
+        racing_bytes(allocation)};
     uint64_t *last = &rival.search.tick;
     for (int written = !touch->is_written; written < 2; written++)
         if (use->whole[written] > *last) *last = use->whole[written];

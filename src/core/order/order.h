@@ -36,6 +36,10 @@ hr_status hri_await_rivals(const hri_operand *operand, hr_stream *stream);
 
 hr_status hri_sync_unless_captured(hr_stream *stream);
 
+/* Has hr_finish called at exit. Call it after the device's first work, so that it comes before the
+ * driver's own end. */
+void hri_finish_at_exit(hr_device *device);
+
 /* As hr_stream_for, with no reference. The stream may be one that lives in `room`. */
 hr_status hri_choose_stream(hr_args args, hr_stream *room, hr_stream **stream);
 

@@ -108,6 +108,7 @@ static hr_status look_at(const hri_operand *operand, bool is_kernel, hri_needs *
 static HRI_APART hr_status order(hr_stream *stream, hri_timeline *timeline,
                                  const hri_command *command, hri_use **uses) {
     hri_needs needs = {.waiter = timeline};
+    hri_finish_at_exit(stream->device);
     hr_status status = HR_OK;
     for (size_t i = 0; i < command->operand_count && status == HR_OK; i++) {
         const hri_operand *operand = &command->operands[i];
@@ -142,6 +143,7 @@ static HRI_APART void note(const hri_operand *operand, bool is_kernel, hri_use *
 static HRI_ALWAYS_INLINE hr_status submit_live(hr_stream *stream, hri_command *command) {
     hri_timeline *timeline;
     HRI_TRY(hri_stream_timeline(stream, &timeline));
+    HRI_TRY(hri_timeline_pace(timeline));
 
     /* All that can fail comes before the command is queued. */
     const hri_operand *operands = command->operands;
@@ -152,7 +154,10 @@ static HRI_ALWAYS_INLINE hr_status submit_live(hr_stream *stream, hri_command *c
     size_t count = 0;
     for (size_t i = 0; i < command->kept_count; i++) {
         hri_use *use = hri_usage_find(command->kept[i].usage, timeline);
-        if (HRI_UNLIKELY(!use)) HRI_TRY(hri_usage_add(command->kept[i].usage, timeline, &use));
+        if (HRI_UNLIKELY(!use)) {
+            HRI_TRY(hri_usage_add(command->kept[i].usage, timeline, &use));
+            hri_finish_at_exit(stream->device);
+        }
         stamps[count++] = &use->serial;
     }
     bool needs_order = false;
@@ -195,9 +200,9 @@ static HRI_ALWAYS_INLINE hr_status submit_live(hr_stream *stream, hri_command *c
 }
 
 /* The command uses the caller's memory, so it must be over on return, come what may. */
-static HRI_APART hr_status finish(hr_stream *stream) {
+static HRI_APART hr_status finish(hr_stream *stream, const hri_command *command) {
     const hr_status status = hr_stream_sync(stream, HR_FOREVER);
-    if (status == HR_OK) return HR_OK;
+    if (status == HR_OK || command->op.kind == HR_NODE_EMPTY) return status;
     hri_error error;
     hri_error_save(&error, status);
     stream->device->backend.stream->abandon(stream->device->handle, stream->native);
@@ -242,7 +247,7 @@ HRI_HOT hr_status hri_submit(hr_stream *stream, hri_command *command) {
     /* A producer that could not be made to wait must not run ahead either. */
     if (HRI_UNLIKELY(!capture &&
                      (command->op.blocks || command->has_bare_host_memory || status != HR_OK)))
-        return finish(stream);
+        return finish(stream, command);
     return status;
 }
 
