@@ -44,6 +44,27 @@ typedef struct hr_parameter_info {
 HR_API bool hr_kernel_describe_parameter(const hr_kernel *kernel, size_t index,
                                          hr_parameter_info *info);
 
+/* A number within a record, or an array of `count` of them. HR_OPAQUE stands for plain bytes. */
+typedef struct hr_field {
+    const char *name; /* "position.x"; or NULL */
+    size_t offset;
+    hr_dtype dtype;
+    size_t count;
+} hr_field;
+
+/* The layout of a struct that was not declared in the kernel's language. */
+typedef struct hr_record {
+    size_t size;
+    const hr_field *fields; /* in order of offset */
+    size_t count;
+} hr_record;
+
+/* Fails with HR_ERROR_TYPE unless parameter `index`, or its elements, are laid out as `record` is.
+ * A launch takes a struct as bytes, so a caller who knows their layout calls this first. Only a
+ * template needs `args`, which are the launch's. */
+HR_API hr_status hr_kernel_check_record(hr_kernel *kernel, hr_args args, size_t index,
+                                        const hr_record *record);
+
 /* The CUfunction on a GPU. */
 HR_API hr_status hr_kernel_native(hr_kernel *kernel, hr_device *device, void **native);
 

@@ -21,7 +21,7 @@ _C_LETTERS = {"bhilq": _dtypes.INT, "BHILQ": _dtypes.UINT, "fd": _dtypes.FLOAT, 
 _FILE_NAMES: dict[str, bytes] = {}
 
 
-def _c_dtype(kind: Any) -> tuple[int, int, int]:
+def c_dtype(kind: Any) -> tuple[int, int, int]:
     letter = getattr(kind, "_type_", None)
     is_swapped = getattr(kind, "__ctype_le__", kind) is not kind and kind.__name__.endswith("_be")
     for letters, code in _C_LETTERS.items():
@@ -42,9 +42,9 @@ def _value_sort(kind: type) -> tuple[int, tuple[int, int, int]] | None:
     if ctypes and issubclass(kind, (ctypes.Structure, ctypes.Union)):
         return _RECORD, _NO_DTYPE
     if ctypes and issubclass(kind, (ctypes._Pointer, ctypes.c_void_p, ctypes.c_char_p)):
-        return _POINTER, _c_dtype(getattr(kind, "_type_", None))
+        return _POINTER, c_dtype(getattr(kind, "_type_", None))
     if ctypes and issubclass(kind, ctypes._SimpleCData):
-        dtype = _c_dtype(kind)
+        dtype = c_dtype(kind)
         return (_SCALAR if dtype != _NO_DTYPE else _NUMBER), dtype
     is_number = any(hasattr(kind, name) for name in ("__index__", "__float__", "__complex__"))
     if is_number and not any(hasattr(kind, name) for name in _ARRAY_PROTOCOLS):

@@ -8,7 +8,7 @@
 #include "base/limits.h"
 #include "base/object.h"
 
-enum { HRI_MAX_SPAN_RANK = 16 };
+enum { HRI_MAX_SPAN_RANK = 16, HRI_MAX_FIELDS = 1024, HRI_MAX_RECORD_SIZE = 65535 };
 
 typedef enum hri_parameter_kind {
     HRI_PARAMETER_SCALAR,  /* integer, bool, enum, floating or complex: `dtype`, with one lane */
@@ -40,6 +40,14 @@ typedef struct hri_span_layout {
     } axes[HRI_MAX_SPAN_RANK];
 } hri_span_layout;
 
+/* A number within a struct, or an array of them. */
+typedef struct hri_field {
+    char *name;
+    uint32_t offset, count;
+    hr_dtype dtype;    /* all zeros if anything may fill it */
+    bool has_any_sign; /* a pointer, an enum or a plain char */
+} hri_field;
+
 typedef struct hri_parameter {
     hri_parameter_kind kind;
     uint32_t size, alignment; /* of the parameter itself */
@@ -55,6 +63,7 @@ typedef struct hri_parameter {
     bool element_may_point; /* it is a pointer, or a struct that may hold one, to other memory */
 
     hri_span_layout *span;
+    HRI_VECTOR(hri_field) fields; /* of the struct or of the elements, where they are known */
     char *type_name; /* for messages: "const float*", "half", "struct of 16 bytes" */
     char *name;      /* NULL if it has none, or none is known */
 } hri_parameter;
@@ -64,6 +73,14 @@ void hri_parameter_note_volatile(hri_parameter *parameter);
 
 /* Copies the name, unless it is empty. Only for a signature that is still being made. */
 hr_status hri_parameter_set_name(hri_parameter *parameter, const char *name, size_t length);
+
+/* The same, for a field and its name. */
+hr_status hri_parameter_add_field(hri_parameter *parameter, hri_field field, const char *name);
+
+/* The size of the struct that a parameter is, or of its elements. */
+static inline size_t hri_record_size(const hri_parameter *parameter) {
+    return parameter->kind == HRI_PARAMETER_STRUCT ? parameter->size : parameter->element_size;
+}
 
 /* A variable of the module that a kernel may touch. */
 typedef struct hri_reached {

@@ -262,7 +262,7 @@ def test_a_struct_keeps_the_kernels_padding_and_alignment(device):
 
 def test_a_struct_of_another_size_is_refused_naming_both(device):
     packed = np.zeros((), [("tag", "i1"), ("value", "f8")])
-    with pytest.raises(TypeError, match=r"argument 2,.* got 9 bytes for its 16"):
+    with pytest.raises(TypeError, match=r"argument 2,.* got a record of 9 bytes for its 16"):
         echo("mixed", packed)
     with pytest.raises(TypeError, match="pass a record"):
         echo("mixed", 3)
@@ -271,17 +271,20 @@ def test_a_struct_of_another_size_is_refused_naming_both(device):
 @pytest.mark.parametrize(
     ("kind", "taken", "refused"),
     [
-        ("int", ["int32", "uint32"], ["int64", "float32", "uint8"]),
+        ("int", ["int32"], ["uint32", "int64", "float32", "uint8"]),
+        ("short", ["int16"], ["uint16"]),
+        ("unsigned short", ["uint16"], ["int16"]),
+        ("size_t", ["uint64", "int64"], ["int32"]),
         ("const float", ["float32"], ["int32", "float16", "complex64"]),
         ("float4", ["float32"], ["float64"]),
         ("float2", ["float32", "complex64"], ["complex128"]),
         ("half", ["float16"], ["bfloat16", "int16"]),
         ("bool", ["bool"], ["uint8"]),
-        ("signed char", ["int8", "uint8"], ["float32"]),
-        *[
-            (kind, ["float64", "int8", "bfloat16"], [])
-            for kind in ("void", "char", "unsigned char", "mixed")
-        ],
+        ("signed char", ["int8"], ["uint8", "float32"]),
+        ("unsigned char", ["uint8", "bool"], ["int8", "float32"]),
+        ("char", ["int8", "uint8"], ["float64"]),
+        ("void", ["float64", "int8", "bfloat16"], []),
+        ("mixed", ["uint8", "float64"], ["bfloat16"]),
     ],
 )
 def test_a_pointer_takes_arrays_of_its_dtype(device, kind, taken, refused):
@@ -298,7 +301,9 @@ def test_a_pointer_takes_a_buffer_none_and_an_address(device):
     assert address("int", buffer) == buffer.handle
     assert address("int", buffer[16:]) == buffer.handle + 16
     assert address("int", None) == 0
-    assert address("int", 12345) == address("int", np.uint64(12345)) == 12345
+    assert address("int", np.uint64(buffer.handle)) == buffer.handle
+    with pytest.raises(ValueError, match="1000, which is no address"):
+        address("int", 1000)
     assert address("int", ctypes.c_void_p(buffer.handle)) == buffer.handle
     with pytest.raises(TypeError, match="pointer to float64"):
         address("int", ctypes.cast(buffer.handle, ctypes.POINTER(ctypes.c_double)))

@@ -127,15 +127,14 @@ def test_a_stream_must_be_given():
         hr.host_launch(None, print)
 
 
-def test_exit_with_callbacks_running_and_pending_is_quiet(device):
+def test_callbacks_that_are_pending_at_exit_run(device):
     script = """
         import time, headrace as hr
         stream = hr.Device().create_stream()
-        for _ in range(200):
-            hr.host_launch(stream, lambda: time.sleep(0.01))
-        print("left")
+        for i in range(20):
+            hr.host_launch(stream, lambda i=i: (time.sleep(0.01), print(i)))
     """
-    assert run_python(script, device) == "left\n"
+    assert run_python(script, device).split() == [str(i) for i in range(20)]
 
 
 def test_an_exception_that_no_one_heard_of_is_printed_at_exit(device):

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import multiprocessing
+import os
 import pickle
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
@@ -181,6 +182,7 @@ def record_and_hang(event):
     stream = hr.Device().create_stream()
     delay(stream, 10)
     stream.record(event)
+    os.environ["HEADRACE_EXIT_TIMEOUT"] = "0"
 
 
 def record_after_a_fault(event):

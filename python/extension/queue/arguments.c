@@ -146,7 +146,7 @@ static int convert(hrpy_importer *importer, PyObject *object, hrpy_slot *slot, h
     return result;
 }
 
-static HRPY_APART int blame(const char *callee, const hr_kernel *kernel, size_t index) {
+HRPY_APART int hrpy_blame_argument(const char *callee, const hr_kernel *kernel, size_t index) {
     hr_parameter_info info;
     if (kernel && hr_kernel_describe_parameter(kernel, index, &info) && info.name)
         return hrpy_add_context("%s argument %zu, `%s`", callee, index + 1, info.name);
@@ -187,12 +187,17 @@ static int join_torch_capture(hrpy_arguments *self, const char *callee) {
     return hrpy_follow_torch_capture(callee, &self->stream);
 }
 
+static bool is_record(const hr_arg *arg) {
+    return arg->kind == HR_ARG_BYTES ||
+           (arg->kind == HR_ARG_TENSOR && arg->as.tensor->dtype.code == HR_OPAQUE);
+}
+
 /* A plain DLPack producer must be told the stream, which the other arguments may decide. */
-static int convert_all(hrpy_arguments *self, const char *callee, const hr_kernel *kernel,
+static int convert_all(hrpy_arguments *self, const char *callee, hr_kernel *kernel,
                        PyObject *const *objects, size_t count) {
     hrpy_importer importer = {
         .stream = self->stream, .is_for_launch = !hrpy_graphs_under_way, .kernel = kernel};
-    bool has_deferred = false;
+    bool has_deferred = false, has_records = false;
     for (size_t i = 0; i < count; i++) {
         hrpy_slot *slot = &self->slots[self->count++];
         importer.index = i;
@@ -201,27 +206,32 @@ static int convert_all(hrpy_arguments *self, const char *callee, const hr_kernel
         slot->is_deferred = false;
         hrpy_hold_init(&slot->array.hold);
         if (convert(&importer, objects[i], slot, &self->items[i]) < 0)
-            return blame(callee, kernel, i);
+            return hrpy_blame_argument(callee, kernel, i);
         if (kernel && self->items[i].kind == HR_ARG_TENSOR &&
             is_written_tensor(kernel, i, objects[i]) &&
             hrpy_arguments_write(self, i, objects[i]) < 0)
-            return blame(callee, kernel, i);
+            return hrpy_blame_argument(callee, kernel, i);
         has_deferred |= slot->is_deferred;
+        has_records |= !slot->is_deferred && is_record(&self->items[i]);
     }
     if (!hrpy_graphs_under_way && join_torch_capture(self, callee) < 0) return -1;
-    if (!has_deferred) return 0;
-    if (!self->stream &&
+    if (!has_deferred && !has_records) return 0;
+    if (has_deferred && !self->stream &&
         HRPY_CALL(hr_stream_for(hr_args_make(self->items, count), &self->stream)) < 0)
         return -1;
     importer.stream = self->stream;
     for (size_t i = 0; i < count; i++)
         if (self->slots[i].is_deferred &&
             convert(&importer, objects[i], &self->slots[i], &self->items[i]) < 0)
-            return blame(callee, kernel, i);
+            return hrpy_blame_argument(callee, kernel, i);
+    for (size_t i = 0; kernel && i < count; i++)
+        if (is_record(&self->items[i]) &&
+            hrpy_check_record(kernel, hr_args_make(self->items, count), i, objects[i]) < 0)
+            return -1;
     return 0;
 }
 
-HRPY_HOT int hrpy_arguments_begin(hrpy_arguments *self, const char *callee, const hr_kernel *kernel,
+HRPY_HOT int hrpy_arguments_begin(hrpy_arguments *self, const char *callee, hr_kernel *kernel,
                                   PyObject *const *objects, size_t count, PyObject *stream) {
     self->stream = NULL;
     self->count = 0;

@@ -65,7 +65,7 @@ static int read_detail(PyObject *detail, hr_work *work) {
 }
 
 /* Unless it fails, the arguments are released and ended as any others are. */
-static int read_arrays(hrpy_arguments *arguments, const char *callee, const hr_kernel *kernel,
+static int read_arrays(hrpy_arguments *arguments, const char *callee, hr_kernel *kernel,
                        PyObject *objects) {
     PyObject *const *items = &PyTuple_GET_ITEM(objects, 0);
     hrpy_graphs_under_way++;

@@ -43,10 +43,16 @@ typedef struct hrpy_arguments {
     hrpy_slot inline_slots[HRPY_INLINE_ARGUMENTS];
 } hrpy_arguments;
 
+/* Says in the exception which argument it is about. Gives -1. */
+int hrpy_blame_argument(const char *callee, const hr_kernel *kernel, size_t index);
+
+/* records.c: checks the fields of `object`, which gave argument `index`, if it has any. */
+int hrpy_check_record(hr_kernel *kernel, hr_args args, size_t index, PyObject *object);
+
 /* Converts `objects` for work on `stream`, which may be NULL. Errors name `callee` and the
  * position, and the parameter if there is a `kernel`. Unless this fails, hrpy_arguments_release,
  * which needs no GIL, and then hrpy_arguments_end follow. */
-int hrpy_arguments_begin(hrpy_arguments *self, const char *callee, const hr_kernel *kernel,
+int hrpy_arguments_begin(hrpy_arguments *self, const char *callee, hr_kernel *kernel,
                          PyObject *const *objects, size_t count, PyObject *stream);
 
 /* After the work has been queued, and before the end: tells autograd of what it writes. */

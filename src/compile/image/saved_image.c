@@ -21,6 +21,13 @@ enum { VERSION = 2, MAGIC_SIZE = sizeof MAGIC - 1 };
     X(element_alignment, uint32_t, UINT32_MAX)         \
     X(element_is_const, bool, 1)                       \
     X(element_may_point, bool, 1)
+#define MEMBER_FIELDS(X) \
+    X(offset, uint32_t, HRI_MAX_RECORD_SIZE) \
+    X(count, uint32_t, HRI_MAX_RECORD_SIZE) \
+    X(dtype.code, uint8_t, HR_BCOMPLEX) \
+    X(dtype.bits, uint8_t, UINT8_MAX) \
+    X(dtype.lanes, uint16_t, 1) \
+    X(has_any_sign, bool, 1)
 #define SPAN_FIELDS(X)                       \
     X(order, hri_span_order, HRI_SPAN_FLAT)  \
     X(rank, uint8_t, HRI_MAX_SPAN_RANK)      \
@@ -43,6 +50,15 @@ static void put_span(hri_text *out, const hri_span_layout *item) {
     }
 }
 
+static void put_members(hri_text *out, const hri_parameter *parameter) {
+    hri_put_number(out, parameter->fields.count);
+    for (size_t i = 0; i < parameter->fields.count; i++) {
+        const hri_field *item = &parameter->fields.items[i];
+        MEMBER_FIELDS(PUT)
+        hri_put_string(out, item->name);
+    }
+}
+
 static void put_symbol(hri_text *out, const hri_symbol *symbol) {
     hri_put_string(out, symbol->name);
     hri_put_string(out, symbol->lowered_name);
@@ -53,6 +69,7 @@ static void put_symbol(hri_text *out, const hri_symbol *symbol) {
         PARAMETER_FIELDS(PUT)
         hri_put_string(out, item->type_name);
         hri_put_string(out, item->name ? item->name : "");
+        put_members(out, item);
         if (item->kind == HRI_PARAMETER_SPAN) put_span(out, item->span);
     }
     const hri_signature *signature = symbol->signature;
@@ -102,6 +119,15 @@ static void get_span(hri_reader *in, size_t size, hri_span_layout *item) {
     }
 }
 
+static hr_status get_members(hri_reader *in, hri_parameter *parameter) {
+    for (size_t left = hri_get_number(in, HRI_MAX_FIELDS); left && !in->is_bad; left--) {
+        hri_field field, *item = &field;
+        MEMBER_FIELDS(GET)
+        HRI_TRY(hri_parameter_add_field(parameter, field, hri_get_string(in)));
+    }
+    return HR_OK;
+}
+
 /* Arguments are packed by these numbers, so they are checked even though the seal matched. */
 static hr_status get_parameter(hri_reader *in, uint64_t version, hri_parameter *item) {
     PARAMETER_FIELDS(GET)
@@ -113,6 +139,7 @@ static hr_status get_parameter(hri_reader *in, uint64_t version, hri_parameter *
     hri_parameter_note_volatile(item);
     const char *name = version >= 2 ? hri_get_string(in) : "";
     HRI_TRY(hri_parameter_set_name(item, name, strlen(name)));
+    if (version >= 2) HRI_TRY(get_members(in, item));
     if (item->kind != HRI_PARAMETER_SPAN) return HR_OK;
     item->span = HRI_NEW(hri_span_layout);
     if (!item->span) return HR_ERROR_OUT_OF_MEMORY;

@@ -52,23 +52,38 @@ hr_status hri_name_from_outline(const hri_outline *outline, const hri_symbol_lis
     *has_doubts = false;
     for (size_t i = 0; i < symbols->count; i++) {
         bool is_sure = true;
-        if (is_open(&symbols->items[i]))
-            HRI_TRY(name_from_text(outline, &symbols->items[i], &is_sure));
+        const hri_symbol *symbol = &symbols->items[i];
+        if (!is_open(symbol)) continue;
+        HRI_TRY(name_from_text(outline, symbol, &is_sure));
         *has_doubts |= !is_sure;
+        for (size_t j = 0; j < symbol->signature->count; j++)
+            *has_doubts |= hri_takes_struct(&symbol->signature->parameters[j]);
     }
     return HR_OK;
 }
 
-static hr_status name_function(void *symbols, const char *lowered_name, const char *const *names,
-                               size_t count) {
-    const hri_symbol *symbol = hri_symbol_list_find(symbols, lowered_name);
+static hr_status read_function(const hri_dwarf *dwarf, const hri_dwarf_entry *function,
+                               const hri_symbol_list *symbols) {
+    const hri_symbol *symbol = hri_symbol_list_find(
+        symbols, *function->linkage_name ? function->linkage_name : function->name);
+    size_t count = 0;
+    HRI_EACH_CHILD(each, function) count += each->tag == HRI_TAG_PARAMETER;
     if (!symbol || !is_open(symbol) || symbol->signature->count != count) return HR_OK;
-    for (size_t i = 0; i < count; i++)
-        HRI_TRY(
-            hri_parameter_set_name(&symbol->signature->parameters[i], names[i], strlen(names[i])));
+    hri_parameter *parameter = symbol->signature->parameters;
+    HRI_EACH_CHILD(each, function) {
+        if (each->tag != HRI_TAG_PARAMETER) continue;
+        HRI_TRY(hri_parameter_set_name(parameter, each->name, strlen(each->name)));
+        HRI_TRY(hri_read_fields(dwarf, each, parameter++));
+    }
     return HR_OK;
 }
 
 hr_status hri_name_from_debug(const char *ptx, hri_symbol_list *symbols) {
-    return hri_dwarf_read(ptx, name_function, symbols);
+    hri_dwarf dwarf = {0};
+    hr_status status = hri_dwarf_read(ptx, &dwarf);
+    for (size_t i = 0; i < dwarf.entries.count && status == HR_OK; i++)
+        if (dwarf.entries.items[i].tag == HRI_TAG_FUNCTION && dwarf.entries.items[i].has_code)
+            status = read_function(&dwarf, &dwarf.entries.items[i], symbols);
+    hri_dwarf_free(&dwarf);
+    return status;
 }

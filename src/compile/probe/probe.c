@@ -240,7 +240,7 @@ static hr_status probe_missed_kernels(prober *p, outcome *out) {
     return sign_by_name(&out->symbols);
 }
 
-/* Some code builds only when it is optimised. Its parameters then go without names. */
+/* Some code builds only when it is optimised. Its parameters then go without names or fields. */
 static hr_status name_parameters(const prober *p, outcome *out) {
     bool has_doubts;
     HRI_TRY(hri_name_from_outline(p->job->outline, &out->symbols, &has_doubts));

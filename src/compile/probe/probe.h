@@ -4,6 +4,7 @@
 
 #include "compile/image/symbol_list.h"
 #include "compile/source/outline.h"
+#include "compile/probe/dwarf.h"
 
 typedef enum hri_purpose {
     HRI_TO_BUILD, /* the code that was asked for */
@@ -43,15 +44,15 @@ hr_status hri_probe_compile(const hri_probe_job *job, hri_image *image);
  * name that is not understood. */
 hr_status hri_probe_decode(const char *lowered_name, hri_signature **signature, bool *is_kernel);
 
-/* Each names the parameters of the kernels in `symbols`. */
+/* Each names the parameters of the kernels in `symbols`. The second also gives structs their
+ * fields, so the first has doubts wherever there is one. */
 hr_status hri_name_from_outline(const hri_outline *outline, const hri_symbol_list *symbols,
                                 bool *has_doubts);
 hr_status hri_name_from_debug(const char *ptx, hri_symbol_list *symbols);
 
-/* Calls `visit` for each function that PTX has debugging information for. A parameter with no name
- * has "". */
-typedef hr_status hri_dwarf_visitor(void *context, const char *lowered_name,
-                                    const char *const *names, size_t count);
-hr_status hri_dwarf_read(const char *ptx, hri_dwarf_visitor *visit, void *context);
+/* fields.c. Only a parameter that takes a struct, or an array of them, can have fields. */
+bool hri_takes_struct(const hri_parameter *parameter);
+hr_status hri_read_fields(const hri_dwarf *dwarf, const hri_dwarf_entry *entry,
+                          hri_parameter *parameter);
 
 #endif

@@ -37,7 +37,7 @@ static const char *const last_flags[] = {
     "-isystem", (ROOT "/cpu"), "-isystem", CCCL_FOLDER, NULL
 };
 static const char *const debug_flags[] = {
-    "-O0", "-g", "--cuda-noopt-device-debug", NULL
+    "-O0", "-g", "-fstandalone-debug", "--cuda-noopt-device-debug", NULL
 };
 // clang-format on
 

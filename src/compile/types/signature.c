@@ -5,6 +5,9 @@
 #include "compile/types/parameter.h"
 
 static void clear_parameter(hri_parameter *parameter) {
+    for (size_t i = 0; i < parameter->fields.count; i++)
+        free(parameter->fields.items[i].name);
+    free(parameter->fields.items);
     free(parameter->span);
     free(parameter->type_name);
     free(parameter->name);
@@ -15,6 +18,14 @@ hr_status hri_parameter_set_name(hri_parameter *parameter, const char *name, siz
     free(parameter->name);
     parameter->name = length ? hri_copy_bytes(name, length) : NULL;
     return parameter->name || !length ? HR_OK : HR_ERROR_OUT_OF_MEMORY;
+}
+
+hr_status hri_parameter_add_field(hri_parameter *parameter, hri_field field, const char *name) {
+    HRI_TRY(HRI_RESERVE(&parameter->fields, parameter->fields.count + 1));
+    field.name = hri_copy_string(name);
+    if (!field.name) return HR_ERROR_OUT_OF_MEMORY;
+    parameter->fields.items[parameter->fields.count++] = field;
+    return HR_OK;
 }
 
 void hri_parameter_note_volatile(hri_parameter *parameter) {

@@ -153,8 +153,8 @@ hr_completion hri_watch_report(hri_watch *watch) {
     const hr_completion completion = {.tag = watch->tag, .status = watch->status};
     hri_error *error = watch->error;
     watch->error = NULL;
-    if (watch->status == HR_ERROR_DEVICE && watch->mark.fence)
-        watch->mark.fence->device->has_told_fault = true;
+    if (watch->status == HR_ERROR_DEVICE && watch->mark.fence && error)
+        watch->mark.fence->device->told_fault = hri_fault_mark(error->message);
     hri_race_reach(watch->mark.moment);
     free_watch(watch);
     if (error)

@@ -1,6 +1,8 @@
 /* What an open device tells. */
 #include "core/device/device.h"
 
+#include "base/bytes.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -82,4 +84,8 @@ hri_place_name hri_name_place(hri_place place) {
     snprintf(name.text, sizeof name.text, "%s memory%s%s", kinds[place.memory],
              place.device ? " of " : "", place.device ? place.device->label : "");
     return name;
+}
+
+uint64_t hri_fault_mark(const char *message) {
+    return hri_hash(message, strlen(message)).words[0];
 }

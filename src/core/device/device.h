@@ -19,7 +19,7 @@ struct hr_device {
     bool is_cpu;
     atomic_bool finishes_at_exit;
     hri_error last_fault;       /* that hr_finish has seen */
-    atomic_bool has_told_fault; /* a sync has given one to its caller */
+    _Atomic uint64_t told_fault; /* the mark of the last that reached a caller, or 0 */
     hri_device_facts facts;
     char label[16]; /* "cuda:0", for messages */
     char uuid[40];
@@ -103,5 +103,10 @@ hr_device *hri_device_in_slot(int slot);
 hr_status hri_device_of_stream(void *native, hr_device **device);
 
 hr_status hri_device_of_gpu(int index, hr_device **device);
+
+/* On the CPU device a fault stays until a sync of its stream ends it, so one that an event has
+ * reported is known by its message. */
+enum { HRI_FAULT_ENDED = 1 };
+uint64_t hri_fault_mark(const char *message);
 
 #endif

@@ -11,14 +11,6 @@ typedef struct packer {
     uint32_t index;
 } packer;
 
-/* A signed index passes for an unsigned one of its width, as in C. Any other change of sign could
- * change a value that people do store. */
-static bool same_element(hr_dtype wanted, hr_dtype given) {
-    return wanted.bits == given.bits &&
-           (wanted.code == given.code ||
-            (wanted.code == HR_UINT && given.code == HR_INT && given.bits >= 32));
-}
-
 /* Whether a pointer to char or to unsigned char reads the array's own values, or bytes that have
  * none. */
 static bool holds_bytes(const hri_parameter *parameter, hr_dtype given) {
@@ -29,12 +21,12 @@ static bool holds_bytes(const hri_parameter *parameter, hr_dtype given) {
 
 static inline bool pointer_takes(const hri_parameter *parameter, hr_dtype given) {
     const hr_dtype wanted = parameter->dtype;
-    if (same_element(wanted, given)) return given.lanes == wanted.lanes || given.lanes == 1;
+    if (hri_same_element(wanted, given)) return given.lanes == wanted.lanes || given.lanes == 1;
     const bool is_char =
         !wanted.bits && parameter->element_size == 1 && strstr(parameter->type_name, "char");
     if (is_char || hri_dtype_equal(wanted, HR_DTYPE(HR_UINT, 8)))
         return holds_bytes(parameter, given);
-    if (!wanted.bits) return true;
+    if (!wanted.bits) return hri_struct_holds(parameter, given);
     /* cuComplex is float2. */
     return wanted.code == HR_FLOAT && wanted.lanes == 2 &&
            hri_dtype_equal(given, HR_DTYPE(HR_COMPLEX, 2u * wanted.bits));
@@ -45,7 +37,7 @@ static bool span_takes(const hri_parameter *parameter, const hr_tensor *tensor) 
     if (parameter->span->order == HRI_SPAN_FLAT && parameter->dtype.lanes > 1)
         return pointer_takes(parameter, tensor->dtype);
     return hri_element_bits(tensor) == 8 * (int64_t)parameter->element_size &&
-           (same_element(parameter->dtype, tensor->dtype) || !parameter->dtype.bits ||
+           (hri_same_element(parameter->dtype, tensor->dtype) || (!parameter->dtype.bits && hri_struct_holds(parameter, tensor->dtype)) ||
             (parameter->dtype.lanes > 1 && pointer_takes(parameter, tensor->dtype)));
 }
 
@@ -94,7 +86,7 @@ static hr_status pack_buffer(packer *self, const hri_parameter *parameter, hr_bu
 
 static const char *advice_for(const hri_parameter *parameter, hr_dtype given) {
     const bool may_mean_bits =
-        parameter->element_size == 1 ||
+        parameter->element_size == 1 || !parameter->dtype.bits ||
         (hri_dtype_is_integer(parameter->dtype) && parameter->dtype.bits == given.bits);
     return may_mean_bits ? "; convert it, or to pass its bits as they are, use .view(dtype=) or "
                            "hr_tensor_reinterpret"
@@ -314,16 +306,20 @@ static hr_status pack_one(packer *self, const hri_parameter *parameter, const hr
     __builtin_unreachable();
 }
 
+hr_status hri_blame_argument(hr_status status, const char *kernel, const hri_parameter *parameter,
+                             size_t index) {
+    if (parameter->name)
+        return hri_fail(status, "%s argument %zu, `%s`, is %s, %s", kernel, index + 1,
+                        parameter->name, parameter->type_name, hr_error_message());
+    return hri_fail(status, "%s argument %zu is %s, %s", kernel, index + 1, parameter->type_name,
+                    hr_error_message());
+}
+
 static HRI_APART hr_status pack_or_explain(packer self, const char *kernel,
                                            const hri_parameter *parameter, const hr_arg *arg,
                                            char *target) {
     const hr_status status = pack_one(&self, parameter, arg, target);
-    if (status == HR_OK) return HR_OK;
-    if (parameter->name)
-        return hri_fail(status, "%s argument %u, `%s`, is %s, %s", kernel, self.index + 1,
-                        parameter->name, parameter->type_name, hr_error_message());
-    return hri_fail(status, "%s argument %u is %s, %s", kernel, self.index + 1,
-                    parameter->type_name, hr_error_message());
+    return status == HR_OK ? HR_OK : hri_blame_argument(status, kernel, parameter, self.index);
 }
 
 HRI_HOT hr_status hri_pack(const hr_kernel *kernel, const hri_function *function, hr_args args,

@@ -29,6 +29,22 @@ hr_status hri_pack_count(const hri_parameter *parameter, size_t size, char *targ
 /* Converts a list, a small host array or a complex number to a vector parameter. */
 hr_status hri_pack_vector(const hri_parameter *parameter, const hr_arg *arg, char *target);
 
+/* A signed index passes for an unsigned one of its width, as in C. Any other change of sign could
+ * change a value that people do store. */
+static inline bool hri_same_element(hr_dtype wanted, hr_dtype given) {
+    return wanted.bits == given.bits &&
+           (wanted.code == given.code ||
+            (wanted.code == HR_UINT && given.code == HR_INT && given.bits >= 32));
+}
+
+/* Whether an array of numbers can be the storage of a pointer's structs: it is bytes, or one of
+ * their fields is such a number. */
+bool hri_struct_holds(const hri_parameter *parameter, hr_dtype given);
+
+/* Puts the kernel, the argument and its type before the message. */
+hr_status hri_blame_argument(hr_status status, const char *kernel, const hri_parameter *parameter,
+                             size_t index);
+
 /* Refuses an argument as being of the wrong sort: "got a float64 array". `advice` may be "". */
 __attribute__((cold)) void hri_set_mismatch(const hr_arg *arg, const char *advice);
 #define hri_mismatch(arg, advice) (hri_set_mismatch(arg, advice), HR_ERROR_TYPE)

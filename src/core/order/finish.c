@@ -49,12 +49,11 @@ static hr_status await_all(const fence_list *ends, uint64_t timeout) {
 }
 
 static void tell_fault(hr_device *device) {
-    if (!device->backend.traits.faults_stick)
-        hri_error_save(&device->last_fault, HRI_CALL(device, device->sync, 0));
-    else if (atomic_exchange(&device->has_told_fault,
-                             device->has_told_fault || device->last_fault.status))
-        return;
-    if (device->last_fault.status == HR_ERROR_DEVICE)
+    const bool sticks = device->backend.traits.faults_stick;
+    if (!sticks) hri_error_save(&device->last_fault, HRI_CALL(device, device->sync, 0));
+    if (device->last_fault.status != HR_ERROR_DEVICE) return;
+    const uint64_t told = atomic_exchange(&device->told_fault, HRI_FAULT_ENDED);
+    if (sticks ? !told : told != hri_fault_mark(device->last_fault.message))
         fprintf(stderr, "headrace: work on %s failed, and no sync reported it: %s\n", device->label,
                 device->last_fault.message);
 }

@@ -19,7 +19,7 @@ hr_status hr_stream_sync(hr_stream *stream, uint64_t timeout) {
     const hri_moment end = hri_checks() ? hri_race_now(stream) : (hri_moment){0};
     const hr_status status =
         hri_race_end_sync(end, HRI_CALL(stream->device, stream->sync, stream->native, timeout));
-    if (status == HR_ERROR_DEVICE) stream->device->has_told_fault = true;
+    if (status == HR_ERROR_DEVICE) stream->device->told_fault = HRI_FAULT_ENDED;
     if (status == HR_OK && point.of) hri_note_done(point, past);
     hri_release(point.of);
     hri_release(past);
@@ -79,7 +79,7 @@ hr_status hr_device_sync(hr_device *device, uint64_t timeout) {
         hri_release(ends.items[i].of);
     }
     free(ends.items);
-    if (status == HR_ERROR_DEVICE) device->has_told_fault = true;
+    if (status == HR_ERROR_DEVICE) device->told_fault = HRI_FAULT_ENDED;
     if (hri_checks() && hri_has_ended(status)) hri_race_reach_device(device, tick);
     HRI_TRY(hri_wait_result(status));
     if (timeout == HR_FOREVER) hri_reaper_collect();

@@ -75,8 +75,7 @@ static void an_interrupt_ends_a_wait(void **state) {
     const hr_status status = hr_stream_sync(stream, HR_FOREVER);
     hr_set_interrupt_check(NULL);
     assert_int_equal(status, HR_ERROR_INTERRUPTED);
-    if (hr_device_is_cpu(device))
-        REFUSED(HR_ERROR_DEVICE, "interrupt", hr_stream_sync(stream, HR_FOREVER));
+    assert_int_equal(hr_stream_sync(stream, 0), HR_ERROR_TIMEOUT);
 }
 
 static void work_behind_a_wait_runs_unless_a_fault_came_before_it(void **state) {
