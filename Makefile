@@ -1,5 +1,6 @@
 # make demo    run the main job, from C and from Python, and check its result
 # make test    all tests, the sanitizers and the linters
+# make quick   the tests that everyday work needs, in under two minutes
 # make matrix  install from a wheel, an sdist and git on each of PYTHONS, and run the main job
 # make abi     record the C library's interface, after adding to it
 # make bench   the benchmarks; they need a GPU, and the peers that they compare with
@@ -27,7 +28,7 @@ endif
 export PYTHONPATH := $(CURDIR)/python$(if $(PYTHONPATH),:$(PYTHONPATH))
 CONFIGURE = cmake -DPython_EXECUTABLE=$(RUN) --log-level=NOTICE --preset
 
-.PHONY: build demo test test-c test-python test-install test-sanitizers lint format
+.PHONY: build demo quick test test-c test-python test-install test-sanitizers lint format
 .PHONY: matrix abi bench gpu gpu-memcheck cmocka clean
 
 build: $(NEED_BUILD)
@@ -40,6 +41,12 @@ demo: build
 	$(RUN) examples/softmax.py
 
 test: test-c test-python test-install test-sanitizers lint
+
+QUICK := arguments copies graph_capture launch layers lifetimes memory one_order ordering streams views
+
+quick:
+	@$(MAKE) --no-print-directory test-c test-python CTEST="-R 'conformance|ptx'" \
+	    PYTEST="$(QUICK:%=tests/python/test_%.py)"
 
 test-c: cmocka
 	@$(MAKE) --no-print-directory build

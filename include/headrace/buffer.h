@@ -1,7 +1,8 @@
 /* Buffers: bytes that a device can use.
  *
  * A buffer knows which streams have queued work on it, and its memory is not freed or reused before
- * that work ends. It does not order that work: two streams that share a buffer need a wait. */
+ * that work ends. If two operations touch the same bytes of it and one writes, they run in the
+ * order of the calls, whatever their streams. */
 #ifndef HEADRACE_BUFFER_H
 #define HEADRACE_BUFFER_H
 
@@ -40,7 +41,7 @@ HR_API hr_memory_kind hr_buffer_memory(const hr_buffer *buffer);
 HR_API hr_device *hr_buffer_device(const hr_buffer *buffer);
 HR_API hr_stream *hr_buffer_stream(const hr_buffer *buffer);
 
-/* Declares a use that Headrace cannot see, such as a cuBLAS call or an integer address, after it
+/* Declares a use that Headrace cannot see, such as a cuBLAS call, after it
  * has been queued on `stream`. */
 HR_API hr_status hr_buffer_record_use(hr_buffer *buffer, hr_stream *stream);
 

@@ -1,4 +1,5 @@
-/* The race check, which finds a missing wait between streams whatever the timing.
+/* The race check, which finds a missing wait between streams whatever the timing. It matters for
+ * HR_TENSOR_ORDERED tensors, whose order is left to the caller.
  *
  * While it is on, a command that would touch bytes that an earlier one touches, with no order
  * between the two and one of them writing, is not queued, and gives HR_ERROR_RACE. A kernel counts
@@ -21,8 +22,9 @@ HR_API bool hr_is_checking(void);
  * must last as long as the process, as __FILE__ does, or be NULL. */
 HR_API void hr_check_set_origin(const char *file, int line);
 
-/* Marks the bytes of a buffer, which may be a slice, as shared on purpose, as by atomics. The mark
- * lasts as long as the whole buffer, and may be made while the check is off. */
+/* Marks the bytes of a buffer, which may be a slice, as shared on purpose, as by atomics. They then
+ * order no two launches on different streams, and the check lets those pass. The mark lasts as long
+ * as the whole buffer. */
 HR_API hr_status hr_check_allow_races(hr_buffer *buffer);
 
 /* Tells the check that another library has the stream's handle, and so may make its own streams

@@ -35,8 +35,8 @@ HR_API void *hr_executable_native(const hr_executable *executable); /* a CUgraph
 HR_API hr_device *hr_executable_device(const hr_executable *executable);
 
 /* Queues it, in a time that does not depend on its size. It follows the stream's earlier work, its
- * own earlier launches and the allocation of its buffers; it does not follow the producers of other
- * libraries' arrays. A launch cannot be captured: add a child node. */
+ * own earlier launches, and other work on its bytes, and is ordered both ways with the streams that
+ * its foreign arrays had. A launch cannot be captured: add a child node. */
 HR_API hr_status hr_executable_launch(hr_executable *executable, hr_stream *stream);
 
 /* The libraries whose arrays the graph has had, a bit for each number that HR_TENSOR_LIBRARY gave.

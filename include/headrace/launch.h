@@ -46,8 +46,9 @@ typedef struct hr_launch_config {
  * Nothing is queued if a check fails, and nothing is allocated.
  *
  * A NULL stream is the one that hr_stream_for picks. The call blocks until the kernel has finished
- * if an argument is in pageable host memory that is not HR_TENSOR_ORDERED, and while the kernel is
- * compiled and loaded on its first use on a device, or a template's on its first with these types.
+ * if an argument is in pageable host memory that is not HR_TENSOR_ORDERED, or is HR_TENSOR_BARE and
+ * its parameter not volatile. It also blocks while the kernel is compiled and loaded on its first
+ * use on a device, or a template's on its first with these types.
  */
 HR_API hr_status hr_launch(hr_stream *stream, hr_kernel *kernel, const hr_launch_config *config,
                            hr_args args);

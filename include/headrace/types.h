@@ -41,8 +41,9 @@ typedef enum hr_memory_kind {
 } hr_memory_kind;
 
 /* Every blocking wait calls `check` on the waiting thread about 20 times a second. If it returns
- * true, the wait ends with HR_ERROR_INTERRUPTED; on the CPU device the work that was being waited
- * for is stopped too. One check serves the process; NULL removes it. */
+ * true, the wait ends with HR_ERROR_INTERRUPTED and the work goes on. Only a command on the CPU
+ * device that uses the caller's pageable memory is stopped too. One check serves the process; NULL
+ * removes it. */
 HR_API void hr_set_interrupt_check(bool (*check)(void));
 
 HR_END_DECLS

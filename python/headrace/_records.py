@@ -22,7 +22,11 @@ def _members(kind: Any) -> list[tuple[str, int, Any]] | None:
     if not issubclass(kind, ctypes.Structure):
         return None
     return [
-        (name, getattr(kind, name).offset, ctypes.c_char * ctypes.sizeof(member) if bits else member)
+        (
+            name,
+            getattr(kind, name).offset,
+            ctypes.c_char * ctypes.sizeof(member) if bits else member,
+        )
         for base in reversed(kind.__mro__)
         for name, member, *bits in vars(base).get("_fields_", ())
     ]
@@ -59,7 +63,9 @@ def _flatten(kind: Any, name: str, offset: int) -> Iterator[Field]:
     for i in range(count if members else 0):
         path = f"{name}[{i}]" if count > 1 else name
         for member, start, inner in members or ():
-            yield from _flatten(inner, f"{path}.{member}".lstrip("."), offset + i * _size(kind) + start)
+            yield from _flatten(
+                inner, f"{path}.{member}".lstrip("."), offset + i * _size(kind) + start
+            )
 
 
 def fields_of(kind: Any) -> tuple[int, list[Field]] | None:

@@ -15,7 +15,7 @@ enum { HRI_PREFETCH = HR_NODE_OTHER + 1, HRI_GRAPH_LAUNCH, HRI_GRAPH_UPLOAD, HRI
 typedef struct hri_range {
     uintptr_t begin, end;
     uint32_t parameter; /* of a kernel, from 0 */
-    bool is_read_only;
+    bool is_read_only, is_written;
 } hri_range;
 
 typedef struct hri_kernel_command {

@@ -64,8 +64,8 @@ typedef struct hri_parameter {
 
     hri_span_layout *span;
     HRI_VECTOR(hri_field) fields; /* of the struct or of the elements, where they are known */
-    char *type_name; /* for messages: "const float*", "half", "struct of 16 bytes" */
-    char *name;      /* NULL if it has none, or none is known */
+    char *type_name;              /* for messages: "const float*", "half", "struct of 16 bytes" */
+    char *name;                   /* NULL if it has none, or none is known */
 } hri_parameter;
 
 /* Sets `element_is_volatile` from the kind and the type's name. */

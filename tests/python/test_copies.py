@@ -180,3 +180,22 @@ def test_the_cpu_devices_memory_copies_to_and_from_a_gpu(device, stream):
     assert (on_cpu.numpy() == source + 1).all()
     with pytest.raises(ValueError, match="device memory of cpu, which cuda:0 cannot reach"):
         kernels().fill(on_cpu.view(dtype="float32"), 0, 1, threads=1, stream=stream)
+
+
+@pytest.mark.parametrize("dtype", ["int8", "float16", "float32", "int64", "complex128"])
+@pytest.mark.parametrize("key", [np.s_[:], np.s_[2:], np.s_[::-2, 1::3], np.s_[1, 2], np.s_[:0]])
+def test_a_fill_sets_its_elements_and_no_others(device, dtype, key):
+    array, twin = hr.zeros((5, 7), dtype), np.zeros((5, 7), dtype)
+    array[key].fill(3)
+    twin[key] = 3
+    assert array.numpy().tolist() == twin.tolist()
+
+
+def test_a_fill_refuses_a_value_that_the_dtype_cannot_hold(device):
+    with pytest.raises(OverflowError):
+        hr.zeros(4, "int8").fill(300)
+
+
+def test_a_masked_array_is_refused(device):
+    with pytest.raises(TypeError, match="mask would be lost"):
+        hr.to_device(np.ma.masked_equal(np.arange(3), 1))

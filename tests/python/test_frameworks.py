@@ -246,3 +246,40 @@ def test_pytorchs_graph_captures_our_launches_and_keeps_what_they_use(device, st
     assert y.tolist() == [14] * N
     del graph
     assert eventually(lambda: settle(device) or pool.attributes.used_mem_current == 0)
+
+
+def test_autograd_hears_of_a_write(place):
+    w, x = torch.ones(4, device=place, requires_grad=True), torch.ones(4, device=place)
+    loss = (w * x).sum()
+    kernels().fill(x[1:], 2, 3, threads=3)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+
+
+def test_a_tensor_that_requires_grad_is_written_only_with_grad_mode_off(place):
+    w = torch.ones(4, device=place, requires_grad=True)
+    with pytest.raises((ValueError, RuntimeError), match=r"(?s)`y`.*autograd\.Function.*no_grad"):
+        kernels().fill(w, 2, 4, threads=4)
+    assert w.tolist() == [1] * 4
+    with torch.no_grad():
+        kernels().fill(w, 2, 4, threads=4)
+    with torch.inference_mode():
+        y = torch.zeros(4, device=place)
+        kernels().copy(y, w, 4, threads=4)
+    assert y.tolist() == [2] * 4
+
+
+def test_a_view_keeps_a_tensors_storage(place):
+    weight = torch.full((4,), 7.0, device=place)
+    view = hr.view(weight)
+    weight.data = weight.data + 1
+    others = [torch.full((4,), 99.0, device=place) for _ in range(20)]
+    assert (view.numpy()[0], others[0][0]) == (7, 99)
+
+
+def test_a_slice_of_a_tensor_with_no_storage_is_refused(place):
+    x = torch.ones(64, device=place)
+    part = x[8:]
+    x.untyped_storage().resize_(0)
+    with pytest.raises((ValueError, BufferError), match="storage|memory"):
+        kernels().fill(part, 1, 4, threads=4)

@@ -18,9 +18,9 @@ static PyObject *describe(PyObject *kind) {
         hr_field *field = (hr_field *)(record + 1);
         *record = (hr_record){(size_t)size, field, (size_t)Py_SIZE(list)};
         for (Py_ssize_t i = 0; room && i < Py_SIZE(list); i++, field++)
-            if (!PyArg_ParseTuple(PyList_GET_ITEM(list, i), "sn(bbH)n", &field->name, &field->offset,
-                                  &field->dtype.code, &field->dtype.bits, &field->dtype.lanes,
-                                  &field->count))
+            if (!PyArg_ParseTuple(PyList_GET_ITEM(list, i), "sn(bbH)n", &field->name,
+                                  &field->offset, &field->dtype.code, &field->dtype.bits,
+                                  &field->dtype.lanes, &field->count))
                 Py_CLEAR(room);
     }
     PyObject *pair = room ? PyTuple_Pack(2, room, answer) : NULL;

@@ -370,6 +370,28 @@ hr_status hri_cpu_queue_sync(hri_cpu_queue *queue, uint64_t timeout) {
     return status;
 }
 
+static const task *oldest_of(const hri_cpu_queue *queue) {
+    return queue->finished < queue->pushed ? (const task *)(queue->ring + queue->head) : NULL;
+}
+
+bool hri_cpu_holds_up(const void *payload,
+                      bool (*matches)(hri_cpu_task_fn *run, const void *payload, uintptr_t key),
+                      uintptr_t key) {
+    for (const hri_cpu_queue *queue = queues; queue; queue = queue->next) {
+        const task *first = oldest_of(queue), *cause = first;
+        while (cause && !cause->run && !is_past(*(const hri_cpu_point *)(cause + 1)))
+            cause = oldest_of(((const hri_cpu_point *)(cause + 1))->queue);
+        if (cause == first || !cause || cause + 1 != payload) continue;
+        size_t at = queue->head;
+        for (uint64_t left = queue->pushed - queue->finished; left; left--) {
+            const task *each = (const task *)(queue->ring + at);
+            if (matches(each->run, each + 1, key)) return true;
+            at = at + each->size == queue->wrap ? 0 : at + each->size;
+        }
+    }
+    return false;
+}
+
 static hr_status skip(void *payload, const atomic_bool *stop) {
     (void)payload, (void)stop;
     return HR_OK;

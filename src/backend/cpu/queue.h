@@ -62,7 +62,13 @@ hr_status hri_cpu_point_sync(hri_cpu_point point, uint64_t timeout);
 /* The same for the queue's end; the queue then works again. */
 hr_status hri_cpu_queue_sync(hri_cpu_queue *queue, uint64_t timeout);
 
-/* Stops and skips all that the queue holds, and returns when that is over. */
+/* Whether `matches` holds for a task of another queue that waits for the one with this payload,
+ * which is running. */
+bool hri_cpu_holds_up(const void *payload,
+                      bool (*matches)(hri_cpu_task_fn *run, const void *payload, uintptr_t key),
+                      uintptr_t key);
+
+/* After an interrupt, drops or stops the thread's last task. Else waits for the queue. */
 void hri_cpu_queue_abandon(hri_cpu_queue *queue);
 
 #endif

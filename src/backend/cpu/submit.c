@@ -18,7 +18,8 @@ void hri_cpu_describe_launch(const hri_operation *operation, hri_ptx_array *arra
     const hri_kernel_command *kernel = &operation->kernel;
     for (size_t i = 0; i < operation->range_count; i++) {
         const hri_range range = hri_range_at(operation, i);
-        arrays[i] = (hri_ptx_array){range.begin, range.end, range.parameter, range.is_read_only};
+        arrays[i] = (hri_ptx_array){range.begin, range.end, range.parameter, range.is_read_only,
+                                    range.is_written};
     }
     *launch = (hri_ptx_launch){
         .kernel = hri_cpu_kernel(kernel->function),
@@ -35,24 +36,6 @@ void hri_cpu_describe_launch(const hri_operation *operation, hri_ptx_array *arra
     };
     memcpy(launch->grid, kernel->grid, sizeof launch->grid);
     memcpy(launch->block, kernel->block, sizeof launch->block);
-}
-
-static hr_status push_kernel(hri_cpu_queue *queue, const hri_operation *operation) {
-    enum { PARAMETER_ALIGNMENT = 16 };
-    const hri_kernel_command *kernel = &operation->kernel;
-    const size_t name_size = strlen(kernel->name) + 1;
-    size_t head_size = sizeof(hri_ptx_launch) + operation->range_count * sizeof(hri_ptx_array);
-    head_size += -head_size % PARAMETER_ALIGNMENT;
-    void *payload;
-    HRI_TRY(hri_cpu_queue_push(queue, run_kernel, head_size + kernel->parameters_size + name_size,
-                               &payload));
-    hri_ptx_launch *launch = payload;
-    hri_ptx_array *arrays = (hri_ptx_array *)(launch + 1);
-    char *parameters = (char *)payload + head_size;
-    hri_cpu_describe_launch(operation, arrays, launch);
-    launch->name = memcpy(parameters + kernel->parameters_size, kernel->name, name_size);
-    launch->parameters = memcpy(parameters, kernel->parameters, kernel->parameters_size);
-    return HR_OK;
 }
 
 static void copy(const hri_copy_command *copy) {
@@ -83,6 +66,46 @@ static hr_status run_plain(void *payload, const atomic_bool *stop) {
     const hri_operation *operation = payload;
     if (operation->kind == HR_NODE_FREE) hri_cpu_free(operation->free.address);
     if (stop) hri_cpu_run_plain(operation);
+    return HR_OK;
+}
+
+static bool writes(hri_cpu_task_fn *run, const void *payload, uintptr_t address) {
+    const hri_ptx_launch *launch = payload;
+    for (size_t i = 0; run == run_kernel && i < launch->array_count; i++)
+        if (launch->arrays[i].is_written && launch->arrays[i].begin <= address &&
+            address < launch->arrays[i].end)
+            return true;
+    const hri_operation *plain = payload;
+    if (run != run_plain) return false;
+    if (plain->kind == HR_NODE_COPY)
+        return address - (uintptr_t)plain->copy.target < plain->copy.width;
+    return plain->kind == HR_NODE_FILL &&
+           address - (uintptr_t)plain->fill.target < plain->fill.count * plain->fill.width;
+}
+
+/* The host may yet write any memory but the device's own. */
+static bool holds_up_writer(const hri_ptx_launch *launch, uintptr_t address) {
+    int index;
+    return hri_cpu_memory_slots.locate((void *)address, &index) == HR_MEMORY_DEVICE &&
+           HRI_LOCKED(&hri_cpu_lock, hri_cpu_holds_up(launch, writes, address));
+}
+
+static hr_status push_kernel(hri_cpu_queue *queue, const hri_operation *operation) {
+    enum { PARAMETER_ALIGNMENT = 16 };
+    const hri_kernel_command *kernel = &operation->kernel;
+    const size_t name_size = strlen(kernel->name) + 1;
+    size_t head_size = sizeof(hri_ptx_launch) + operation->range_count * sizeof(hri_ptx_array);
+    head_size += -head_size % PARAMETER_ALIGNMENT;
+    void *payload;
+    HRI_TRY(hri_cpu_queue_push(queue, run_kernel, head_size + kernel->parameters_size + name_size,
+                               &payload));
+    hri_ptx_launch *launch = payload;
+    hri_ptx_array *arrays = (hri_ptx_array *)(launch + 1);
+    char *parameters = (char *)payload + head_size;
+    hri_cpu_describe_launch(operation, arrays, launch);
+    launch->holds_up_writer = holds_up_writer;
+    launch->name = memcpy(parameters + kernel->parameters_size, kernel->name, name_size);
+    launch->parameters = memcpy(parameters, kernel->parameters, kernel->parameters_size);
     return HR_OK;
 }
 

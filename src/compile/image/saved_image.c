@@ -21,12 +21,12 @@ enum { VERSION = 2, MAGIC_SIZE = sizeof MAGIC - 1 };
     X(element_alignment, uint32_t, UINT32_MAX)         \
     X(element_is_const, bool, 1)                       \
     X(element_may_point, bool, 1)
-#define MEMBER_FIELDS(X) \
+#define MEMBER_FIELDS(X)                     \
     X(offset, uint32_t, HRI_MAX_RECORD_SIZE) \
-    X(count, uint32_t, HRI_MAX_RECORD_SIZE) \
-    X(dtype.code, uint8_t, HR_BCOMPLEX) \
-    X(dtype.bits, uint8_t, UINT8_MAX) \
-    X(dtype.lanes, uint16_t, 1) \
+    X(count, uint32_t, HRI_MAX_RECORD_SIZE)  \
+    X(dtype.code, uint8_t, HR_BCOMPLEX)      \
+    X(dtype.bits, uint8_t, UINT8_MAX)        \
+    X(dtype.lanes, uint16_t, 1)              \
     X(has_any_sign, bool, 1)
 #define SPAN_FIELDS(X)                       \
     X(order, hri_span_order, HRI_SPAN_FLAT)  \

@@ -84,7 +84,8 @@ static uint64_t read_value(hri_reader *in, uint64_t form) {
     case FORM_BLOCK:
     case FORM_EXPRLOC: return read_block(in, number(in));
     case FORM_SDATA: /* of which only the length matters, as it may not fit a number */
-        while (take(in, 1) & 0x80) {}
+        while (take(in, 1) & 0x80) {
+        }
         return 0;
     case FORM_UDATA:
     case FORM_REF_UDATA: return number(in);

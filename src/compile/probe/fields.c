@@ -27,16 +27,23 @@ static const hri_dwarf_entry *element_of(const hri_dwarf *dwarf, const hri_dwarf
 
 /* Fills in the dtype of one number, or leaves it all zeros. */
 static void describe_number(const hri_dwarf_entry *type, hri_field *field) {
-    enum { BOOLEAN = 2, FLOATING = 4, SIGNED = 5, SIGNED_CHAR = 6, UNSIGNED = 7, UNSIGNED_CHAR = 8 };
-    static const uint8_t codes[] = {
-        [BOOLEAN] = HR_BOOL,    [FLOATING] = HR_FLOAT, [SIGNED] = HR_INT,
-        [SIGNED_CHAR] = HR_INT, [UNSIGNED] = HR_UINT,  [UNSIGNED_CHAR] = HR_UINT};
+    enum {
+        BOOLEAN = 2,
+        FLOATING = 4,
+        SIGNED = 5,
+        SIGNED_CHAR = 6,
+        UNSIGNED = 7,
+        UNSIGNED_CHAR = 8
+    };
+    static const uint8_t codes[] = {[BOOLEAN] = HR_BOOL,  [FLOATING] = HR_FLOAT,
+                                    [SIGNED] = HR_INT,    [SIGNED_CHAR] = HR_INT,
+                                    [UNSIGNED] = HR_UINT, [UNSIGNED_CHAR] = HR_UINT};
     const unsigned bits = type->size <= 16 ? 8 * (unsigned)type->size : 0;
-    const hr_dtype named = *type->name ? hri_type_dtype(&(hri_type){
-                                             .text = type->name, .length = strlen(type->name)})
-                                       : (hr_dtype){0};
-    field->has_any_sign = type->tag == HRI_TAG_POINTER || type->tag == HRI_TAG_ENUM ||
-                          !strcmp(type->name, "char");
+    const hr_dtype named =
+        *type->name ? hri_type_dtype(&(hri_type){.text = type->name, .length = strlen(type->name)})
+                    : (hr_dtype){0};
+    field->has_any_sign =
+        type->tag == HRI_TAG_POINTER || type->tag == HRI_TAG_ENUM || !strcmp(type->name, "char");
     if (field->has_any_sign)
         field->dtype = HR_DTYPE(HR_INT, type->tag == HRI_TAG_POINTER ? 64 : bits);
     else if (named.lanes == 1 && named.bits == bits && (!is_struct(type) || type->name[0] == '_'))

@@ -3,8 +3,8 @@
 #define HRI_COMPILE_PROBE_PROBE_H
 
 #include "compile/image/symbol_list.h"
-#include "compile/source/outline.h"
 #include "compile/probe/dwarf.h"
+#include "compile/source/outline.h"
 
 typedef enum hri_purpose {
     HRI_TO_BUILD, /* the code that was asked for */

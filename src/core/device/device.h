@@ -18,7 +18,7 @@ struct hr_device {
     int index, arch;
     bool is_cpu;
     atomic_bool finishes_at_exit;
-    hri_error last_fault;       /* that hr_finish has seen */
+    hri_error last_fault;        /* that hr_finish has seen */
     _Atomic uint64_t told_fault; /* the mark of the last that reached a caller, or 0 */
     hri_device_facts facts;
     char label[16]; /* "cuda:0", for messages */

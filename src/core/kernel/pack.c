@@ -37,7 +37,8 @@ static bool span_takes(const hri_parameter *parameter, const hr_tensor *tensor) 
     if (parameter->span->order == HRI_SPAN_FLAT && parameter->dtype.lanes > 1)
         return pointer_takes(parameter, tensor->dtype);
     return hri_element_bits(tensor) == 8 * (int64_t)parameter->element_size &&
-           (hri_same_element(parameter->dtype, tensor->dtype) || (!parameter->dtype.bits && hri_struct_holds(parameter, tensor->dtype)) ||
+           (hri_same_element(parameter->dtype, tensor->dtype) ||
+            (!parameter->dtype.bits && hri_struct_holds(parameter, tensor->dtype)) ||
             (parameter->dtype.lanes > 1 && pointer_takes(parameter, tensor->dtype)));
 }
 

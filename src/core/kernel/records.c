@@ -17,7 +17,8 @@ static bool fits(const hri_field *wanted, hr_dtype given) {
 bool hri_struct_holds(const hri_parameter *parameter, hr_dtype given) {
     bool is_held = !parameter->fields.count || given.bits <= 8;
     for (size_t i = 0; i < parameter->fields.count && !is_held; i++)
-        is_held = !parameter->fields.items[i].dtype.bits || fits(&parameter->fields.items[i], given);
+        is_held =
+            !parameter->fields.items[i].dtype.bits || fits(&parameter->fields.items[i], given);
     return is_held;
 }
 
@@ -84,9 +85,10 @@ static hr_status check_record(const hri_parameter *parameter, const hr_record *r
                 (hri_field){names[count], (uint32_t)(count * size_of(lane)), 1, lane, false};
     }
     if ((count || hri_record_size(parameter) > 1) && record->size != hri_record_size(parameter))
-        return hri_fail(HR_ERROR_TYPE,
-                        "got a record of %zu bytes for its %zu; check the fields' types and padding",
-                        record->size, hri_record_size(parameter));
+        return hri_fail(
+            HR_ERROR_TYPE,
+            "got a record of %zu bytes for its %zu; check the fields' types and padding",
+            record->size, hri_record_size(parameter));
     for (size_t i = 0; i < count; i++)
         HRI_TRY(check_field(fields, count, &fields[i], record));
     return HR_OK;

@@ -29,7 +29,7 @@ typedef struct hri_operand {
     hr_buffer *buffer;       /* kept alive until the command is done; or NULL */
 } hri_operand;
 
-_Static_assert(offsetof(hri_operand, is_read_only) == offsetof(hri_range, is_read_only), "a range");
+_Static_assert(offsetof(hri_operand, is_written) == offsetof(hri_range, is_written), "a range");
 
 static inline hri_operand hri_tensor_operand(const hr_tensor *tensor, const hr_extent *extent,
                                              bool is_written) {

@@ -10,7 +10,7 @@ static const void *_Atomic pretender; /* the stream that is in `pretended_captur
 static _Atomic uint64_t pretended_capture;
 static hr_owner held_by_capture;
 static void *broken_graph;
-static atomic_int allocations, captured, reaper_touches;
+static atomic_int allocations, captured, reaper_touches, records, waits;
 
 static void note_touch(const void *native) {
     reaper_touches += native == HR_STREAM_LEGACY && hri_is_reaping;
@@ -31,6 +31,8 @@ static hr_status capture_hold(void *handle, void *native, hr_owner owner) {
 static hr_status submit(void *handle, void *native, const hri_operation *operation) {
     note_touch(native);
     allocations += operation->kind == HR_NODE_ALLOCATE;
+    records += operation->kind == HR_NODE_RECORD;
+    waits += operation->kind == HR_NODE_WAIT;
     captured += native == pretender;
     return native == pretender ? HR_OK : plain.stream->submit(handle, native, operation);
 }
@@ -187,8 +189,44 @@ static void the_reaper_waits_for_the_legacy_stream_and_never_touches_it(void **s
 
 #define AS_A_GPU(function) cmocka_unit_test_setup_teardown(function, act_as_a_gpu, tear_down)
 
+static void set_on(hr_stream *where, hr_buffer *buffer) {
+    OK(hr_launch(where, fill, HR_LAUNCH(.threads = HR_DIM(4)), HR_ARGS(buffer, 1, 4)));
+}
+
+static void order_costs_one_wait_and_none_where_the_user_has_made_one(void **state) {
+    (void)state;
+    hr_stream *other;
+    hr_event *event;
+    hr_buffer *x = make_floats(4, 0), *y = make_floats(4, 0);
+    OK(hr_stream_create(device, NULL, &other));
+    OK(hr_event_create(device, NULL, &event));
+    stall(stream);
+    records = waits = 0;
+    set_on(stream, x);
+    set_on(stream, y);
+    assert_int_equal(records + waits, 0);
+    for (int i = 0; i < 3; i++)
+        OK(hr_launch(other, saxpy, HR_LAUNCH(.threads = HR_DIM(4)), HR_ARGS(1, x, y, 4)));
+    assert_int_equal(records, 1);
+    assert_int_equal(waits, 1);
+    hr_stream *const both[] = {other, stream};
+    for (int i = 0; i < 6; i++) {
+        OK(hr_event_record(event, both[i % 2]));
+        OK(hr_stream_wait_event(both[1 - i % 2], event));
+        records = waits = 0;
+        set_on(both[1 - i % 2], y);
+        assert_int_equal(records + waits, 0);
+    }
+    resume();
+    hr_event_release(event);
+    hr_stream_release(other);
+    hr_buffer_release(x);
+    hr_buffer_release(y);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        AS_A_GPU(order_costs_one_wait_and_none_where_the_user_has_made_one),
         AS_A_GPU(a_block_is_reused_on_its_own_stream_alone),
         AS_A_GPU(another_librarys_graph_holds_what_it_captures),
         AS_A_GPU(another_librarys_node_is_listed_and_cannot_change),

@@ -43,6 +43,7 @@ typedef struct hri_ptx_array {
     uintptr_t begin, end; /* its lowest byte, and one past its highest */
     uint32_t parameter;   /* from 0 */
     bool is_read_only;    /* the array is, whatever the parameter's type */
+    bool is_written;
 } hri_ptx_array;
 
 typedef enum hri_ptx_residence {
@@ -69,6 +70,10 @@ typedef struct hri_ptx_launch {
 
     /* Says what any other address is; for LIVE and FREED it gives the allocation. Thread-safe. */
     hri_ptx_residence (*locate)(uintptr_t address, uintptr_t *begin, uintptr_t *end);
+
+    /* Whether work that would write an address cannot begin before this launch ends. May be NULL.
+     */
+    bool (*holds_up_writer)(const struct hri_ptx_launch *launch, uintptr_t address);
 
     const atomic_size_t *limits; /* by hr_limit; NULL for a stack of 8 KiB, and no others */
     bool checks_shared;      /* report races on shared memory, and reads of what nothing wrote */

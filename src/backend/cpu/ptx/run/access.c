@@ -155,7 +155,7 @@ static bool load_once(ptx_block *block, const ptx_instruction *at, ptx_transfer_
 
 bool hri_ptx_run_load(ptx_block *block, const ptx_instruction *at) {
     ptx_transfer_loop *loop = block->lanes->loads[__builtin_ctz(at->size)];
-    if (at->is_strong) hri_ptx_note_poll(block);
+    if (at->is_strong) hri_ptx_note_poll(block, at);
     if (!ptx_source(block, at, 0)->step && load_once(block, at, loop)) return true;
     ptx_transfer transfer = start_transfer(block, at);
     const ptx_register *result = hri_ptx_open_result(block, at);

@@ -91,7 +91,7 @@ static bool may_defer(const ptx_block *block, const ptx_instruction *at) {
 bool hri_ptx_run_atomic(ptx_block *block, const ptx_instruction *at) {
     ptx_updates *updates = &block->updates;
     if (at->result) {
-        hri_ptx_note_poll(block);
+        hri_ptx_note_poll(block, at);
         hri_ptx_open_result(block, at);
     }
     bool is_checked = false;

@@ -188,7 +188,7 @@ void hri_ptx_start_block(ptx_block *block, uint64_t number) {
     block->is_running = block->is_whole = true;
     block->earliest = UINT32_MAX;
     block->laps = 0;
-    block->wake_time = 0;
+    block->wake_time = block->polled = block->vigil.address = 0;
     block->has_polled = block->is_contended = false;
     PTX_EACH_LANE (block->barriers_in_use, 0, unfinished)
         block->barriers[unfinished] = (ptx_barrier){0};

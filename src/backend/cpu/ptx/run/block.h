@@ -95,6 +95,12 @@ typedef struct ptx_block {
     bool is_contended;
     uint32_t laps, rests;
     uint64_t wake_time;
+    const ptx_instruction *poll; /* the last such read, with its thread and its address */
+    uint32_t poller;
+    uint64_t polled;
+    struct {
+        uint64_t address, value, since;
+    } vigil; /* what the block has found unchanged at each stall */
 
     ptx_waiter *waiters;
     ptx_threads at_collective, at_grid_barrier;
@@ -233,6 +239,9 @@ bool hri_ptx_settle_grid_barrier(ptx_block *block);
 void hri_ptx_leave_grid(ptx_run *run);
 void hri_ptx_report_deadlock(ptx_block *block);
 
+/* vigil.c: for a block that has stalled. Returns false after a fault. */
+bool hri_ptx_check_vigil(ptx_block *block);
+
 /* collective.c */
 ptx_handler hri_ptx_run_collective, hri_ptx_run_active_mask;
 void hri_ptx_settle_collectives(ptx_block *block);
@@ -294,7 +303,7 @@ void hri_ptx_order_lanes(ptx_block *block, uint32_t warp, uint32_t lanes);
 void hri_ptx_order_warps(ptx_block *block, uint32_t arrived, uint32_t waited);
 void hri_ptx_order_block(ptx_block *block);
 void hri_ptx_note_fence(ptx_block *block);
-void hri_ptx_note_poll(ptx_block *block);
+void hri_ptx_note_poll(ptx_block *block, const ptx_instruction *at);
 
 /* fault.c */
 

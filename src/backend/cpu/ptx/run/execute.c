@@ -134,7 +134,7 @@ ptx_outcome hri_ptx_resume(ptx_block *block) {
         if (block->is_running || hri_ptx_pick_group(block)) {
             if (!run_basic_block(block)) return PTX_FAILED;
         } else if (!unblock(block, &outcome)) {
-            return outcome;
+            return outcome != PTX_STALLED || hri_ptx_check_vigil(block) ? outcome : PTX_FAILED;
         }
     }
 }

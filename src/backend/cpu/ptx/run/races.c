@@ -71,7 +71,10 @@ void hri_ptx_note_fence(ptx_block *block) {
     stamp(block, block->races->last_fence);
 }
 
-void hri_ptx_note_poll(ptx_block *block) {
+void hri_ptx_note_poll(ptx_block *block, const ptx_instruction *at) {
+    block->poll = at;
+    block->poller = ptx_first_thread(block);
+    block->polled = hri_ptx_access_of(block, at, block->poller).address;
     block->has_polled = true;
     if (block->races) stamp(block, block->races->last_poll);
 }
