@@ -3,6 +3,7 @@
 Each release of managed memory makes the reaper ask whether the device is idle.
 """
 
+import contextlib
 import sys
 
 import cupy
@@ -20,10 +21,8 @@ for count in range(CAPTURES):
     if count % 50 == 0:
         managed.allocate(4096, stream=device.default_stream).fill(0)
     stream.begin_capture()
-    try:
-        cupy.cuda.runtime.memsetAsync(x.data.ptr, 0, 8, stream.ptr)
-    except cupy.cuda.runtime.CUDARuntimeError:
-        pass  # its end fails too
+    with contextlib.suppress(cupy.cuda.runtime.CUDARuntimeError):
+        cupy.cuda.runtime.memsetAsync(x.data.ptr, 0, 8, stream.ptr)  # its end fails too
     try:
         cupy.cuda.runtime.graphDestroy(cupy.cuda.runtime.streamEndCapture(stream.ptr))
     except cupy.cuda.runtime.CUDARuntimeError:

@@ -15,6 +15,8 @@ def slices(array, first, count):
     start = time.perf_counter()
     for i in range(first, first + count):
         array[i : i + 1].fill(1, stream=streams[i % 2])
+        if i % 1000 == 0:
+            device.sync()
     device.sync()
     return time.perf_counter() - start, resident_kib()
 

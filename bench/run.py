@@ -9,7 +9,18 @@ from pathlib import Path
 import headrace as hr
 
 FOLDER = Path(__file__).resolve().parent
-ON_GPU = ("launch", "startup", "arrays", "memory", "graphs", "completion", "races", "order")
+ON_GPU = (
+    "launch",
+    "startup",
+    "arrays",
+    "memory",
+    "graphs",
+    "completion",
+    "races",
+    "order",
+    "operators",
+    "tuning",
+)
 PEERS = {"cuda.core": "cuda-core", "cupy": "cupy-cuda13x", "torch": "torch", "triton": "triton"}
 
 

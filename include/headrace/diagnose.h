@@ -14,6 +14,9 @@ HR_BEGIN_DECLS
  * driver and tries each compiler, and it makes the cache's folder. It creates no context. */
 HR_API hr_status hr_diagnose(char **text, bool *is_ready);
 
+/* The disk cache's folder, which the caller frees. It fails if nothing can be written there. */
+HR_API hr_status hr_cache_folder(char **path);
+
 HR_END_DECLS
 
 #endif

@@ -19,5 +19,6 @@
 #include <headrace/resource.h>
 #include <headrace/stream.h>
 #include <headrace/tensor.h>
+#include <headrace/tune.h>
 
 #endif

@@ -53,6 +53,11 @@ typedef struct hr_launch_config {
 HR_API hr_status hr_launch(hr_stream *stream, hr_kernel *kernel, const hr_launch_config *config,
                            hr_args args);
 
+/* Makes all of a launch's checks for `device`, and queues nothing. No array's memory is touched, so
+ * a tensor may have any aligned address. It blocks as a kernel's first use does. */
+HR_API hr_status hr_launch_check(hr_device *device, hr_kernel *kernel,
+                                 const hr_launch_config *config, hr_args args);
+
 /* The stream of the first argument that has one: a tensor's producer stream, or a buffer's stream.
  * Else the default stream of the first argument's device that has one, or of the current device.
  * The caller releases it. */

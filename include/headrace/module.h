@@ -44,6 +44,15 @@ HR_API const char *hr_module_log(const hr_module *module);
 HR_API hr_code_kind hr_module_kind(const hr_module *module);
 HR_API bool hr_module_is_from_cache(const hr_module *module);
 
+typedef struct hr_module_identity {
+    char digest[33];    /* in hexadecimal, of its source, its own headers and its options */
+    bool has_variables; /* so two modules with one digest can give different results */
+    bool has_state;     /* its kernels may write one */
+} hr_module_identity;
+
+/* What tells this module's code from any other, in any process and for any device. */
+HR_API hr_status hr_module_identify(hr_module *module, hr_module_identity *identity);
+
 /* The code for the device that the module was made for, which hr_module_load takes back. It belongs
  * to the module. If that is the CPU device and `arch` names a GPU, it is that GPU's code. */
 HR_API hr_status hr_module_get_code(hr_module *module, const void **code, size_t *size);

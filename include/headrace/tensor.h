@@ -14,7 +14,7 @@ enum {
     HR_TENSOR_PADDED = 2,  /* an element of less than a byte takes a whole one */
     HR_TENSOR_ORDERED = 4, /* the caller orders it (hr_tensor_borrow), so a launch does not */
 
-    /* Pinned or managed memory that the host may use as soon as a call returns, as if it were
+    /* Memory that its owner may use as soon as a call returns, as if it were
      * pageable, so the call waits. Pinned memory with no buffer is so even without the flag. */
     HR_TENSOR_BARE = 8
 };

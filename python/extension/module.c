@@ -35,6 +35,18 @@ static PyObject *dtype_from_name(PyObject *module, PyObject *name) {
     return Py_BuildValue("iii", dtype.code, dtype.bits, dtype.lanes);
 }
 
+/* It leaves the type's slot as it is, so only a reader of the attribute sees the change. */
+static PyObject *show_call(PyObject *module, PyObject *args) {
+    (void)module;
+    PyTypeObject *type;
+    PyObject *function;
+    if (!PyArg_ParseTuple(args, "O!O", &PyType_Type, &type, &function) ||
+        PyDict_SetItemString(type->tp_dict, "__call__", function) < 0)
+        return NULL;
+    PyType_Modified(type);
+    Py_RETURN_NONE;
+}
+
 static int to_kernel(void *object, hr_kernel **kernel) {
     if (Py_IS_TYPE(object, hrpy.kernel)) {
         *kernel = hr_kernel_retain(((hrpy_kernel *)object)->handle);
@@ -62,6 +74,7 @@ static int add_c_api(PyObject *module) {
 static PyMethodDef functions[] = {
     {"diagnose", diagnose, METH_NOARGS, "What is installed, and whether kernels can be compiled."},
     {"dtype_from_name", dtype_from_name, METH_O, "The code, bits and lanes of a dtype, or None."},
+    {"show_call", show_call, METH_VARARGS, "Set the __call__ that a tracer of Python finds."},
     {"finish", finish, METH_O, "Wait for all queued work, and tell whether none was dropped."},
     {"shut_down", shut_down, METH_NOARGS, "Called at exit, while the interpreter is still whole."},
     {0},
@@ -97,7 +110,8 @@ static int fill(PyObject *module) {
     PyMethodDef *const tables[] = {
         hrpy_launch_functions, hrpy_code_functions, hrpy_memory_functions,
         hrpy_array_functions,  hrpy_host_functions, hrpy_race_functions,
-        hrpy_graph_functions,  hrpy_ipc_functions,  hrpy_collector_functions};
+        hrpy_graph_functions,  hrpy_ipc_functions,  hrpy_collector_functions,
+        hrpy_tuning_functions, hrpy_xla_functions};
     for (size_t i = 0; i < HRPY_COUNT(names); i++) {
         *names[i].name = PyUnicode_InternFromString(names[i].text);
         if (!*names[i].name) return -1;

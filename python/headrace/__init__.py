@@ -3,7 +3,7 @@
 import gc as _gc
 import sys as _sys
 
-from . import _core, _exit
+from . import _calls, _core, _exit
 from ._code import ObjectCode, compile
 from ._core import (
     LEGACY_DEFAULT_STREAM,
@@ -51,6 +51,8 @@ if TYPE_CHECKING:
         StreamOptions,
     )
     from ._program import Linker, LinkerOptions, Program, ProgramOptions
+    from ._timing import Timing, benchmark
+    from ._tuning import TunedKernel, autotune
     from .graph._memory import GraphMemoryResource
 del TYPE_CHECKING
 
@@ -71,6 +73,8 @@ _LAZY = {
         "StreamOptions",
     ),
     "_program": ("Linker", "LinkerOptions", "Program", "ProgramOptions"),
+    "_timing": ("Timing", "benchmark"),
+    "_tuning": ("TunedKernel", "autotune"),
     "graph": ("graph",),
     "graph._memory": ("GraphMemoryResource",),
     "utils": ("utils",),
@@ -107,8 +111,12 @@ __all__ = [
     "Stream",
     "StreamOptions",
     "StridedMemoryView",
+    "Timing",
+    "TunedKernel",
     "__version__",
     "allow_races",
+    "autotune",
+    "benchmark",
     "compile",
     "empty",
     "get_include",
@@ -143,4 +151,5 @@ for _folder in _sys.path:
     if isinstance(_folder, str) and _folder.startswith("/"):
         _core.add_search_path(_folder)
 _exit.install()
+_core.show_call(Kernel, _calls.traced_call)
 _gc.callbacks.append(_core.on_collection)

@@ -8,7 +8,11 @@ from typing import Any
 from ._core import dtype_from_name as from_name
 
 # From hr_dtype_code.
-INT, UINT, FLOAT, OPAQUE, BFLOAT, COMPLEX, BOOL = range(7)
+INT = 0
+UINT = 1
+FLOAT = 2
+OPAQUE = 3
+BOOL = 6
 _LARGEST_RECORD = 65535
 
 

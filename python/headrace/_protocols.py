@@ -14,7 +14,7 @@ from . import _core, _dtypes
 # From hrpy_sort and its flags.
 _ARRAY, _SCALAR, _POINTER, _RECORD, _NUMBER, _BUFFER = range(6)
 _MAY_HAVE_INTERFACE, _HAS_DLPACK, _IS_LAZY, _IS_IMMUTABLE, _IS_CUPY = 1, 2, 4, 8, 16
-_IS_MASKED, _IS_NUMBA = 32, 64
+_IS_MASKED, _IS_NUMBA, _IS_OF_CALLBACK = 32, 64, 128
 _NO_DTYPE = (0, 0, 0)
 _ARRAY_PROTOCOLS = ("__dlpack__", "__cuda_array_interface__", "__array_interface__")
 _C_LETTERS = {"bhilq": _dtypes.INT, "BHILQ": _dtypes.UINT, "fd": _dtypes.FLOAT, "?": _dtypes.BOOL}
@@ -68,7 +68,14 @@ def classify(kind: type) -> tuple[int, int, tuple[int, int, int], object, tuple[
         marks = find_marks(kind)
     if kind is getattr(sys.modules.get("cupy"), "ndarray", None):
         flags |= _IS_CUPY
-    if kind.__module__.partition(".")[0] in ("jax", "jaxlib"):
+    if issubclass(kind, getattr(sys.modules.get("jax.core"), "Tracer", ())):
+        raise TypeError(
+            "an array inside jax.jit, or any other transform, is a tracer with no memory; "
+            "call headrace.jax.op(kernel) in the kernel's place"
+        )
+    if kind.__module__ == "jax.experimental.buffer_callback":
+        flags |= _IS_OF_CALLBACK
+    elif kind.__module__.partition(".")[0] in ("jax", "jaxlib"):
         flags |= _IS_IMMUTABLE
     if issubclass(kind, getattr(sys.modules.get("numpy.ma"), "MaskedArray", ())):
         flags |= _IS_MASKED

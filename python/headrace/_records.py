@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from . import _dtypes
+from ._core import dtype_from_name
 from ._protocols import c_dtype
 
 # A name, an offset, a dtype and a count.
@@ -18,7 +19,7 @@ _BYTES = (_dtypes.OPAQUE, 8, 1)
 def _members(kind: Any) -> list[tuple[str, int, Any]] | None:
     """Each member's name, offset and type; None for what is no struct. A bit field has no type."""
     if not isinstance(kind, type):
-        return kind.names and [(name, *kind.fields[name][1::-1]) for name in kind.names]  # type: ignore[no-any-return]
+        return kind.names and [(name, *kind.fields[name][1::-1]) for name in kind.names]
     if not issubclass(kind, ctypes.Structure):
         return None
     return [
@@ -39,7 +40,7 @@ def _size(kind: Any) -> int:
 def _number(kind: Any, name: str) -> tuple[int, int, int] | None:
     if not isinstance(kind, type):
         is_swapped = not kind.isnative
-        dtype = None if kind.kind in "SU" or is_swapped else _dtypes.from_name(kind.name)
+        dtype = None if kind.kind in "SU" or is_swapped else dtype_from_name(kind.name)
     else:
         is_swapped = kind.__name__.endswith("_be") and ctypes.sizeof(kind) > 1
         dtype = None if kind is ctypes.c_char else c_dtype(kind)

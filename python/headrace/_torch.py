@@ -47,7 +47,7 @@ def find_marks(kind: type) -> tuple[int, int, int]:
 
 
 def hooks() -> tuple[type, dict[str, object], object, object] | None:
-    """The tensor's type, torch.cuda's names, and autograd's two calls; or None during the import."""
+    """The tensor's type, torch.cuda's names and autograd's two calls; None during the import."""
     torch = sys.modules["torch"]
     try:
         bump = torch._C._increment_version

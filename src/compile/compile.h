@@ -2,7 +2,7 @@
 #ifndef HRI_COMPILE_COMPILE_H
 #define HRI_COMPILE_COMPILE_H
 
-#include <headrace/options.h>
+#include <headrace/module.h>
 
 #include "compile/signature.h"
 
@@ -93,6 +93,10 @@ hr_status hri_image_find_twin(const hri_image *image, const hri_symbol *symbol,
 /* In `code`, a copy of an instance's code for a GPU, makes a variable stand for the one at
  * `address`; with NULL, for its own. Each variable must be bound before the code is loaded. */
 void hri_image_bind(const hri_image *image, char *code, const hri_symbol *symbol, void *address);
+
+/* `image` is any that was built from the recipe. */
+hr_status hri_recipe_identify(const hri_recipe *recipe, const hri_image *image,
+                              hr_module_identity *identity);
 
 /* The recipe, with what it has built so far, as bytes that hri_recipe_from_code takes back. The
  * caller frees them. */

@@ -1,6 +1,8 @@
 #include <headrace/diagnose.h>
 
+#include "base/alloc.h"
 #include "compile/build/survey.h"
+#include "compile/cache/cache.h"
 #include "core/device/device.h"
 
 /* Gives the first GPU, or NULL. */
@@ -69,4 +71,12 @@ hr_status hr_diagnose(char **text, bool *is_ready) {
     HRI_TRY(hri_text_take(&out, text));
     if (is_ready) *is_ready = works;
     return HR_OK;
+}
+
+hr_status hr_cache_folder(char **path) {
+    HRI_REQUIRE(path);
+    hri_path folder;
+    HRI_TRY(hri_cache_check(&folder));
+    *path = hri_copy_string(folder.text);
+    return *path ? HR_OK : HR_ERROR_OUT_OF_MEMORY;
 }

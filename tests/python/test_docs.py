@@ -66,6 +66,7 @@ def test_a_pages_python_runs(device, page, tmp_path, monkeypatch):
     # From a file, which is what the workers of multiprocessing need.
     script = tmp_path / f"{page.stem}_md.py"
     script.write_text(script_of(page))
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
     monkeypatch.chdir(tmp_path)
     command = f"import runpy; runpy.run_path({str(script)!r}, run_name='__main__')"
     status, _, errors = finish_python(command, device)

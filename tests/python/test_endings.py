@@ -23,7 +23,8 @@ def test_queued_work_runs_before_a_process_ends(device, tmp_path, how):
     (tmp_path / "job.py").write_text(
         "import headrace as hr, support\n"
         "def job():\n"
-        """    hello = hr.compile('__global__ void hi() { printf("kernel "); }').get_kernel("hi")\n"""
+        """    code = hr.compile('__global__ void hi() { printf("kernel "); }')\n"""
+        "    hello = code.get_kernel('hi')\n"
         "    stream = hr.Device().create_stream()\n"
         "    support.delay(stream, 0.2)\n"
         "    hello(grid=1, block=1, stream=stream)\n"
@@ -33,7 +34,10 @@ def test_queued_work_runs_before_a_process_ends(device, tmp_path, how):
         import multiprocessing, sys
         sys.path.insert(0, {str(tmp_path)!r})
         from job import job
-        job() if {how!r} == "main" else multiprocessing.get_context({how!r}).Process(target=job).start()
+        if {how!r} == "main":
+            job()
+        else:
+            multiprocessing.get_context({how!r}).Process(target=job).start()
     """
     assert sorted(run_python(script, device).split()) == ["host", "kernel"]
 

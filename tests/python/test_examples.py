@@ -31,6 +31,7 @@ def is_run(file: Path) -> bool:
         users = list((ROOT / "tests").rglob("test_*.py"))
     else:
         users = [*EXAMPLES.glob("*.c"), *EXAMPLES.glob("*.cu"), *EXAMPLES.glob("*.py")]
+        users += (ROOT / "docs").glob("*.md")
     return any(file.name in user.read_text() for user in users if user != file)
 
 

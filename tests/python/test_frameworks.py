@@ -281,5 +281,5 @@ def test_a_slice_of_a_tensor_with_no_storage_is_refused(place):
     x = torch.ones(64, device=place)
     part = x[8:]
     x.untyped_storage().resize_(0)
-    with pytest.raises((ValueError, BufferError), match="storage|memory"):
+    with pytest.raises((ValueError, BufferError), match=r"storage|memory"):
         kernels().fill(part, 1, 4, threads=4)

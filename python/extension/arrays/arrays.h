@@ -25,7 +25,8 @@ enum {
     HRPY_IS_CUPY = 16,
     HRPY_IS_MASKED = 32,
     HRPY_IS_NUMBA = 64,
-    HRPY_IS_IMMUTABLE = 8 /* JAX's, whose capsules do not say so */
+    HRPY_IS_OF_CALLBACK = 128, /* a buffer of JAX's buffer_callback */
+    HRPY_IS_IMMUTABLE = 8      /* JAX's, whose capsules do not say so */
 };
 
 typedef struct hrpy_type_facts {

@@ -2,6 +2,24 @@
  */
 #include "arrays/arrays.h"
 
+/* Such a buffer does not tell XLA's stream. Unless the caller names one, the call waits for the
+ * whole device before its work, and for that work afterwards. */
+static int import_from_callback(const hrpy_importer *importer, PyObject *object,
+                                hrpy_array *array) {
+    PyObject *is_writable = PyObject_GetAttrString(object, "writeable");
+    PyObject *capsule = is_writable ? PyObject_CallMethod(object, "__dlpack__", NULL) : NULL;
+    int result = capsule ? hrpy_import_capsule(capsule, array) : -1;
+    hr_tensor *tensor = &array->tensor;
+    if (result == 0 && is_writable == Py_False) tensor->flags |= HR_TENSOR_READ_ONLY;
+    if (result == 0 && tensor->device && !importer->stream && !importer->is_unordered) {
+        tensor->flags |= HR_TENSOR_BARE;
+        result = HRPY_CALL(hr_device_sync(tensor->device, HR_FOREVER));
+    }
+    Py_XDECREF(is_writable);
+    Py_XDECREF(capsule);
+    return result;
+}
+
 static int try_protocols(hrpy_importer *importer, PyObject *object, const hrpy_type_facts *facts,
                          hrpy_array *array) {
     const hrpy_protocol only = importer->protocol;
@@ -9,6 +27,7 @@ static int try_protocols(hrpy_importer *importer, PyObject *object, const hrpy_t
     const bool has_dlpack = may_dlpack && (facts->flags & HRPY_HAS_DLPACK);
     if (may_dlpack && facts->exchange) return hrpy_import_exchange(importer, object, facts, array);
     if (may_dlpack && PyCapsule_CheckExact(object)) return hrpy_import_capsule(object, array);
+    if (facts->flags & HRPY_IS_OF_CALLBACK) return import_from_callback(importer, object, array);
     if (has_dlpack && (facts->flags & HRPY_IS_IMMUTABLE))
         return hrpy_import_dlpack(importer, object, facts, array);
     if (importer->is_for_launch && (facts->flags & HRPY_IS_CUPY)) {

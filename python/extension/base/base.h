@@ -36,6 +36,7 @@
     X(resource) \
     X(code) \
     X(kernel) \
+    X(dispatcher) \
     X(config) \
     X(view) \
     X(waiter) \

@@ -104,7 +104,28 @@ static PyObject *describe_parameters(const hr_kernel *kernel) {
     return list;
 }
 
-enum { NAME, SIGNATURE, COUNT, LAYOUT, PARAMETERS, ATTRIBUTES, OCCUPANCY, HANDLE };
+/* The module's digest; its address if it has variables, and else 0; and whether it has state. */
+static PyObject *identify(hrpy_kernel *self) {
+    hr_module *module = hr_kernel_module(self->handle);
+    hr_module_identity identity;
+    if (HRPY_CALL(hr_module_identify(module, &identity)) < 0) return NULL;
+    return Py_BuildValue("sNN", identity.digest,
+                         PyLong_FromVoidPtr(identity.has_variables ? module : NULL),
+                         PyBool_FromLong(identity.has_state));
+}
+
+enum {
+    NAME,
+    SIGNATURE,
+    COUNT,
+    LAYOUT,
+    PARAMETERS,
+    ATTRIBUTES,
+    OCCUPANCY,
+    IDENTITY,
+    TORCH_OP,
+    HANDLE
+};
 
 static PyObject *get(hrpy_kernel *self, void *which) {
     size_t count = 0;
@@ -120,6 +141,8 @@ static PyObject *get(hrpy_kernel *self, void *which) {
     case PARAMETERS: return describe_parameters(self->handle);
     case ATTRIBUTES: return hrpy_helper("_kernel", "KernelAttributes", "O", self);
     case OCCUPANCY: return hrpy_helper("_kernel", "KernelOccupancy", "O", self);
+    case TORCH_OP: return hrpy_helper("torch", "op", "O", self);
+    case IDENTITY: return identify(self);
     default:
         return HRPY_CALL(hr_kernel_native(self->handle, NULL, &native)) < 0
                    ? NULL
@@ -139,6 +162,8 @@ static PyGetSetDef attributes[] = {
     HRPY_GET("arguments_info", LAYOUT, "The offset and size of each parameter."),
     HRPY_GET("attributes", ATTRIBUTES, "What it needs of the device, such as .num_regs."),
     HRPY_GET("occupancy", OCCUPANCY, "How well a launch of it fills the device."),
+    HRPY_GET("_identity", IDENTITY, NULL),
+    HRPY_GET("_torch_op", TORCH_OP, NULL),
     HRPY_GET("handle", HANDLE, "The CUfunction, as an integer."),
     {0},
 };

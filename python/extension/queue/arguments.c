@@ -146,13 +146,6 @@ static int convert(hrpy_importer *importer, PyObject *object, hrpy_slot *slot, h
     return result;
 }
 
-HRPY_APART int hrpy_blame_argument(const char *callee, const hr_kernel *kernel, size_t index) {
-    hr_parameter_info info;
-    if (kernel && hr_kernel_describe_parameter(kernel, index, &info) && info.name)
-        return hrpy_add_context("%s argument %zu, `%s`", callee, index + 1, info.name);
-    return hrpy_add_context("%s argument %zu", callee, index + 1);
-}
-
 HRPY_HOT int hrpy_arguments_write(hrpy_arguments *self, size_t index, PyObject *object) {
     PyObject *tensor = self->slots[index].written = hrpy_torch_tensor(object);
     self->has_writes |= tensor != NULL;

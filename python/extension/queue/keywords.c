@@ -82,6 +82,13 @@ static int fill(const hr_kernel *kernel, PyObject *keywords, hrpy_call_plan *pla
     return plan->settings ? 0 : -1;
 }
 
+HRPY_APART int hrpy_blame_argument(const char *callee, const hr_kernel *kernel, size_t index) {
+    hr_parameter_info info;
+    if (kernel && hr_kernel_describe_parameter(kernel, index, &info) && info.name)
+        return hrpy_add_context("%s argument %zu, `%s`", callee, index + 1, info.name);
+    return hrpy_add_context("%s argument %zu", callee, index + 1);
+}
+
 void hrpy_call_plan_free(hrpy_call_plan *plan) {
     if (!plan) return;
     Py_XDECREF(plan->keywords);

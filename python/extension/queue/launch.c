@@ -15,18 +15,24 @@ static HRPY_APART PyObject *explain_tuple(hr_kernel *kernel, PyObject *const *ob
         hr_kernel_name(kernel), count);
 }
 
-static HRPY_HOT PyObject *run(PyObject *stream, const hr_launch_config *config, hr_kernel *kernel,
+HRPY_HOT PyObject *hrpy_launch(hrpy_arguments *arguments, hr_kernel *kernel,
+                               const hr_launch_config *config) {
+    int result = HRPY_CALL_THEN(hr_launch(arguments->stream, kernel, config,
+                                          hr_args_make(arguments->items, arguments->count)),
+                                hrpy_arguments_release(arguments));
+    if (result == 0) result = hrpy_arguments_note_writes(arguments);
+    hrpy_arguments_end(arguments);
+    return result < 0 ? NULL : Py_NewRef(Py_None);
+}
+
+static HRPY_HOT PyObject *run(hrpy_kernel *self, PyObject *stream, const hr_launch_config *config,
                               PyObject *const *objects, size_t count) {
+    hr_kernel *kernel = self->handle;
     hrpy_arguments arguments;
     if (hrpy_arguments_begin(&arguments, hr_kernel_name(kernel), kernel, objects, count, stream) <
         0)
         return explain_tuple(kernel, objects, count);
-    int result = HRPY_CALL_THEN(
-        hr_launch(arguments.stream, kernel, config, hr_args_make(arguments.items, count)),
-        hrpy_arguments_release(&arguments));
-    if (result == 0) result = hrpy_arguments_note_writes(&arguments);
-    hrpy_arguments_end(&arguments);
-    return result < 0 ? NULL : Py_NewRef(Py_None);
+    return hrpy_launch(&arguments, kernel, config);
 }
 
 /* Most calls name a stream, and sizes that are plain integers. False leaves the rest, right or
@@ -44,6 +50,9 @@ static bool read_plain_keywords(PyObject *const *values, PyObject *keywords,
         int overflow;
         if (dim && PyLong_CheckExact(values[i]))
             *dim = HR_DIM(PyLong_AsLongLongAndOverflow(values[i], &overflow));
+        else if (dim && PyList_CheckExact(values[i]) && Py_SIZE(values[i]) == 1 &&
+                 PyLong_CheckExact(PyList_GET_ITEM(values[i], 0)))
+            *dim = HR_DIM(PyLong_AsLongLongAndOverflow(PyList_GET_ITEM(values[i], 0), &overflow));
         else if (key == hrpy.names.stream)
             *stream = values[i] == Py_None ? NULL : values[i];
         else
@@ -62,11 +71,19 @@ static HRPY_APART int read_keywords(PyObject *const *given, PyObject *keywords,
     return hrpy_read_config(values, config);
 }
 
+static bool are_same(PyObject *keywords, PyObject *others) {
+    return keywords == others ||
+           (Py_SIZE(keywords) == Py_SIZE(others) &&
+            !memcmp((void *)&PyTuple_GET_ITEM(keywords, 0), (void *)&PyTuple_GET_ITEM(others, 0),
+                    (size_t)Py_SIZE(others) * sizeof(PyObject *)));
+}
+
 /* The plan is kept, as a loop makes the same call again. */
 static HRPY_APART PyObject *call_by_plan(hrpy_kernel *self, PyObject *const *args,
-                                         size_t positional, PyObject *keywords) {
+                                         size_t positional, PyObject *keywords,
+                                         hrpy_runner *runner) {
     hrpy_call_plan *plan = self->plan;
-    if (!plan || plan->keywords != keywords || plan->positional != positional) {
+    if (!plan || !are_same(plan->keywords, keywords) || plan->positional != positional) {
         plan = hrpy_plan_call(self->handle, positional, keywords);
         if (!plan) return NULL;
         hrpy_call_plan_free(self->plan);
@@ -84,20 +101,25 @@ static HRPY_APART PyObject *call_by_plan(hrpy_kernel *self, PyObject *const *arg
         PyErr_NoMemory();
     else if (read_plain_keywords(sorted + count, settings, &config, &stream) ||
              read_keywords(sorted + count, settings, &config, &stream) == 0)
-        result = run(stream, &config, self->handle, sorted, count);
+        result = runner(self, stream, &config, sorted, count);
     if (sorted != room) PyMem_Free((void *)sorted);
     Py_DECREF(settings);
     return result;
 }
 
-HRPY_HOT PyObject *hrpy_call_kernel(PyObject *kernel, PyObject *const *args, size_t flagged_count,
-                                    PyObject *keywords) {
+HRPY_HOT PyObject *hrpy_call_by(hrpy_runner *runner, PyObject *callee, PyObject *const *args,
+                                size_t flagged_count, PyObject *keywords) {
     const size_t count = (size_t)PyVectorcall_NARGS(flagged_count);
     PyObject *stream;
     hr_launch_config config;
     if (!read_plain_keywords(count ? args + count : args, keywords, &config, &stream))
-        return call_by_plan((hrpy_kernel *)kernel, args, count, keywords);
-    return run(stream, &config, ((hrpy_kernel *)kernel)->handle, args, count);
+        return call_by_plan((hrpy_kernel *)callee, args, count, keywords, runner);
+    return runner((hrpy_kernel *)callee, stream, &config, args, count);
+}
+
+HRPY_HOT PyObject *hrpy_call_kernel(PyObject *kernel, PyObject *const *args, size_t flagged_count,
+                                    PyObject *keywords) {
+    return hrpy_call_by(run, kernel, args, flagged_count, keywords);
 }
 
 static HRPY_HOT PyObject *launch(PyObject *module, PyObject *const *args, Py_ssize_t count) {
@@ -107,8 +129,8 @@ static HRPY_HOT PyObject *launch(PyObject *module, PyObject *const *args, Py_ssi
             PyExc_TypeError,
             "launch() takes a stream, a LaunchConfig, a Kernel, and then the kernel's arguments");
     const hr_launch_config config = ((hrpy_config *)args[1])->config;
-    return run(args[0] == Py_None ? NULL : args[0], &config, ((hrpy_kernel *)args[2])->handle,
-               args + 3, (size_t)count - 3);
+    return run((hrpy_kernel *)args[2], args[0] == Py_None ? NULL : args[0], &config, args + 3,
+               (size_t)count - 3);
 }
 
 PyMethodDef hrpy_launch_functions[] = {

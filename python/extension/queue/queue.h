@@ -22,6 +22,17 @@ int hrpy_read_config(PyObject *const values[HRPY_CONFIG_FIELDS], hr_launch_confi
 PyObject *hrpy_call_kernel(PyObject *kernel, PyObject *const *args, size_t count,
                            PyObject *keywords);
 
+/* The same for any callee that starts as a kernel does. `runner` gets the arguments in order. */
+typedef PyObject *hrpy_runner(hrpy_kernel *callee, PyObject *stream, const hr_launch_config *config,
+                              PyObject *const *objects, size_t count);
+PyObject *hrpy_call_by(hrpy_runner *runner, PyObject *callee, PyObject *const *args, size_t count,
+                       PyObject *keywords);
+
+/* Launches, and ends the arguments. */
+struct hrpy_arguments;
+PyObject *hrpy_launch(struct hrpy_arguments *arguments, hr_kernel *kernel,
+                      const hr_launch_config *config);
+
 /* arguments.c: the arguments of one launch or copy. */
 
 typedef struct hrpy_slot {

@@ -68,7 +68,7 @@ class GraphBuilder(_native.Builder):
 
     _shared: Capture | None
     _is_fork: bool
-    _blocks: list[tuple[list[_native.Builder], Token[list[_native.Builder]]]]
+    _blocks: list[tuple[list[_native.Builder], Token[list[_native.Builder]], ExitStack]]
 
     def __init__(self) -> None:
         raise TypeError("create_graph_builder(), of a Device or a Stream, makes a GraphBuilder")

@@ -179,8 +179,8 @@ static hr_status describe_here(CUgraphNode node, hri_operation *step) {
             copy.WidthInBytes, .rows = copy.Height, .slices = copy.Depth};
     } else if (step->kind == HR_NODE_FILL) {
         hri_cuda.GraphMemsetNodeGetParams(node, &fill);
-        *step = (hri_operation){
-            HR_NODE_FILL, .fill = {(void *)fill.dst, fill.width, fill.value, fill.elementSize}};
+        *step = (hri_operation){HR_NODE_FILL, .fill = {(void *)fill.dst, fill.width, fill.value,
+                                                       .width = fill.elementSize}};
         step->fill.rows = fill.height;
         step->fill.pitch = fill.pitch;
     }

@@ -121,7 +121,7 @@ static void get_span(hri_reader *in, size_t size, hri_span_layout *item) {
 
 static hr_status get_members(hri_reader *in, hri_parameter *parameter) {
     for (size_t left = hri_get_number(in, HRI_MAX_FIELDS); left && !in->is_bad; left--) {
-        hri_field field, *item = &field;
+        hri_field field = {0}, *item = &field;
         MEMBER_FIELDS(GET)
         HRI_TRY(hri_parameter_add_field(parameter, field, hri_get_string(in)));
     }

@@ -144,7 +144,7 @@ static hr_status walk(walker *w, hri_reader shapes, hri_dwarf *dwarf) {
         const uint64_t position = dwarf->bytes.size - in.left;
         const uint64_t code = hri_get_number(&in, w->shapes.count);
         if (!code) {
-            if (in.is_bad || w->parents.count <= 1) break;
+            if (in.is_bad || w->parents.count <= 1 || !dwarf->entries.items) break;
             const size_t parent = w->parents.items[--w->parents.count];
             dwarf->entries.items[parent].descendants = dwarf->entries.count - parent - 1;
             continue;

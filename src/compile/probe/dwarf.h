@@ -45,8 +45,10 @@ void hri_dwarf_free(hri_dwarf *dwarf);
 /* An entry's type, without typedefs and qualifiers; or NULL. */
 const hri_dwarf_entry *hri_dwarf_type(const hri_dwarf *dwarf, const hri_dwarf_entry *entry);
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `child` is a name
 #define HRI_EACH_CHILD(child, parent)                                                            \
     for (const hri_dwarf_entry *child = (parent) + 1; child <= (parent) + (parent)->descendants; \
          child += 1 + child->descendants)
+// NOLINTEND(bugprone-macro-parentheses)
 
 #endif

@@ -261,6 +261,7 @@ static bool is_users_variable(const hri_item *item) {
 
 static hr_status trace(tracer *t, unit *kernel, hri_signature *signature) {
     HRI_VECTOR(unit *) waiting = {0};
+    if (!kernel) return HR_OK;
     kernel->signature = signature;
     kernel->seen_from = kernel;
     signature->is_traced = true;

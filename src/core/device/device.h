@@ -34,6 +34,7 @@ struct hr_device {
     _Atomic(hr_stream *) service_stream; /* the library's own, made on first use */
     _Atomic(hr_resource *) resources[HR_MEMORY_DEVICE + 1]; /* the default ones, likewise */
     struct hri_copy_kernels *_Atomic copy_kernels;
+    _Atomic(hr_kernel *) compare_kernel;
     struct hri_staging *_Atomic staging;
 
     hri_lock timeline_lock;

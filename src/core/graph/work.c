@@ -159,8 +159,8 @@ hr_status hri_work_from_command(const hri_command *command, hri_work **made) {
     hri_operation_of(own);
     own->operand_count = 0;
     own->op.blocks = false;
-    if (op->kind == HR_NODE_KERNEL)
-        own->op.kernel.parameters = memcpy(kept + command->kept_count, op->kernel.parameters, size);
+    if (op->kind == HR_NODE_KERNEL) own->op.kernel.parameters = kept + command->kept_count;
+    if (size) memcpy(own->op.kernel.parameters, op->kernel.parameters, size);
     hr_status status = HR_OK;
     for (size_t i = 0; i < command->operand_count && status == HR_OK; i++)
         status = add_operand(work, &command->operands[i]);

@@ -98,3 +98,15 @@ HRI_HOT hr_status hr_launch(hr_stream *stream, hr_kernel *kernel, const hr_launc
     const hri_route route = hri_route_to(stream);
     return launch(&route, kernel, config, args);
 }
+
+static hr_status drop(void *data, const hri_command *command) {
+    (void)data, (void)command;
+    return HR_OK;
+}
+
+hr_status hr_launch_check(hr_device *device, hr_kernel *kernel, const hr_launch_config *config,
+                          hr_args args) {
+    HRI_REQUIRE(device);
+    HRI_REQUIRE(kernel);
+    return hri_launch_command(&(hri_route){device, .keep = drop}, kernel, config, args);
+}

@@ -188,3 +188,9 @@ hr_status hri_module_instantiate(hr_module *module, const char *expression,
     }
     return status == HR_OK ? HR_OK : hri_fail_within(status, "building %s", expression);
 }
+
+hr_status hr_module_identify(hr_module *module, hr_module_identity *identity) {
+    HRI_REQUIRE(module);
+    HRI_REQUIRE(identity);
+    return hri_recipe_identify(module->main.recipe, module->main.image, identity);
+}

@@ -270,7 +270,7 @@ static HRI_ALWAYS_INLINE bool pack_plain_array(packer *self, const hri_parameter
         hr_extent extent;
         if (HRI_UNLIKELY(arg->kind != HR_ARG_TENSOR || !tensor || !tensor->dtype.bits ||
                          !hri_dtype_equal(tensor->dtype, parameter->dtype) ||
-                         (tensor->flags & HR_TENSOR_READ_ONLY) ||
+                         (tensor->flags & (HR_TENSOR_READ_ONLY | HR_TENSOR_BARE)) ||
                          !hri_measure_dense(tensor, &extent)))
             return false;
         operand.buffer = tensor->buffer;
@@ -305,15 +305,6 @@ static hr_status pack_one(packer *self, const hri_parameter *parameter, const hr
     case HRI_PARAMETER_UNTYPED: return pack_untyped(self, parameter, arg, target);
     }
     __builtin_unreachable();
-}
-
-hr_status hri_blame_argument(hr_status status, const char *kernel, const hri_parameter *parameter,
-                             size_t index) {
-    if (parameter->name)
-        return hri_fail(status, "%s argument %zu, `%s`, is %s, %s", kernel, index + 1,
-                        parameter->name, parameter->type_name, hr_error_message());
-    return hri_fail(status, "%s argument %zu is %s, %s", kernel, index + 1, parameter->type_name,
-                    hr_error_message());
 }
 
 static HRI_APART hr_status pack_or_explain(packer self, const char *kernel,

@@ -188,3 +188,12 @@ void hri_set_mismatch(const hr_arg *arg, const char *advice) {
     default: hri_set_error(0, "got an hr_arg of unknown kind %d", (int)arg->kind);
     }
 }
+
+hr_status hri_blame_argument(hr_status status, const char *kernel, const hri_parameter *parameter,
+                             size_t index) {
+    if (parameter->name)
+        return hri_fail(status, "%s argument %zu, `%s`, is %s, %s", kernel, index + 1,
+                        parameter->name, parameter->type_name, hr_error_message());
+    return hri_fail(status, "%s argument %zu is %s, %s", kernel, index + 1, parameter->type_name,
+                    hr_error_message());
+}

@@ -135,6 +135,7 @@ static void drop_old_parts(hri_use *use) {
     hri_parts *parts = use->parts;
     for (int turn = 0; turn < 2 && parts->count > 16; turn++) {
         hri_access *oldest = HRI_HOLDER(parts->by_age.next, hri_access, by_age);
+        // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): the list is not empty
         if (!hri_timeline_has_passed(use->timeline, oldest->tick)) {
             if (parts->count <= MOST_PARTS) return;
             hri_atomic_raise(&use->whole[oldest->tree - parts->trees], oldest->tick);

@@ -163,7 +163,7 @@ const hri_access *hri_access_find(const hri_access *tree, const hri_search *sear
 
 /* The side with the later accesses goes first, as a match there rules the other out. */
 void hri_access_find_newest(const hri_access *tree, hri_search *search) {
-    if (!may_hold_match(tree, search)) return;
+    if (!tree || !may_hold_match(tree, search)) return;
     const hri_access *low = tree->children[0];
     const hri_access *high =
         tree->footprint.begin < search->footprint->end ? tree->children[1] : NULL;

@@ -21,6 +21,7 @@ static size_t access_count;
 static hri_access *shared; /* the bytes on which races are allowed; these never age */
 
 static void drop(hri_access *access) {
+    // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): it is never a list's head
     access_count -= access->by_age.next != NULL;
     hri_list_remove(&access->by_age);
     hri_list_remove(&access->by_owner);

@@ -20,9 +20,7 @@ enum {
 
 /* Whether a call must wait for its work on a tensor that is not pageable. */
 static inline bool hri_is_bare(const hr_tensor *tensor, hr_memory_kind memory) {
-    if (tensor->flags & HR_TENSOR_ORDERED || memory == HR_MEMORY_DEVICE ||
-        memory == HR_MEMORY_PAGEABLE)
-        return false;
+    if (tensor->flags & HR_TENSOR_ORDERED || memory == HR_MEMORY_PAGEABLE) return false;
     return tensor->flags & HR_TENSOR_BARE || (memory == HR_MEMORY_PINNED && !tensor->buffer);
 }
 
