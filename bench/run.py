@@ -18,6 +18,8 @@ ON_GPU = (
     "completion",
     "races",
     "order",
+    "wall",
+    "overlap",
     "operators",
     "tuning",
 )

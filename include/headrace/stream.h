@@ -32,7 +32,11 @@ HR_API hr_status hr_stream_wrap(hr_device *device, void *native, const hr_owner 
 HR_API hr_stream *hr_stream_retain(hr_stream *stream);
 HR_API void hr_stream_release(hr_stream *stream); /* queued work still runs */
 
-HR_API void *hr_stream_native(const hr_stream *stream); /* a CUstream on a GPU */
+/* A CUstream on a GPU. From then on, other code counts as able to use the stream. The second call
+ * gives the same number only to compare. */
+HR_API void *hr_stream_native(const hr_stream *stream);
+HR_API uintptr_t hr_stream_id(const hr_stream *stream);
+
 HR_API hr_device *hr_stream_device(const hr_stream *stream);
 HR_API bool hr_stream_is_borrowed(const hr_stream *stream);
 
@@ -46,6 +50,13 @@ HR_API hr_status hr_stream_is_capturing(hr_stream *stream, bool *is_capturing);
  * Between a GPU and the CPU device it is the calling thread that waits. */
 HR_API hr_status hr_stream_wait_event(hr_stream *stream, hr_event *event);
 HR_API hr_status hr_stream_wait_stream(hr_stream *stream, hr_stream *other);
+
+/* Between these calls, the stream's launches, copies and fills are checked and recorded. They go to
+ * the device together, and a sequence that repeats goes as one graph. The results are those with no
+ * batch: any call that could observe the work first sends what is recorded. Batches may nest.
+ * docs/batches.md tells which calls are sent at once. */
+HR_API hr_status hr_stream_begin_batch(hr_stream *stream);
+HR_API hr_status hr_stream_end_batch(hr_stream *stream);
 
 /* Blocks until the queued work is done, and reports a kernel's fault. On a GPU a fault ends the
  * process's use of the device. On the CPU device the stream skips its work from the fault until

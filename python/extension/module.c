@@ -122,6 +122,8 @@ static int fill(PyObject *module) {
     }
     for (size_t i = 0; i < HRPY_COUNT(tables); i++)
         if (PyModule_AddFunctions(module, tables[i]) < 0) return -1;
+    hrpy_enclosing = PyContextVar_New("headrace.enclosing", NULL);
+    if (PyModule_AddObjectRef(module, "enclosing", hrpy_enclosing) < 0) return -1;
     hrpy.call_kernel = hrpy_call_kernel;
     hr_set_interrupt_check(hrpy_check_signals);
     if (add_exception(module, "headrace.CompileError",

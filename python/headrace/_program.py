@@ -78,6 +78,7 @@ class ProgramOptions:
     extra_sources: Sequence[tuple[str, str | bytes]] | None = None
     use_libdevice: bool | None = None
     numba_debug: bool | None = None
+    overlap_launches: bool | None = None
 
 
 @dataclass

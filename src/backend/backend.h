@@ -162,6 +162,8 @@ typedef struct hri_traits {
     bool faults_stick;
     /* No interrupt ends a call that waits for room in a stream's queue. */
     bool has_deaf_queues;
+    /* Launching a graph costs less than sending its operations, and a graph copies them. */
+    bool gains_by_graphs;
 } hri_traits;
 
 typedef struct hri_backend {

@@ -56,6 +56,9 @@ typedef struct hri_graph_slots {
     hr_status (*child)(void *device, void *node, void **graph); /* a child node's own copy */
     hr_status (*remove)(void *device, void *node);
     hr_status (*link)(void *device, void *from, void *to, void *graph, bool is_linked);
+    /* Makes edges between kernels programmatic, or ordinary again. NULL if the device has none. */
+    hr_status (*overlap)(void *device, void *graph, hri_handle_span from, void *const *to,
+                         bool overlaps);
     hr_status (*create_condition)(void *device, void *graph, const uint32_t *initial,
                                   uint64_t *condition);
 

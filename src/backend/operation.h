@@ -26,6 +26,8 @@ typedef struct hri_kernel_command {
     uint32_t cluster[3]; /* zeros if there is none */
     uint32_t shmem_size;
     bool is_cooperative, is_programmatic;
+    bool may_overlap; /* it first waits for the kernels before it, so it can always be programmatic
+                       */
     void *parameters;
     size_t parameters_size;
 } hri_kernel_command;

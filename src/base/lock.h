@@ -27,6 +27,7 @@ typedef enum hri_rank {
     HRI_RANK_USAGE,      /* the uses of one allocation, module or graph */
     HRI_RANK_TIMELINES,  /* the list of a device's timelines */
     HRI_RANK_TIMELINE,   /* its fences */
+    HRI_RANK_BATCH,      /* what it holds, and its graphs */
     HRI_RANK_DEVICES,    /* opening one */
     HRI_RANK_BACKEND,    /* a back end's own state */
     HRI_RANK_LEAF        /* nothing is taken under these */

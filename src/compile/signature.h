@@ -97,6 +97,8 @@ typedef struct hri_signature {
     bool follows_addresses; /* that it loads, or that it is given as integers */
     HRI_VECTOR(hri_reached) variables;
 
+    bool may_overlap; /* its code has been patched, as image/overlap.h describes */
+
     size_t count;
     hri_parameter parameters[];
 } hri_signature;

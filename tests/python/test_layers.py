@@ -21,7 +21,7 @@ INTERPRETER = [*BASE, *within("src/backend/cpu/ptx", "ir parse run")]
 COMPILER = [*BASE, *within("src/compile", ". options types image source probe cache tools build")]
 CORE = within(
     "src/core",
-    "device lifetime tensor stream buffer race order memory kernel completion copy graph tune .",
+    "device batch lifetime tensor stream buffer race order memory kernel completion copy graph tune .",
 )
 EXTENSION = within("python/extension", "base handles arrays queue classes .")
 
@@ -101,4 +101,4 @@ def test_no_include_goes_against_the_layers():
 def test_work_reaches_a_back_end_by_one_function():
     slots = re.compile(r"stream->submit|graph->(launch|upload|free)\b")
     users = [p.name for p in (ROOT / "src" / "core").rglob("*.[ch]") if slots.search(p.read_text())]
-    assert sorted(users) == ["fence.h", "nvtx.c"]
+    assert sorted(users) == ["batch.c", "fence.h", "nvtx.c"]

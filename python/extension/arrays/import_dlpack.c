@@ -137,9 +137,9 @@ static PyObject *stream_argument(const hrpy_importer *importer, const hrpy_type_
     /* JAX would take -1 for a handle. Given None, it waits on the host until the array is ready. */
     if (has_no_wait)
         return facts->flags & HRPY_IS_IMMUTABLE ? Py_NewRef(Py_None) : PyLong_FromLong(-1);
-    return hr_device_is_cpu(hr_stream_device(stream))
-               ? Py_NewRef(Py_None)
-               : PyLong_FromVoidPtr(hr_stream_native(stream));
+    /* The producer only makes the stream wait. */
+    return hr_device_is_cpu(hr_stream_device(stream)) ? Py_NewRef(Py_None)
+                                                      : PyLong_FromSize_t(hr_stream_id(stream));
 }
 
 int hrpy_import_dlpack(hrpy_importer *importer, PyObject *object, const hrpy_type_facts *facts,

@@ -115,7 +115,7 @@ static void end_producer(PyObject *producer) {
         PyErr_Clear(); /* the user may have closed it already */
         return;
     }
-    if (hr_stream_is_borrowed(stream) || hr_stream_native(stream) == HR_STREAM_LEGACY)
+    if (hr_stream_is_borrowed(stream) || hr_stream_id(stream) == (uintptr_t)HR_STREAM_LEGACY)
         hrpy_stream_close(
             producer, "a producer's stream is valid only within its view's scope, which has ended");
     hrpy_release_stream(stream);

@@ -47,8 +47,6 @@ static PyObject *add_graphs(PyObject *core, PyObject *module) {
     }
     for (size_t i = 0; i < HRPY_COUNT(tables); i++)
         if (PyModule_AddFunctions(module, tables[i]) < 0) return NULL;
-    if (!hrpy_enclosing) hrpy_enclosing = PyContextVar_New("headrace.graph.enclosing", NULL);
-    if (PyModule_AddObjectRef(module, "enclosing", hrpy_enclosing) < 0) return NULL;
     Py_RETURN_NONE;
 }
 

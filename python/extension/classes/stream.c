@@ -117,13 +117,36 @@ static hr_status poll_stream(hr_stream *stream, bool *is_done) {
     return status == HR_ERROR_TIMEOUT ? HR_OK : status;
 }
 
+static PyObject *batch(PyObject *self, PyObject *unused) {
+    (void)unused;
+    return hrpy_helper("_batch", "Batch", "O", self);
+}
+
+/* The batch has its own Stream, so that closing the user's leaves it able to end. */
+static PyObject *begin_batch(PyObject *self, PyObject *unused) {
+    (void)unused;
+    hr_stream *stream;
+    PyObject *own = hrpy_to_stream(self, &stream) < 0 ? NULL : hrpy_stream_object(stream);
+    if (own && HRPY_CALL(hr_stream_begin_batch(stream)) < 0) Py_CLEAR(own);
+    hrpy_batches_under_way += own != NULL;
+    return own;
+}
+
+static PyObject *end_batch(hrpy_stream *self, PyObject *unused) {
+    (void)unused;
+    hrpy_batches_under_way--;
+    return HRPY_CALL(hr_stream_end_batch(self->handle)) < 0 ? NULL : Py_NewRef(Py_None);
+}
+
 enum { HANDLE, DEVICE, IS_CLOSED, IS_DONE, IS_NONBLOCKING, PRIORITY };
 
 static PyObject *get(hrpy_stream *self, void *closure) {
     const intptr_t which = (intptr_t)closure;
     if (which == IS_CLOSED) return PyBool_FromLong(self->why_closed != NULL);
     if (which == HANDLE && !self->why_closed) {
-        hr_check_lend_stream(self->handle);
+        hr_stream *lent = hr_stream_retain(self->handle);
+        hr_check_lend_stream(lent);
+        if (lent) HRPY_UNLOCKED(hr_stream_native(lent); hr_stream_release(lent));
         return PyLong_FromVoidPtr(self->native);
     }
     hr_stream *stream;
@@ -187,6 +210,11 @@ static PyMethodDef methods[] = {
     {"record", HRPY_METHOD(record), HRPY_FAST,
      "Record an event, a new one by default, and return it."},
     HRPY_BUILDER_METHOD,
+    {"batch", batch, METH_NOARGS,
+     "batch($self, /)\n--\n\nA `with` block whose calls go to the device together. It is the "
+     "stream of those that name none."},
+    {"_begin_batch", begin_batch, METH_NOARGS, NULL},
+    {"_end_batch", HRPY_METHOD(end_batch), METH_NOARGS, NULL},
     {"__cuda_stream__", HRPY_METHOD(cuda_stream), METH_NOARGS, NULL},
     {0},
 };

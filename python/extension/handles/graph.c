@@ -1,7 +1,7 @@
 /* Builders, definitions and executables as Python objects. */
 #include "handles/handles.h"
 
-Py_ssize_t hrpy_graphs_under_way;
+Py_ssize_t hrpy_graphs_under_way, hrpy_batches_under_way;
 
 PyTypeObject *hrpy_definition_type;
 

@@ -222,14 +222,15 @@ static inline void hrpy_copy_tensor(hr_tensor *target, const hr_tensor *source) 
 
 /* How many captures and calls are building a graph now. While there is one, any array that is an
  * argument is kept alive through a buffer, as its graph may be launched at any time. */
-extern Py_ssize_t hrpy_graphs_under_way;
+extern Py_ssize_t hrpy_graphs_under_way, hrpy_batches_under_way;
 
-/* The builder of the enclosing `with` block, borrowed, or NULL. */
+/* The builder or the batch's stream of the enclosing `with` block, borrowed, or NULL. */
 PyObject *hrpy_enclosing_builder(void);
 
 /* A call's stream: the one given, else the enclosing builder, else NULL. */
 static inline PyObject *hrpy_given_or_enclosing(PyObject *given) {
-    return given || !hrpy_graphs_under_way ? given : hrpy_enclosing_builder();
+    return given || !(hrpy_graphs_under_way | hrpy_batches_under_way) ? given
+                                                                      : hrpy_enclosing_builder();
 }
 
 /* The Stream of a GraphBuilder, borrowed; NULL, with no exception, for any other object. */

@@ -12,7 +12,7 @@ PyObject *hrpy_stream_object(hr_stream *stream) {
         return NULL;
     }
     self->handle = stream;
-    self->native = stream ? hr_stream_native(stream) : NULL;
+    self->native = stream ? (void *)hr_stream_id(stream) : NULL;
     return (PyObject *)self;
 }
 

@@ -165,7 +165,7 @@ static PyObject *error_for(const wait *done, PyObject *fault) {
     hr_stream *stream =
         Py_IS_TYPE(done->subject, hrpy.stream) ? ((hrpy_stream *)done->subject)->handle : NULL;
     return fault ? Py_NewRef(fault)
-                 : hrpy_take_host_error(stream ? hr_stream_native(stream) : done->scope, stream,
+                 : hrpy_take_host_error(stream ? (void *)hr_stream_id(stream) : done->scope, stream,
                                         done->host_count);
 }
 

@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from contextvars import Token
 from typing import Any
 
-from .._core import Device, Stream
+from .._core import Device, Stream, enclosing
 from . import _libraries, _native, _work
 from ._definition import GraphDefinition
 from ._executable import Graph
@@ -68,7 +68,7 @@ class GraphBuilder(_native.Builder):
 
     _shared: Capture | None
     _is_fork: bool
-    _blocks: list[tuple[list[_native.Builder], Token[list[_native.Builder]], ExitStack]]
+    _blocks: list[tuple[list[_native.Builder], Token[list[Any]], ExitStack]]
 
     def __init__(self) -> None:
         raise TypeError("create_graph_builder(), of a Device or a Stream, makes a GraphBuilder")
@@ -153,14 +153,14 @@ class GraphBuilder(_native.Builder):
             if device.is_cpu
             else _libraries.capture(device.device_id, self.stream.handle, self.attach)
         )
-        self._blocks.append((cell, _native.enclosing.set(cell), libraries))
+        self._blocks.append((cell, enclosing.set(cell), libraries))
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
         cell, token, libraries = self._blocks.pop()
         libraries.close()
         cell.clear()
-        _native.enclosing.reset(token)
+        enclosing.reset(token)
         if self._blocks or self._is_fork or self.is_closed:
             return
         if kind is not None:

@@ -1,12 +1,9 @@
-from contextvars import ContextVar
 from typing import Any
 
 from typing_extensions import Self, disjoint_base
 
 from .._core import Device, Stream, _HasStream
 from ._work import Work
-
-enclosing: ContextVar[list[Builder]]
 
 @disjoint_base
 class Builder:

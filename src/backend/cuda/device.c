@@ -93,13 +93,15 @@ static const hri_device_slots device_slots = {
     .set_limit = set_limit,
 };
 
-const hri_backend hri_cuda_backend = {
-    .device = &device_slots,
-    .stream = &hri_cuda_stream_slots,
-    .event = &hri_cuda_event_slots,
-    .memory = &hri_cuda_memory_slots,
-    .code = &hri_cuda_code_slots,
-    .graph = &hri_cuda_graph_slots,
-    .ipc = &hri_cuda_ipc_slots,
-    .traits = {
-        .free_blocks = true, .reuses_blocks = true, .faults_stick = true, .has_deaf_queues = true}};
+const hri_backend hri_cuda_backend = {.device = &device_slots,
+                                      .stream = &hri_cuda_stream_slots,
+                                      .event = &hri_cuda_event_slots,
+                                      .memory = &hri_cuda_memory_slots,
+                                      .code = &hri_cuda_code_slots,
+                                      .graph = &hri_cuda_graph_slots,
+                                      .ipc = &hri_cuda_ipc_slots,
+                                      .traits = {.gains_by_graphs = true,
+                                                 .free_blocks = true,
+                                                 .reuses_blocks = true,
+                                                 .faults_stick = true,
+                                                 .has_deaf_queues = true}};

@@ -54,6 +54,24 @@ static hr_status link_nodes(void *device, void *from, void *to, void *graph, boo
                  NULL, 1);
 }
 
+static hr_status overlap(void *device, void *graph, hri_handle_span from, void *const *to,
+                         bool overlaps) {
+    CUgraphEdgeData *edges = hri_alloc(from.count, sizeof *edges);
+    if (!edges) return HR_ERROR_OUT_OF_MEMORY;
+    for (size_t i = 0; i < from.count; i++)
+        edges[i] = (CUgraphEdgeData){.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC,
+                                     .type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC};
+    const CUgraphEdgeData *before = overlaps ? NULL : edges, *after = overlaps ? edges : NULL;
+    const CUgraphNode *sources = (const CUgraphNode *)from.items,
+                      *targets = (const CUgraphNode *)to;
+    hr_status status =
+        CU_ON(device, GraphRemoveDependencies, graph, sources, targets, before, from.count);
+    if (status == HR_OK)
+        status = CU_ON(device, GraphAddDependencies, graph, sources, targets, after, from.count);
+    free(edges);
+    return status;
+}
+
 static hr_status create_condition(void *device, void *graph, const uint32_t *initial,
                                   uint64_t *condition) {
     CUcontext context;
@@ -216,6 +234,7 @@ const hri_graph_slots hri_cuda_graph_slots = {
     .child = get_child,
     .remove = remove_node,
     .link = link_nodes,
+    .overlap = overlap,
     .create_condition = create_condition,
     .nodes = get_nodes,
     .neighbours = get_neighbours,

@@ -45,8 +45,17 @@ static HRI_ALWAYS_INLINE hr_status launch(CUstream stream, const hri_kernel_comm
     void *packed[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, kernel->parameters,
                       CU_LAUNCH_PARAM_BUFFER_SIZE, &size, CU_LAUNCH_PARAM_END};
     const uint32_t *grid = kernel->grid, *block = kernel->block;
-    if (HRI_UNLIKELY(kernel->cluster[0] || kernel->is_cooperative || kernel->is_programmatic))
+    if (HRI_UNLIKELY(kernel->cluster[0] || kernel->is_cooperative))
         return launch_with_attributes(stream, kernel, size ? packed : NULL);
+    if (kernel->is_programmatic) {
+        static CUlaunchAttribute overlap = {
+            .id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+            .value.programmaticStreamSerializationAllowed = 1};
+        const CUlaunchConfig config = {
+            grid[0], grid[1],  grid[2], block[0], block[1], block[2], kernel->shmem_size,
+            stream,  &overlap, 1};
+        return CU(LaunchKernelEx, &config, kernel->function, NULL, size ? packed : NULL);
+    }
     return CU(LaunchKernel, kernel->function, grid[0], grid[1], grid[2], block[0], block[1],
               block[2], kernel->shmem_size, stream, NULL, size ? packed : NULL);
 }

@@ -36,7 +36,11 @@ hr_status hri_job_start(const hri_recipe *recipe, const hri_target *target, hri_
                         "there is no device to build %s for; give the option `arch`, such as sm_90",
                         recipe->name);
     snprintf(job->arch, sizeof job->arch, "%d%s", wanted.arch, arch_suffix(job, wanted.arch));
-    if (tool != HRI_TOOL_NVCC) return hri_toolkit_find(&wanted, library_of(tool), &job->toolkit);
+    if (tool != HRI_TOOL_NVCC) {
+        HRI_TRY(hri_toolkit_find(&wanted, library_of(tool), &job->toolkit));
+        if (tool == HRI_TOOL_NVRTC && wanted.arch >= 90) hri_find_ptxas(&job->toolkit, &job->ptxas);
+        return HR_OK;
+    }
     HRI_TRY(hri_find_nvcc(&wanted, &job->toolkit, &job->nvcc));
     return hri_find_host_compiler(&job->host_compiler);
 }
@@ -89,6 +93,7 @@ void hri_job_key(const hri_tool_job *job, hri_text *key) {
         hri_toolkit_path(&job->toolkit, library_of(job->tool), &path);
     }
     put_identity(key, path.text);
+    put_identity(key, job->ptxas.text);
     for (size_t i = 0; i < HRI_MAX_TOOLKIT_INCLUDES; i++)
         if (hri_toolkit_include(&job->toolkit, i, &path)) put_identity(key, path.text);
 }

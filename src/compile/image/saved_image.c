@@ -74,7 +74,8 @@ static void put_symbol(hri_text *out, const hri_symbol *symbol) {
     }
     const hri_signature *signature = symbol->signature;
     if (!signature) return;
-    hri_put_number(out, signature->is_traced | signature->follows_addresses << 1);
+    hri_put_number(out, signature->is_traced | signature->follows_addresses << 1 |
+                            signature->may_overlap << 2);
     hri_put_number(out, signature->variables.count);
     for (size_t i = 0; i < signature->variables.count; i++) {
         const hri_reached *each = &signature->variables.items[i];
@@ -148,7 +149,8 @@ static hr_status get_parameter(hri_reader *in, uint64_t version, hri_parameter *
 }
 
 static hr_status get_reach(hri_reader *in, hri_signature *signature) {
-    uint64_t bits = hri_get_number(in, 3);
+    uint64_t bits = hri_get_number(in, 7);
+    signature->may_overlap = bits & 4;
     signature->is_traced = bits & 1;
     signature->follows_addresses = bits & 2;
     for (size_t left = hri_get_number(in, in->left); left && !in->is_bad; left--) {

@@ -58,6 +58,7 @@ const hri_option_rule hri_option_rules[] = {
 
     /* Code generation. */
     RULE(debug, SWITCH, .nvrtc = "--device-debug", .linker = "-g", TUNING),
+    RULE(overlap_launches, BOOLEAN, .nvrtc = "", TUNING),
     RULE(lineinfo, SWITCH, .nvrtc = "--generate-line-info", .linker = "-lineinfo", TUNING),
     RULE(device_code_optimize, SWITCH, .nvrtc = "--dopt=on", TUNING),
     RULE(optimization_level, NUMBER, .linker = "-O", TUNING),

@@ -6,6 +6,7 @@
 #include "base/scratch.h"
 #include "base/subprocess.h"
 #include "compile/embedded.h"
+#include "compile/image/overlap.h"
 #include "compile/image/sharing.h"
 #include "compile/tools/tools.h"
 
@@ -172,6 +173,7 @@ hr_status hri_nvcc_compile(void *compiler, const hri_run *run) {
     HRI_TRY(write_file(job, "unit.cu", &text, &path));
     HRI_TRY(make_ptx(job, run, &path));
     if (run->purpose != HRI_TO_BUILD) return HR_OK;
+    if (hri_wants_overlap(job, run)) HRI_TRY(hri_overlap_rewrite(run->code));
     if (run->ptx) hri_text_add(run->ptx, run->code->data);
     if (run->ptx) HRI_TRY(run->ptx->status);
     if (job->is_instance) HRI_TRY(hri_sharing_rewrite(run->code, &(bool){false}));

@@ -1,6 +1,7 @@
 #include <stdio.h>
 
 #include "compile/embedded.h"
+#include "compile/image/overlap.h"
 #include "compile/image/sharing.h"
 #include "compile/lexer.h"
 #include "compile/tools/library.h"
@@ -187,13 +188,19 @@ static hr_status fetch_log(const nvrtc_api *api, void *program, hri_text *log) {
 }
 
 static hr_status fetch_code(const nvrtc_api *api, const hri_tool_job *job, void *program,
-                            const hri_run *run) {
+                            const hri_run *run, bool overlaps) {
     const bool is_ptx = run->purpose != HRI_TO_BUILD || job->kind == HR_CODE_PTX;
     const bool shares = run->purpose == HRI_TO_BUILD && job->is_instance;
     bool is_changed = false;
     if (run->purpose == HRI_TO_BUILD && job->kind != HR_CODE_LTOIR && run->ptx)
         HRI_TRY(hri_library_fetch(&api->ptx, program, true, run->ptx));
-    if (is_ptx || shares) HRI_TRY(hri_library_fetch(&api->ptx, program, true, run->code));
+    if (overlaps) {
+        HRI_TRY(hri_overlap_rewrite(run->ptx));
+        hri_text_add(run->code, run->ptx->data);
+        HRI_TRY(run->code->status);
+    } else if (is_ptx || shares) {
+        HRI_TRY(hri_library_fetch(&api->ptx, program, true, run->code));
+    }
     if (shares) HRI_TRY(hri_sharing_rewrite(run->code, &is_changed));
     if (is_ptx) return HR_OK;
     if (is_changed) return hri_jitlink_assemble(job, run->code);
@@ -202,13 +209,9 @@ static hr_status fetch_code(const nvrtc_api *api, const hri_tool_job *job, void 
                              run->code);
 }
 
-hr_status hri_nvrtc_compile(void *compiler, const hri_run *run) {
-    hri_tool_job *job = compiler;
+static hr_status compile(nvrtc_api api, int version, const hri_tool_job *job, const hri_run *run,
+                         bool overlaps) {
     const hri_strings *expressions = run->expressions;
-    nvrtc_api api = {0};
-    int version;
-    HRI_TRY(load(&job->toolkit, &api, &version));
-    fit_arch(&api, job);
     hri_strings flags = {0};
     write_flags(job, run->purpose, version, &flags);
     if (strstr(run->source, "cudaGraph") || strstr(run->source, "cudaGetCurrentGraphExec"))
@@ -230,8 +233,31 @@ hr_status hri_nvrtc_compile(void *compiler, const hri_run *run) {
             status = run->lowered_names->status;
     }
     if (status == HR_OK && result) status = refuse(&api, job, result, run->log);
-    if (status == HR_OK) status = fetch_code(&api, job, program, run);
+    if (status == HR_OK) status = fetch_code(&api, job, program, run, overlaps);
     if (program) api.destroy(&program);
     hri_strings_free(&flags);
     return status;
+}
+
+hr_status hri_nvrtc_compile(void *compiler, const hri_run *run) {
+    hri_tool_job *job = compiler;
+    nvrtc_api api = {0};
+    int version;
+    HRI_TRY(load(&job->toolkit, &api, &version));
+    fit_arch(&api, job);
+    if (!hri_wants_overlap(job, run) || !hri_has_ptxas(job))
+        return compile(api, version, job, run, false);
+    job->kind = HR_CODE_PTX;
+    hr_status status = compile(api, version, job, run, true);
+    job->kind = HR_CODE_CUBIN;
+    HRI_TRY(status);
+    status = hri_ptxas_assemble(job, run->code, run->log);
+    if (status == HR_OK || status == HR_ERROR_OUT_OF_MEMORY || status == HR_ERROR_INTERRUPTED)
+        return status;
+    /* NVRTC's own assembler then builds the code as it is, or says what is wrong with it. */
+    hri_text_free(run->code);
+    hri_text_free(run->ptx);
+    hri_text_free(run->log);
+    hri_strings_free(run->lowered_names);
+    return compile(api, version, job, run, false);
 }

@@ -108,3 +108,17 @@ void hri_add_torch_flags(const hri_unit *unit, hri_strings *flags) {
 const char *hri_default_standard(const hri_tool_job *job) {
     return hri_takes_host_code(job) && job->unit->uses_torch ? "-std=c++20" : "-std=c++17";
 }
+
+/* Only a final cubin is patched, and none with options that watch ptxas at work. */
+bool hri_wants_overlap(const hri_tool_job *job, const hri_run *run) {
+    static const char *const obstacles[] = {"debug", "extensible_whole_program", "gen_opt_lto"};
+    const char *wanted = hri_settings_get(job->settings, "overlap_launches");
+    bool is_free = run->purpose == HRI_TO_BUILD && run->ptx && job->kind == HR_CODE_CUBIN &&
+                   strtol(job->arch, NULL, 10) >= 90 && !hri_is_relocatable(job) &&
+                   !hri_settings_get(job->settings, "ptxas_options") &&
+                   !hri_settings_get(job->settings, "time") &&
+                   !hri_settings_get(job->settings, "ofast_compile");
+    for (size_t i = 0; i < HRI_COUNT(obstacles); i++)
+        is_free &= !hri_settings_is_on(job->settings, obstacles[i]);
+    return is_free && (!wanted || hri_settings_is_on(job->settings, "overlap_launches"));
+}

@@ -239,6 +239,20 @@ static bool find_nvcc_on_path(hri_toolkit *toolkit, hri_path *nvcc) {
     return false;
 }
 
+static bool has_ptxas(const hri_toolkit *toolkit, hri_path *ptxas) {
+    const char *wheel = toolkit->major == 12 ? "nvidia/cuda_nvcc/" : "nvidia/cu13/";
+    hri_path_format(ptxas, "%s/%sbin/ptxas", toolkit->root.text,
+                    toolkit->layout->is_wheel ? wheel : "");
+    return is_program(ptxas->text) && has_part(toolkit, HRI_TOOLKIT_NVRTC);
+}
+
+void hri_find_ptxas(const hri_toolkit *toolkit, hri_path *ptxas) {
+    if (has_ptxas(toolkit, ptxas)) return;
+    for (place at = {.toolkit.major = toolkit->major}; next_place(&at);)
+        if (has_ptxas(&at.toolkit, ptxas)) return;
+    ptxas->text[0] = '\0';
+}
+
 hr_status hri_find_nvcc(const hri_target *target, hri_toolkit *toolkit, hri_path *nvcc) {
     const int newest = newest_major(target);
     for (int major = newest; major >= 12; major--) {

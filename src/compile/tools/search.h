@@ -47,6 +47,9 @@ bool hri_find_cccl(hri_path *folder);
 /* An nvcc whose code the target's driver can load, with the installation that it is part of. */
 hr_status hri_find_nvcc(const hri_target *target, hri_toolkit *toolkit, hri_path *nvcc);
 
+/* The installation's own ptxas, or else one of its major version; or an empty path. */
+void hri_find_ptxas(const hri_toolkit *toolkit, hri_path *ptxas);
+
 /* The C++ compiler that nvcc preprocesses with. */
 hr_status hri_find_host_compiler(hri_path *path);
 

@@ -20,6 +20,7 @@ typedef struct hri_tool_job {
     hri_toolkit toolkit; /* NVIDIA's tools */
     char arch[8];        /* such as "90a" */
     hri_path nvcc, host_compiler;
+    hri_path ptxas;   /* for NVRTC's PTX; may be empty */
     hri_path scratch; /* nvcc's files; one folder serves every run, as names depend on it */
 
     hri_clang_program clang;
@@ -41,7 +42,13 @@ static inline bool hri_is_relocatable(const hri_tool_job *job) {
            hri_settings_is_on(job->settings, "relocatable_device_code");
 }
 
-/* Makes a cubin of PTX, in place, by the options of a compile. */
+/* Whether the build is to be patched, as image/overlap.h describes. */
+bool hri_wants_overlap(const hri_tool_job *job, const hri_run *run);
+
+bool hri_has_ptxas(const hri_tool_job *job);
+
+/* Each makes a cubin of PTX, in place, by the options of a compile. */
+hr_status hri_ptxas_assemble(hri_tool_job *job, hri_text *code, hri_text *log);
 hr_status hri_jitlink_assemble(const hri_tool_job *job, hri_text *code);
 
 hr_status hri_jitlink_link(const hri_tool_job *job, hri_image *const *inputs, size_t count,

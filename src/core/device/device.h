@@ -40,6 +40,9 @@ struct hr_device {
     hri_lock timeline_lock;
     hri_link timelines;
 
+    atomic_uint open_batches;
+    hri_link batches;
+
     hri_lock fence_lock;
     struct hri_fence *spare_fences[2]; /* plain, and sleepable */
 };

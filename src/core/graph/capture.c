@@ -43,6 +43,7 @@ static hr_status check_start(const hr_graph *graph, hr_stream *stream) {
 
 static hr_status begin(hr_graph *graph, hr_stream *stream, const hr_capture_options *options) {
     HRI_TRY(check_start(graph, stream));
+    HRI_TRY(hri_end_overlaps(graph->family));
     hri_handles leaves = {0};
     hri_capture *self = HRI_NEW(hri_capture);
     hr_status status = self ? find_leaves(graph, &leaves) : HR_ERROR_OUT_OF_MEMORY;

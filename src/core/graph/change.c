@@ -111,8 +111,12 @@ hr_status hri_change_send(hri_change *change, size_t count) {
     hr_executable *self = change->executable;
     const hri_entry *entries = self->outline.entries.items;
     const swap *swaps = change->swaps.items;
+    for (size_t i = 0; self->is_overlapped && i < change->swaps.count; i++)
+        if (entries[swaps[i].index].overlaps && !swaps[i].work->command.op.kernel.may_overlap)
+            HRI_TRY(hri_end_overlap(self));
     for (size_t sent = 0; sent < count && sent < change->swaps.count; sent++) {
-        const hr_status status = send(self, swaps[sent].index, swaps[sent].work);
+        const bool is_empty = swaps[sent].work->command.op.kind == HR_NODE_EMPTY;
+        const hr_status status = is_empty ? HR_OK : send(self, swaps[sent].index, swaps[sent].work);
         if (status == HR_OK) continue;
         hri_error error;
         hri_error_save(&error, refuse(&entries[swaps[sent].index], status));
@@ -201,6 +205,7 @@ static hr_status send_whole(hri_change *change, hr_graph *graph, hri_outline *ou
     HRI_TRY(hri_retain_all(&change->attached, HRI_SPAN_OF(&graph->family->attached)));
     HRI_TRY(hri_outline_take(graph, outline));
     HRI_TRY(add_outline(change, 0, self->outline.entries.count, outline));
+    if (self->is_overlapped) return hri_change_send(change, SIZE_MAX);
     const hr_status status =
         HRI_CALL(self->device, graph->update, self->native, graph->native, &culprit);
     return hri_blame(outline, culprit, status);
@@ -298,8 +303,10 @@ static hr_status access_enabled(hr_executable *executable, hr_node *node, bool s
                         hri_name_entry(self.entry).text);
     if (sets) {
         hri_take(&executable->lock);
-        status = HRI_CALL(executable->device, graph->enable, executable->native,
-                          (hri_node_place){node->native, self.index}, *is_enabled);
+        if (!*is_enabled) status = hri_end_overlap(executable);
+        if (status == HR_OK)
+            status = HRI_CALL(executable->device, graph->enable, executable->native,
+                              (hri_node_place){node->native, self.index}, *is_enabled);
         if (status == HR_OK) self.entry->is_disabled = !*is_enabled;
         hri_note_change(executable);
         hri_drop(&executable->lock);

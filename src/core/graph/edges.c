@@ -97,6 +97,7 @@ static hr_status link_nodes(hr_node *from, hr_node *to, bool is_linked) {
     free((void *)earlier.items);
     if (status != HR_OK || was_linked == is_linked) return status;
     HRI_TRY(is_linked ? refuse_cycle(from, to) : check_removal(to));
+    HRI_TRY(hri_end_overlaps(to->graph->family));
     return HRI_CALL(device, graph->link, from->native, to->native, to->graph->native, is_linked);
 }
 
@@ -116,6 +117,7 @@ static hr_status remove_node(hr_node *node) {
     if (node->is_removed) return HR_OK;
     HRI_TRY(hri_check_node(node));
     HRI_TRY(check_removal(node));
+    HRI_TRY(hri_end_overlaps(node->graph->family));
     HRI_TRY(HRI_CALL(node->graph->family->device, graph->remove, node->native));
     node->is_removed = true;
     hri_node_drop_work(node);

@@ -28,6 +28,7 @@ static void finish(void *data) {
 static void destroy(void *data) {
     hr_executable *self = data;
     if (self->flags & HR_EXECUTABLE_DEVICE_LAUNCH) (void)hri_set_launchable(self, NULL);
+    hri_forget_overlap(self);
     if (self->native) {
         self->device->backend.graph->destroy_executable(self->device->handle, self->native);
         self->origin->executables--;
@@ -169,6 +170,8 @@ static hr_status instantiate(hr_executable *self, hr_graph *graph) {
     HRI_TRY(hri_outline_take(graph, &self->outline));
     HRI_TRY(take_entries(self));
     HRI_TRY(hri_retain_all(&self->attached, HRI_SPAN_OF(&family->attached)));
+    HRI_TRY(hri_instantiate_overlapped(self, family));
+    if (self->native) return HR_OK;
     const hr_status status =
         HRI_CALL(self->device, graph->instantiate, graph->native, self->flags, &native, &culprit);
     HRI_TRY(hri_blame(&self->outline, culprit, status));
@@ -216,7 +219,11 @@ void hr_executable_release(hr_executable *executable) {
 }
 
 void *hr_executable_native(const hr_executable *executable) {
-    return executable->native;
+    hr_executable *self = (hr_executable *)executable;
+    if (self->is_overlapped &&
+        HRI_GRAPH_LOCKED(HRI_LOCKED(&self->lock, hri_end_overlap(self))) != HR_OK)
+        return NULL;
+    return self->native;
 }
 
 HRI_HOT hr_device *hr_executable_device(const hr_executable *executable) {

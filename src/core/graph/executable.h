@@ -50,6 +50,10 @@ struct hr_executable {
     producers; /* of other arrays */
     hri_graph_check check;
 
+    atomic_bool is_overlapped;
+    bool is_new_to_device; /* which so does not order its next launch with the last */
+    hri_link link;         /* among its origin's overlapped ones */
+
     /* For rebinding, from the first on: each operand of each entry by its bytes, and the entries
      * that are opaque, and those that are so but for being host functions. */
     bool is_indexed;
@@ -73,6 +77,12 @@ void hri_executable_index(hr_executable *self, size_t index, const hri_work *wor
 
 /* Drops the claims of a list of work, and releases it. */
 void hri_executable_disown(hr_executable *self, hri_handles *works);
+
+/* overlap.c. The first leaves `native` NULL if it finds nothing to overlap. The second needs both
+ * locks, and the third is for the executable's end. */
+hr_status hri_instantiate_overlapped(hr_executable *self, const hri_family *family);
+hr_status hri_end_overlap(hr_executable *self);
+void hri_forget_overlap(hr_executable *self);
 
 /* The executable has been changed. */
 void hri_note_change(hr_executable *self);

@@ -107,6 +107,7 @@ static hr_status expose(hr_graph *graph) {
     hri_family *family = graph->family;
     HRI_TRY(hri_check_graph(graph));
     if (family->is_exposed || !family->device->backend.graph->hold) return HR_OK;
+    HRI_TRY(hri_end_overlaps(family));
     family->is_exposed = true;
     hri_retain(&family->contents);
     return HRI_CALL(family->device, graph->hold, family->root.native,

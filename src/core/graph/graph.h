@@ -30,6 +30,7 @@ typedef struct hri_native_graph {
     atomic_bool is_lost; /* it cannot be used any more */
     bool is_gone;        /* and the driver may have destroyed it */
     atomic_size_t executables;
+    hri_link overlapped; /* those of them that are */
 } hri_native_graph;
 
 struct hr_graph {
@@ -87,6 +88,9 @@ typedef struct hri_family {
 
 hr_status hri_check_graph(const hr_graph *graph);
 hr_status hri_check_node(const hr_node *node);
+
+/* overlap.c: comes before any change to the structure of a graph. */
+hr_status hri_end_overlaps(hri_family *family);
 
 /* A node that is not listed yet, with room to list it. Release it if it is not to be. */
 hr_status hri_node_create(hr_graph *graph, hri_work *work, hr_node **node);

@@ -103,12 +103,24 @@ static hr_status submit_launch(hr_executable *self, hr_stream *stream, hri_timel
     return status;
 }
 
+static HRI_APART hr_status follow_last_launch(hr_executable *self, hr_stream *stream,
+                                              hri_timeline *timeline) {
+    hri_fence *last = NULL;
+    if (self->claims.timeline)
+        HRI_TRY(hri_timeline_fence(self->claims.timeline, self->claims.serial, &last));
+    const hr_status status = hri_follow_fence(stream, timeline, last);
+    hri_release(last);
+    self->is_new_to_device = status != HR_OK;
+    return status;
+}
+
 static hr_status launch(hr_executable *self, hr_stream *stream) {
     if (HRI_UNLIKELY(self->effects.count)) HRI_TRY(check_effects(self));
     const bool is_checked = hri_checks();
     hri_timeline *timeline;
     HRI_TRY(hri_stream_timeline(stream, &timeline));
     if (is_checked) HRI_TRY(hri_race_admit_graph(self, stream));
+    if (HRI_UNLIKELY(self->is_new_to_device)) HRI_TRY(follow_last_launch(self, stream, timeline));
     HRI_TRY(hri_claims_order(&self->claims, stream, timeline));
     for (size_t i = 0; i < self->records.count; i++)
         hri_event_expect_record(self->records.items[i]->work->event);

@@ -100,6 +100,7 @@ static hr_status add_checked(hr_graph *graph, hri_work *work, hri_handle_span af
     const bool submits = through && hri_is_submitted(device, work);
     hr_node *node;
     void *native = NULL;
+    HRI_TRY(hri_end_overlaps(graph->family));
     HRI_TRY(hri_node_create(graph, work, &node));
     const hr_status status =
         submits ? submit(through, work, &native) : add_native(node, after, &native);

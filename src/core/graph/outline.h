@@ -17,6 +17,7 @@ typedef struct hri_entry {
 
     /* In an executable: */
     bool is_disabled;
+    bool overlaps;  /* its one edge is programmatic, if the executable is overlapped */
     uint64_t since; /* how many launches came before it got this work */
 } hri_entry;
 

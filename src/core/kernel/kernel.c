@@ -144,6 +144,7 @@ static hr_status make_function(const hr_kernel *kernel, hri_loaded_module *loade
     function->device = loaded->device;
     function->module = loaded;
     function->native = native;
+    function->may_overlap = symbol && symbol->signature && symbol->signature->may_overlap;
     for (size_t i = 0; i < actual.count; i++) {
         function->offsets[i] = actual.offsets[i];
         function->parameters_size = (size_t)actual.offsets[i] + actual.sizes[i];

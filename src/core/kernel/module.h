@@ -97,7 +97,7 @@ typedef struct hri_function {
     int required_cluster[3];
     atomic_int dynamic_shared_limit;
     atomic_bool allows_large_clusters;
-    bool is_opaque;
+    bool is_opaque, may_overlap;
     HRI_VECTOR(hri_operand) variables; /* that it may touch; the module holds them */
     struct hri_function *next;
     uint32_t offsets[]; /* of each parameter */

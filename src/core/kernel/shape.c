@@ -178,6 +178,8 @@ static HRI_APART hr_status shape_any(hri_function *function, const hr_launch_con
     launch->function = function->native;
     launch->shmem_size = (uint32_t)config->shmem_size;
     launch->is_cooperative = launch->is_programmatic = false;
+    launch->may_overlap =
+        function->may_overlap && !has_cluster && !(config->flags & HR_LAUNCH_COOPERATIVE);
     return HRI_UNLIKELY(config->flags) ? read_flags(function, config->flags, launch) : HR_OK;
 }
 
@@ -213,6 +215,7 @@ static HRI_ALWAYS_INLINE bool shape_line(const hri_function *function,
     launch->cluster[0] = launch->cluster[1] = launch->cluster[2] = 0;
     launch->shmem_size = (uint32_t)config->shmem_size;
     launch->is_cooperative = launch->is_programmatic = false;
+    launch->may_overlap = function->may_overlap;
     return true;
 }
 

@@ -66,6 +66,7 @@ hr_status hri_fence_record_sleepable(hr_device *device, void *native, hri_fence 
 }
 
 hr_status hri_fence_sync(hri_fence *fence, uint64_t timeout) {
+    if (timeout) HRI_TRY(hri_batches_send(fence->device, NULL));
     const hr_status status = HRI_CALL(fence->device, event->sync, fence->event, timeout, true);
     if (status == HR_ERROR_DEVICE && timeout == HR_FOREVER)
         fence->device->told_fault = hri_fault_mark(hr_error_message());

@@ -3,6 +3,7 @@
 #define HRI_CORE_LIFETIME_FENCE_H
 
 #include "base/object.h"
+#include "core/batch/batch.h"
 #include "core/device/device.h"
 #include "core/lifetime/past.h"
 
@@ -27,6 +28,7 @@ typedef struct hri_fence {
 /* Hands an operation to the back end. Only hri_submit, and the library's own work, come here. */
 static HRI_ALWAYS_INLINE hr_status hri_submit_internal(hr_device *device, void *native,
                                                        const hri_operation *op) {
+    HRI_TRY(hri_batches_send(device, native));
     if (HRI_LIKELY(op->kind < HRI_GRAPH_LAUNCH))
         return HRI_CALL(device, stream->submit, native, op);
     if (op->kind == HRI_GRAPH_FREE) return HRI_CALL(device, graph->free, native, op->free.address);

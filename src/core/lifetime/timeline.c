@@ -117,6 +117,9 @@ static hr_status cover(hri_timeline *timeline, uint64_t serial) {
     if (!timeline->native || (timeline->latest && timeline->latest->point.serial >= serial))
         return HR_OK;
     uint64_t capture = 0;
+    /* The reaper can come back, and so need not cut a batch in two. */
+    if (hri_is_reaping && hri_batches_hold(timeline->device, timeline->native))
+        return HR_ERROR_STATE;
     HRI_TRY(hri_timeline_capture(timeline, &capture));
     if (!capture) return renew_latest(timeline, timeline->native);
     if (timeline->native == HR_STREAM_LEGACY) return renew_beside_legacy(timeline);

@@ -24,7 +24,8 @@ typedef struct hri_timeline {
     hri_progress *progress;
     _Atomic uint64_t next_pause; /* the serial at which hri_timeline_pace next looks */
     atomic_bool is_stamping;
-    atomic_bool is_closed; /* nothing more will be submitted */
+    atomic_bool ends_loosely; /* its last kernel may end before the one that it overlaps */
+    atomic_bool is_closed;    /* nothing more will be submitted */
 
     hri_lock lock;
     void *native; /* the stream, if it is ours and alive; the timeline destroys it */

@@ -140,10 +140,39 @@ static HRI_APART void note(const hri_operand *operand, bool is_kernel, hri_use *
     hri_drop(&allocation->usage.lock);
 }
 
+/* A patched kernel waits only for the one before it, which is enough unless that did not wait. */
+static HRI_ALWAYS_INLINE void choose_overlap(hri_timeline *timeline, hri_kernel_command *kernel) {
+    const bool was_loose = atomic_load_explicit(&timeline->ends_loosely, memory_order_relaxed);
+    atomic_store_explicit(&timeline->ends_loosely,
+                          kernel->is_programmatic && (was_loose || !kernel->may_overlap),
+                          memory_order_relaxed);
+    kernel->is_programmatic |= kernel->may_overlap && !was_loose;
+}
+
+/* Another library may use its own memory between two calls, and ours on a stream that it can reach.
+ * The host may be polling what a volatile parameter points to. */
+static HRI_APART bool can_wait_in_batch(const hr_stream *stream, const hri_command *command) {
+    const bool is_private = !stream->is_reachable;
+    if (command->op.blocks || command->has_bare_host_memory || !hri_batch_takes(&command->op) ||
+        (command->op.is_opaque && !is_private))
+        return false;
+    for (size_t i = 0; i < command->operand_count; i++) {
+        const hri_operand *operand = &command->operands[i];
+        if (!operand->buffer || operand->ordering == HRI_ORDER_VOLATILE) return false;
+        const hri_allocation *allocation = operand->buffer->allocation;
+        const bool is_foreign = !allocation->resource && operand->parameter != HRI_HIDDEN;
+        if (is_foreign && operand->ordering != HRI_ORDER_BY_USER) return false;
+        if ((is_foreign || allocation->is_exported) && !is_private) return false;
+    }
+    return true;
+}
+
 static HRI_ALWAYS_INLINE hr_status submit_live(hr_stream *stream, hri_command *command) {
     hri_timeline *timeline;
     HRI_TRY(hri_stream_timeline(stream, &timeline));
-    HRI_TRY(hri_timeline_pace(timeline));
+    hri_batch *batch = hri_open_batch(stream);
+    if (HRI_UNLIKELY(batch) && !can_wait_in_batch(stream, command)) batch = NULL;
+    if (HRI_LIKELY(!batch)) HRI_TRY(hri_timeline_pace(timeline));
 
     /* All that can fail comes before the command is queued. */
     const hri_operand *operands = command->operands;
@@ -178,9 +207,14 @@ static HRI_ALWAYS_INLINE hr_status submit_live(hr_stream *stream, hri_command *c
     }
     if (HRI_UNLIKELY(needs_order)) HRI_TRY(order(stream, timeline, command, uses));
 
+    if (command->op.kind == HR_NODE_KERNEL) choose_overlap(timeline, &command->op.kernel);
+
     /* A graph's launch that fails may have been queued in part. */
     const hr_status status =
-        hri_submit_internal(stream->device, stream->native, hri_operation_of(command));
+        HRI_UNLIKELY(batch)
+            ? hri_batch_add(batch, hri_operation_of(command),
+                            command->kept_count ? command->kept->object : NULL)
+            : hri_submit_internal(stream->device, stream->native, hri_operation_of(command));
     if (HRI_UNLIKELY(status != HR_OK) && command->op.kind != HRI_GRAPH_LAUNCH) return status;
     const uint64_t serial = HRI_LIKELY(stream->timeline)
                                 ? hri_timeline_stamp(timeline, stamps, count)

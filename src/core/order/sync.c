@@ -17,8 +17,10 @@ hr_status hr_stream_sync(hr_stream *stream, uint64_t timeout) {
                                 : (hri_point){0};
     hri_past *past = timeline ? HRI_LOCKED(&timeline->lock, hri_retain(timeline->past)) : NULL;
     const hri_moment end = hri_checks() ? hri_race_now(stream) : (hri_moment){0};
-    const hr_status status =
-        hri_race_end_sync(end, HRI_CALL(stream->device, stream->sync, stream->native, timeout));
+    hr_status status = hri_batches_send(stream->device, NULL);
+    if (status == HR_OK)
+        status =
+            hri_race_end_sync(end, HRI_CALL(stream->device, stream->sync, stream->native, timeout));
     if (status == HR_ERROR_DEVICE) stream->device->told_fault = HRI_FAULT_ENDED;
     if (status == HR_OK && point.of) hri_note_done(point, past);
     hri_release(point.of);
@@ -73,7 +75,8 @@ hr_status hr_device_sync(hr_device *device, uint64_t timeout) {
         if (!hri_point_is_done(end) && HRI_PUSH(&ends, end) == HR_OK) hri_retain(end.of);
     }
     hri_drop(&device->timeline_lock);
-    const hr_status status = HRI_CALL(device, device->sync, timeout);
+    hr_status status = hri_batches_send(device, NULL);
+    if (status == HR_OK) status = HRI_CALL(device, device->sync, timeout);
     for (size_t i = 0; i < ends.count; i++) {
         if (status == HR_OK) hri_note_done(ends.items[i], NULL);
         hri_release(ends.items[i].of);

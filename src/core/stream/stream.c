@@ -43,6 +43,9 @@ void hri_timeline_close(hri_timeline *timeline) {
 
 static void destroy(void *self) {
     hr_stream *stream = self;
+    while (!hri_is_forked && hri_open_batch(stream))
+        (void)hri_batch_end(stream->batch);
+    hri_release(stream->batch);
     if (stream->timeline) {
         hri_take(&own_lock);
         hri_list_remove(&stream->link);
@@ -73,7 +76,10 @@ hr_stream *hri_set_up_default_stream(hr_device *device) {
     hri_timeline *timeline = hri_default_timeline(device);
     hri_take(&own_lock);
     if (!stream->device) {
-        *stream = (hr_stream){.device = device, .native = HR_STREAM_LEGACY, .timeline = timeline};
+        *stream = (hr_stream){.device = device,
+                              .native = HR_STREAM_LEGACY,
+                              .timeline = timeline,
+                              .is_reachable = true};
         hri_object_init(stream, destroy);
         device->default_stream = stream;
     }
@@ -102,7 +108,7 @@ hr_status hr_stream_create(hr_device *device, const hr_stream_options *given, hr
         device->backend.stream->destroy(device->handle, native);
         return HR_ERROR_OUT_OF_MEMORY;
     }
-    stream->is_blocking = options.blocking != 0;
+    stream->is_reachable = stream->is_blocking = options.blocking != 0;
     hri_take(&own_lock);
     hri_list_append(bucket_of(native), &stream->link);
     *created = stream;
@@ -162,7 +168,39 @@ HRI_HOT void hr_stream_release(hr_stream *stream) {
 }
 
 void *hr_stream_native(const hr_stream *stream) {
+    ((hr_stream *)stream)->is_reachable = true;
+    if (hri_open_batch(stream)) (void)hri_batches_send(stream->device, stream->native);
     return stream->native;
+}
+
+uintptr_t hr_stream_id(const hr_stream *stream) {
+    return (uintptr_t)stream->native;
+}
+
+/* A borrowed stream records an event with each operation, so it holds none back. */
+hr_status hr_stream_begin_batch(hr_stream *stream) {
+    HRI_REQUIRE(stream);
+    HRI_TRY(hri_check_process());
+    if (!stream->timeline) return HR_OK;
+    hri_batch *known = stream->batch, *made;
+    if (!known) {
+        HRI_TRY(hri_batch_create(stream->device, stream->native,
+                                 stream->is_blocking || stream->native == HR_STREAM_LEGACY, &made));
+        if (!atomic_compare_exchange_strong(&stream->batch, &known, made)) hri_release(made);
+    }
+    uint64_t capture = 0;
+    HRI_TRY(hri_stream_capture(stream, &capture));
+    if (!capture) HRI_TRY(hri_timeline_pace(stream->timeline));
+    hri_batch_begin(stream->batch);
+    return HR_OK;
+}
+
+hr_status hr_stream_end_batch(hr_stream *stream) {
+    HRI_REQUIRE(stream);
+    HRI_TRY(hri_check_process());
+    if (!stream->timeline) return HR_OK;
+    return stream->batch ? hri_batch_end(stream->batch)
+                         : hri_fail(HR_ERROR_STATE, "the stream has no batch to end");
 }
 
 hr_device *hr_stream_device(const hr_stream *stream) {

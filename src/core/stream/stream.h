@@ -15,6 +15,8 @@ struct hr_stream {
     hr_owner owner;
     hri_link link; /* in the table of our own streams */
     bool is_blocking;
+    atomic_bool is_reachable;   /* another library can order its own work with it */
+    _Atomic(hri_batch *) batch; /* held, from its first on; or NULL */
 
     /* For the race check. */
     atomic_bool is_lent;
@@ -51,6 +53,11 @@ static inline bool hri_stream_is(const hr_stream *stream, const hr_device *devic
 
 static inline hr_status hri_stream_capture(hr_stream *stream, uint64_t *capture) {
     return HRI_CALL(stream->device, stream->capture, stream->native, capture);
+}
+
+static inline hri_batch *hri_open_batch(const hr_stream *stream) {
+    hri_batch *batch = atomic_load_explicit(&stream->batch, memory_order_acquire);
+    return batch && atomic_load_explicit(&batch->depth, memory_order_relaxed) ? batch : NULL;
 }
 
 /* Refuses a capturing stream, saying that `action` ("a sync") cannot be captured. */

@@ -1,5 +1,5 @@
 /* What only a GPU and its driver do, acted out on the CPU device by changing its back end. */
-#include "core/stream/stream.h"
+#include "core/kernel/module.h"
 #include "injector.h"
 
 static hri_backend plain;
@@ -10,7 +10,8 @@ static const void *_Atomic pretender; /* the stream that is in `pretended_captur
 static _Atomic uint64_t pretended_capture;
 static hr_owner held_by_capture;
 static void *broken_graph;
-static atomic_int allocations, captured, reaper_touches, records, waits;
+static atomic_int allocations, captured, reaper_touches, records, waits, kernels, updates,
+    instantiations, overlapped;
 
 static void note_touch(const void *native) {
     reaper_touches += native == HR_STREAM_LEGACY && hri_is_reaping;
@@ -33,6 +34,7 @@ static hr_status submit(void *handle, void *native, const hri_operation *operati
     allocations += operation->kind == HR_NODE_ALLOCATE;
     records += operation->kind == HR_NODE_RECORD;
     waits += operation->kind == HR_NODE_WAIT;
+    kernels += operation->kind == HR_NODE_KERNEL;
     captured += native == pretender;
     return native == pretender ? HR_OK : plain.stream->submit(handle, native, operation);
 }
@@ -56,6 +58,28 @@ static hr_status describe(void *handle, void *node, hri_operation *operation) {
     return HR_OK;
 }
 
+static hr_status update_node(void *handle, void *executable, hri_node_place place,
+                             const hri_operation *step) {
+    updates++;
+    return plain.graph->update_node(handle, executable, place, step);
+}
+
+static int programmatic_edges;
+
+static hr_status overlap(void *handle, void *graph, hri_handle_span from, void *const *to,
+                         bool overlaps) {
+    (void)handle, (void)graph, (void)to;
+    programmatic_edges += overlaps ? (int)from.count : -(int)from.count;
+    return HR_OK;
+}
+
+static hr_status instantiate(void *handle, void *graph, unsigned flags, void **executable,
+                             void **culprit) {
+    instantiations++;
+    overlapped = programmatic_edges;
+    return plain.graph->instantiate(handle, graph, flags, executable, culprit);
+}
+
 static int act_as_a_gpu(void **state) {
     if (!plain.stream) {
         plain = device->backend;
@@ -67,9 +91,13 @@ static int act_as_a_gpu(void **state) {
         streams.sync = sync_stream;
         graphs.end_capture = end_capture;
         graphs.describe = describe;
+        graphs.update_node = update_node;
+        graphs.overlap = overlap;
+        graphs.instantiate = instantiate;
         device->backend.stream = &streams;
         device->backend.graph = &graphs;
-        device->backend.traits = (hri_traits){.free_blocks = true, .reuses_blocks = true};
+        device->backend.traits =
+            (hri_traits){.free_blocks = true, .reuses_blocks = true, .gains_by_graphs = true};
     }
     return set_up(state);
 }
@@ -224,9 +252,73 @@ static void order_costs_one_wait_and_none_where_the_user_has_made_one(void **sta
     hr_buffer_release(y);
 }
 
+/* The CPU device's graphs point at their operations, so each turn must end before the next. */
+static void a_batch_that_repeats_is_one_graph_with_only_its_changes_set(void **state) {
+    (void)state;
+    hr_buffer *x = make_floats(4, 1), *y = make_floats(4, 0);
+    instantiations = 0;
+    for (int turn = 1; turn <= 5; turn++) {
+        kernels = updates = 0;
+        OK(hr_stream_begin_batch(stream));
+        OK(hr_buffer_fill(stream, y, &(float){0}, sizeof(float)));
+        for (int i = 0; i < 6; i++)
+            OK(hr_launch(stream, saxpy, HR_LAUNCH(.threads = HR_DIM(4)),
+                         HR_ARGS(i < 2 ? turn : 10, x, y, 4)));
+        assert_int_equal(kernels, 0);
+        OK(hr_stream_end_batch(stream));
+        assert_floats(y, (float)(40 + 2 * turn));
+        assert_int_equal(kernels, turn < 3 ? 6 : 0);
+        assert_int_equal(updates, turn > 3 ? 2 : 0);
+    }
+    assert_int_equal(instantiations, 1);
+    REFUSED(HR_ERROR_STATE, "no batch", hr_stream_end_batch(stream));
+    hr_buffer_release(x);
+    hr_buffer_release(y);
+}
+
+static void an_unsafe_change_takes_the_overlap_out_of_an_executable(void **state) {
+    (void)state;
+    hr_kernel *patched =
+        compile_kernel("__global__ void add(float *y) { y[threadIdx.x] += 1; }", "add");
+    hr_buffer *y = make_floats(4, 0);
+    const hr_launch_config *shape = HR_LAUNCH(.grid = HR_DIM(1), .block = HR_DIM(4));
+    patched->functions->may_overlap = true;
+    for (int change = 0; change < 4; change++) {
+        hr_graph *graph;
+        hr_node *nodes[3];
+        hr_executable *executable;
+        const hr_work *add =
+            HR_WORK(HR_NODE_KERNEL, .kernel = patched, .config = shape, .args = HR_ARGS(y));
+        OK(hr_graph_create(device, &graph));
+        for (size_t i = 0; i < 3; i++)
+            OK(hr_graph_add(graph, add, i ? &nodes[i - 1] : NULL, i > 0, &nodes[i]));
+        OK(hr_graph_instantiate(graph, NULL, &executable));
+        OK(hr_executable_update_node(executable, nodes[2], add));
+        assert_int_equal(overlapped, 2);
+        assert_int_equal(programmatic_edges, 0);
+        if (change == 0)
+            OK(hr_executable_update_node(executable, nodes[1],
+                                         HR_WORK(HR_NODE_KERNEL, .kernel = fill, .config = shape,
+                                                 .args = HR_ARGS(y, 2, 4))));
+        if (change == 1) OK(hr_executable_set_enabled(executable, nodes[1], false));
+        if (change == 2) OK(hr_node_remove(nodes[1]));
+        if (change == 3) assert_non_null(hr_executable_native(executable));
+        assert_int_equal(overlapped, 0);
+        OK(hr_buffer_fill(stream, y, &(float){0}, sizeof(float)));
+        OK(hr_executable_launch(executable, stream));
+        assert_floats(y, change == 1 ? 2 : 3);
+        hr_executable_release(executable);
+        hr_graph_release(graph);
+    }
+    hr_buffer_release(y);
+    hr_kernel_release(patched);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         AS_A_GPU(order_costs_one_wait_and_none_where_the_user_has_made_one),
+        AS_A_GPU(an_unsafe_change_takes_the_overlap_out_of_an_executable),
+        AS_A_GPU(a_batch_that_repeats_is_one_graph_with_only_its_changes_set),
         AS_A_GPU(a_block_is_reused_on_its_own_stream_alone),
         AS_A_GPU(another_librarys_graph_holds_what_it_captures),
         AS_A_GPU(another_librarys_node_is_listed_and_cannot_change),

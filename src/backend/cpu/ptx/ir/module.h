@@ -7,15 +7,7 @@
 #include "backend/cpu/ptx/ir/code.h"
 #include "backend/cpu/ptx/ptx.h"
 #include "base/map.h"
-
-/* A piece of the module's text. */
-typedef struct ptx_name {
-    const char *text;
-    int size;
-} ptx_name;
-
-/* The arguments for %.*s. */
-#define PTX_SHOW(name) ((name).size < 400 ? (name).size : 400), (name).text
+#include "base/ptx_lexer.h"
 
 typedef struct ptx_function {
     ptx_instructions code;

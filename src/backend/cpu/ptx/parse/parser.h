@@ -3,7 +3,8 @@
 #ifndef HRI_PTX_PARSER_H
 #define HRI_PTX_PARSER_H
 
-#include "backend/cpu/ptx/parse/lexer.h"
+#include "backend/cpu/ptx/ir/module.h"
+#include "base/ptx_lexer.h"
 
 typedef enum ptx_family {
     TYPE_BITS,

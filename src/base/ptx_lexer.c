@@ -1,9 +1,10 @@
-#include "backend/cpu/ptx/parse/lexer.h"
+#include "base/ptx_lexer.h"
 
 #include <errno.h>
 #include <locale.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 int hri_ptx_word_index(ptx_name name, const char *words) {
     for (int index = 0; *words; index++) {

@@ -1,10 +1,21 @@
 /* PTX text as tokens. The first failure sticks, and from then on every token is the end. */
-#ifndef HRI_PTX_LEXER_H
-#define HRI_PTX_LEXER_H
+#ifndef HRI_BASE_PTX_LEXER_H
+#define HRI_BASE_PTX_LEXER_H
 
 #include <string.h>
 
-#include "backend/cpu/ptx/ir/module.h"
+#include "base/status.h"
+
+enum { PTX_MAX_NESTING = 64 };
+
+/* A piece of the module's text. */
+typedef struct ptx_name {
+    const char *text;
+    int size;
+} ptx_name;
+
+/* The arguments for %.*s. */
+#define PTX_SHOW(name) ((name).size < 400 ? (name).size : 400), (name).text
 
 /* A punctuation mark's kind is its character. */
 enum {
