@@ -25,7 +25,7 @@ def triton_saxpy(a, x, y, out, n, block: tl.constexpr):
 
 saxpy = hr.compile(SAXPY).get_kernel("saxpy")
 op = headrace.torch.op(saxpy)
-operator = op.operator
+operator = getattr(torch.ops.headrace, f"{op.operator._opname}_threads").default
 tuned = hr.autotune(SAXPY, "saxpy", {"B": [N]}, lambda c, a, x, y, out, n: {"threads": n})
 x, y, out = (torch.ones(N, device="cuda") for _ in range(3))
 
@@ -39,7 +39,7 @@ calls = {
     "A bare call": "saxpy(2.0, x, y, out, N, threads=N)",
     "A tuned call": "tuned(2.0, x, y, out, N)",
     "The op, in eager mode": "op(2.0, x, y, out, N, threads=N)",
-    "The registered operator": "operator(2.0, x, y, out, N, threads=[N])",
+    "The registered operator": "operator(2.0, x, y, out, N, N)",
     "torch.library.custom_op around a bare call": "by_hand(2.0, x, y, out, N)",
     "Triton": "triton_saxpy[(1,)](2.0, x, y, out, N, N)",
 }

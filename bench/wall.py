@@ -40,15 +40,23 @@ def timed(turn, sync, scope=contextlib.nullcontext):
     return run
 
 
+def unrolled(launch, stream, calls):
+    """A function of the position that makes the calls as a program would spell them."""
+    names, lines = {"launch": launch, "home": stream}, ["def turn(position, stream=home):"]
+    for i, (config, kernel, args) in enumerate(calls):
+        given = {f"v{i}_{j}": value for j, value in enumerate([config, kernel, *args])}
+        config, kernel, *rest = given
+        lines.append(f" launch(stream, {config}, {kernel}, position, {', '.join(rest)})")
+        names |= given
+    exec("\n".join(lines), names)
+    return names["turn"]
+
+
 def our_turn(steps, arrays):
     calls = [(code.get_kernel(name), hr.LaunchConfig(grid, block=256), [arrays[i] for i in numbers])
              for name, grid, numbers in steps]  # fmt: skip
 
-    def turn(position, launch=hr.launch, stream=stream):
-        for kernel, config, args in calls:
-            launch(stream, config, kernel, position, *args)
-
-    return turn
+    return unrolled(hr.launch, stream, [(config, kernel, args) for kernel, config, args in calls])
 
 
 def compare(steps, values, turns):
@@ -77,10 +85,7 @@ def compare(steps, values, turns):
         for name, grid, numbers in steps
     ]
 
-    def peer_turn(position):
-        position = np.int32(position)
-        for config, kernel, args in peer_calls:
-            cc.launch(peer_stream, config, kernel, position, *args)
+    peer_turn = unrolled(cc.launch, peer_stream, peer_calls)
 
     def cupy_turn(position):
         position = np.int32(position)
@@ -92,7 +97,7 @@ def compare(steps, values, turns):
         "Plain calls from Python": timed(turn, stream.sync),
         "A batch from Python": timed(turn, stream.sync, stream.batch),
         "A batch of views of tensors": timed(our_turn(steps, views), stream.sync, stream.batch),
-        "cuda.core": timed(peer_turn, peer_stream.sync),
+        "cuda.core": timed(lambda position: peer_turn(np.int32(position)), peer_stream.sync),
         "CuPy": timed(cupy_turn, cupy.cuda.Device().synchronize),
     }
     times = measure(cases, lambda: None, calls=turns, rounds=15)

@@ -68,7 +68,7 @@ HR_API hr_status hr_executable_get_enabled(hr_executable *executable, hr_node *n
 
 /* Makes each use of `before`, or of a part of it, the same use of `after`, which has the same
  * dtype, shape, strides and kind of memory. It refuses a graph that could hide a use: one with
- * another library's node, an integer address, a struct argument or a module with mutable globals.
+ * another library's node, an integer address, a struct argument or a kernel that uses a variable.
  */
 HR_API hr_status hr_executable_rebind(hr_executable *executable, const hr_tensor *before,
                                       const hr_tensor *after);

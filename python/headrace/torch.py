@@ -74,10 +74,7 @@ def _encode(kind: str, value: Any) -> list[Any] | None:
     return [list(value)] if kind != "number" and isinstance(value, (tuple, list)) else None
 
 
-def _implementation(kernel: Any, kinds: tuple[str, ...], has_token: bool) -> Any:
-    if "value" not in kinds and not has_token:
-        return kernel
-
+def _decoding(kernel: Any, kinds: tuple[str, ...]) -> Callable[..., None]:
     def run(*given: Any, **settings: Any) -> None:
         rest = iter(given)
         values = []
@@ -88,6 +85,15 @@ def _implementation(kernel: Any, kinds: tuple[str, ...], has_token: bool) -> Any
         kernel(*values, **settings)
 
     return run
+
+
+def _define(name: str, declared: list[str], run: Callable[..., None]) -> Any:
+    tags = _STRIDES, torch.Tag.pt2_compliant_tag
+    _library.define(f"{name}({', '.join(declared)}) -> ()", tags=tags)
+    _library.impl(name, run, "CompositeExplicitAutograd")
+    _library.impl(name, torch.library.fallthrough_kernel, "Autograd")
+    torch.library.register_fake(f"headrace::{name}", lambda *_, **__: None, lib=_library)
+    return getattr(torch.ops.headrace, name).default
 
 
 def _token_for(kernel: Any, kinds: tuple[str, ...]) -> torch.Tensor | None:
@@ -111,14 +117,18 @@ def _register(kernel: Any, name: str) -> Callable[..., None]:
     token = _token_for(kernel, kinds)
     declared = [_declare(*each) for each in enumerate(kinds)]
     declared += [] if token is None else ["Tensor(t!) token"]
-    schema = f"{name}({', '.join(declared)}, *, {_SETTINGS}) -> ()"
-    _library.define(schema, tags=(_STRIDES, torch.Tag.pt2_compliant_tag))
-    _library.impl(
-        name, _implementation(kernel, kinds, token is not None), "CompositeExplicitAutograd"
+    run = kernel if "value" not in kinds and token is None else _decoding(kernel, kinds)
+    is_tuned = isinstance(kernel, _core.Dispatcher)
+    operator = _define(name, declared if is_tuned else [*declared, "*", _SETTINGS], run)
+    # PyTorch takes longer over keywords and lists than a launch does, so most shapes avoid them.
+    by_threads = _define(
+        f"{name}_threads", [*declared, "SymInt threads"], lambda *a: run(*a[:-1], threads=a[-1])
     )
-    _library.impl(name, torch.library.fallthrough_kernel, "Autograd")
-    torch.library.register_fake(f"headrace::{name}", lambda *_, **__: None, lib=_library)
-    operator = getattr(torch.ops.headrace, name).default
+    by_grid = _define(
+        f"{name}_grid",
+        [*declared, "SymInt grid", "SymInt block"],
+        lambda *a: run(*a[:-2], grid=a[-2], block=a[-1]),
+    )
 
     @torch.compiler.disable(  # type: ignore[untyped-decorator]
         reason=f"headrace.torch.op({callee}) traces only with tensors, Python's numbers, tuples "
@@ -131,15 +141,22 @@ def _register(kernel: Any, name: str) -> Callable[..., None]:
     def traced(args: tuple[Any, ...], keywords: dict[str, Any]) -> None:
         values, settings = _calls.arrange(callee, names, args, keywords)
         encoded = [_encode(kind, values[i]) for i, kind in enumerate(kinds)]
-        if "stream" in settings or any(each is None for each in encoded):
+        if "stream" in settings or (is_tuned and settings) or any(each is None for each in encoded):
             untraced(*args, **keywords)
             return
-        for key in "grid", "block", "threads", "cluster":
-            if key in settings:
-                sizes = settings[key]
-                settings[key] = list(sizes) if isinstance(sizes, (tuple, list)) else [sizes]
-        flat = [item for each in encoded for item in each or ()]
-        operator(*flat, *([] if token is None else [token]), **settings)
+        flat = [item for each in encoded for item in each or ()] + (
+            [] if token is None else [token]
+        )
+        sizes = [key for key in settings if isinstance(settings[key], (int, torch.SymInt))]
+        if len(settings) == 1 and sizes == ["threads"]:
+            by_threads(*flat, settings["threads"])
+        elif len(settings) == 2 and sizes == ["grid", "block"]:
+            by_grid(*flat, settings["grid"], settings["block"])
+        else:
+            for key in "grid", "block", "threads", "cluster":
+                if key in settings:
+                    settings[key] = [settings[key]] if key in sizes else list(settings[key])
+            operator(*flat, **settings)
 
     def call(*args: Any, **keywords: Any) -> None:
         if is_dynamo_compiling() or _count_modes():

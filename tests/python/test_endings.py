@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import headrace as hr
-from support import delay, eventually, finish_python, kernels, run_python
+from support import delay, eventually, finish_python, kernels, needs_nvidias_compilers, run_python
 
 START = """
         import os, signal, sys, threading, time, headrace as hr, support
@@ -91,13 +91,14 @@ def test_an_interrupt_ends_only_the_wait(device, call):
     assert run_python(script, device) == "False\n7.0\n"
 
 
-def test_an_interrupt_ends_a_compile(device):
+@pytest.mark.parametrize("arch", [None, pytest.param("sm_90", marks=needs_nvidias_compilers)])
+def test_an_interrupt_ends_a_compile(device, arch):
     script = f"""{START}
         text = "".join(f"__global__ void k{{i}}(double *x) {{{{ *x = pow(sin(*x), x[{{i}}]); }}}}"
                        for i in range(3000))
-        threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+        threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
         try:
-            hr.compile(text, no_cache=True)
+            hr.compile(text, no_cache=True, arch={arch!r})
         except KeyboardInterrupt:
             print(threading.active_count(), flush=True)
             os._exit(0)

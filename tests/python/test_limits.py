@@ -44,7 +44,8 @@ def test_a_large_allocation_needs_a_larger_heap(device):
 
 def test_much_output_needs_a_larger_buffer(device):
     _, output, errors = finish_python(START + "run('talk', 300_000)", device)
-    assert 0 < output.count("\n") < 300_000
-    assert "printf_size" in errors or not device.is_cpu
+    assert output
+    if device.is_cpu:  # a GPU may empty its buffer in time
+        assert output.count("\n") < 300_000 and "printf_size" in errors
     script = START + "limits.printf_size = 128 << 20; run('talk', 300_000)"
     assert run_python(script, device).count("\n") == 300_000

@@ -148,7 +148,7 @@ def test_structs_vectors_and_none_trace(place):
     odd, affine = op("odd"), struct.pack("ff", 2, 3)
 
     def step(y):
-        odd(y, None, affine, (0, 0.5), y.shape, threads=y.numel())
+        odd(y, None, affine, (0, 0.5), y.shape, threads=(y.numel(), 1), block=8, shmem_size=0)
 
     y = torch.ones(2, 3, device=place)
     compiled(step, dynamic=True)(y)

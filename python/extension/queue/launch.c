@@ -50,9 +50,6 @@ static bool read_plain_keywords(PyObject *const *values, PyObject *keywords,
         int overflow;
         if (dim && PyLong_CheckExact(values[i]))
             *dim = HR_DIM(PyLong_AsLongLongAndOverflow(values[i], &overflow));
-        else if (dim && PyList_CheckExact(values[i]) && Py_SIZE(values[i]) == 1 &&
-                 PyLong_CheckExact(PyList_GET_ITEM(values[i], 0)))
-            *dim = HR_DIM(PyLong_AsLongLongAndOverflow(PyList_GET_ITEM(values[i], 0), &overflow));
         else if (key == hrpy.names.stream)
             *stream = values[i] == Py_None ? NULL : values[i];
         else

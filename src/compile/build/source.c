@@ -113,7 +113,8 @@ static hr_status attempt(builder *b, hri_tool_job *job, uint32_t *names, hri_ima
                                    hri_job_compiler(job),
                                    job,
                                    .needs_listing =
-                                       !b->target->is_cpu && job->kind == HR_CODE_LTOIR};
+                                       !b->target->is_cpu && job->kind == HR_CODE_LTOIR,
+                                   .limits_shared = !recipe->settings.arch};
     hr_status status = source.status;
     if (status == HR_OK) status = hri_image_new(recipe->name, job->kind, b->target->is_cpu, &made);
     if (status == HR_OK) status = hri_probe_compile(&probing, made);

@@ -12,7 +12,8 @@ typedef struct hri_code_facts {
     bool is_listed; /* the symbols could be read */
     bool needs_link;
     bool has_mutable_globals;
-    char undefined[256]; /* the lowered name of a symbol that a link must supply, cut to fit */
+    uint64_t most_shared; /* of any kernel of a cubin, with what the system takes */
+    char undefined[256];  /* the lowered name of a symbol that a link must supply, cut to fit */
 } hri_code_facts;
 
 /* Checks that the code is whole, and adds its kernels and variables. A NUL must follow it. */

@@ -118,6 +118,13 @@ hr_status hri_elf_list(const char *code, size_t size, hri_listing *listing) {
     listing->facts->kind = HR_CODE_CUBIN;
     for (size_t i = 0; i < file.section_count; i++) {
         const Elf64_Shdr section = section_at(&file, i);
+        if (hri_starts_with(string_at(&file, &file.section_names, section.sh_name),
+                            ".nv.shared.") &&
+            section.sh_size > listing->facts->most_shared)
+            listing->facts->most_shared = section.sh_size;
+    }
+    for (size_t i = 0; i < file.section_count; i++) {
+        const Elf64_Shdr section = section_at(&file, i);
         if (section.sh_type != SHT_SYMTAB) continue;
         listing->facts->is_listed = true;
         return list_symbols(&file, &section, listing);

@@ -271,6 +271,15 @@ hr_status hri_probe_compile(const hri_probe_job *job, hri_image *image) {
     hr_status status = add_first_probes(&p);
     if (status == HR_OK) status = run_dropping(&p, 0, &out);
     if (status == HR_OK) status = probe_missed_kernels(&p, &out);
+    enum { PORTABLE_SHARED = 48 << 10, SYSTEM_SHARED = 1 << 10 };
+    if (status == HR_OK && job->limits_shared &&
+        out.facts.most_shared > PORTABLE_SHARED + SYSTEM_SHARED)
+        status =
+            hri_fail(HR_ERROR_COMPILE,
+                     "ptxas has given a kernel %llu bytes of static shared memory, and the "
+                     "limit is %d; declare it `extern __shared__`, and give the launch a "
+                     "shmem_size, or name the arch sm_90a",
+                     (unsigned long long)out.facts.most_shared - SYSTEM_SHARED, PORTABLE_SHARED);
     if (status == HR_OK) status = name_parameters(&p, &out);
     const char *ptx = image->is_for_cpu ? out.code.data : out.ptx.data;
     if (status == HR_OK && ptx) status = hri_trace_kernels(ptx, &out.symbols);

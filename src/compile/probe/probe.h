@@ -35,6 +35,7 @@ typedef struct hri_probe_job {
     hri_compile_function *compile;
     void *compiler;
     bool needs_listing;
+    bool limits_shared; /* to what is portable, though the architecture allows more */
 } hri_probe_job;
 
 /* Fills an empty image's code, log and symbols, in one run of the compiler if the outline holds. */

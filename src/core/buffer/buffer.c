@@ -79,6 +79,9 @@ static void destroy_allocation(void *self) {
     hri_allocation *allocation = self;
     hri_addresses_remove(allocation);
     outlast_consumers(allocation);
+    while (allocation->borrowers.count)
+        hri_release(allocation->borrowers.items[--allocation->borrowers.count]);
+    free((void *)allocation->borrowers.items);
     hri_usage_seal(&allocation->usage);
     if (allocation->reclaim) {
         hri_release(allocation->history);

@@ -13,6 +13,7 @@ typedef struct hri_allocation {
     hr_buffer whole;
     hri_place place;
     struct hri_allocation *alias; /* held: the allocation that this wraps a part of; or NULL */
+    atomic_bool is_lent;          /* it has borrowers */
     hri_usage usage;              /* a launch reads only this far */
     hr_stream *stream;            /* held; may be NULL if it is wrapped */
     hr_resource *resource;        /* held; NULL if it is wrapped */
@@ -23,6 +24,8 @@ typedef struct hri_allocation {
     atomic_bool is_absent;                        /* graph memory that is not allocated now */
     hri_retiree retiree;
     HRI_VECTOR(hr_stream *) consumers; /* held: borrowed streams that may use it unseen */
+    HRI_VECTOR(hr_stream *) borrowers; /* held: as order/loans.h describes */
+    atomic_int exports, handovers;     /* that are live; and that no export has stood for */
     hri_link link;                     /* in the table of addresses */
     bool is_listed, is_indexed;        /* likewise */
     atomic_bool is_exported;

@@ -90,7 +90,9 @@ typedef struct exported_tensor {
 } exported_tensor;
 
 static void delete_export(DLManagedTensorVersioned *managed) {
-    hr_buffer_release(managed->manager_ctx);
+    hr_buffer *buffer = managed->manager_ctx;
+    if (buffer) buffer->allocation->exports--;
+    hr_buffer_release(buffer);
     free(managed);
 }
 
@@ -122,6 +124,13 @@ hr_status hr_tensor_export(const hr_tensor *given, DLManagedTensorVersioned **ex
                       .strides = self->axes + rank},
     };
     hri_note_exported(tensor.buffer);
+    if (tensor.buffer) {
+        hri_allocation *allocation = tensor.buffer->allocation;
+        allocation->exports++;
+        for (int count = allocation->handovers;
+             count && !atomic_compare_exchange_weak(&allocation->handovers, &count, count - 1);) {
+        }
+    }
     *exported = &self->managed;
     return HR_OK;
 }

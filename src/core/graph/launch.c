@@ -124,7 +124,9 @@ static hr_status launch(hr_executable *self, hr_stream *stream) {
     HRI_TRY(hri_claims_order(&self->claims, stream, timeline));
     for (size_t i = 0; i < self->records.count; i++)
         hri_event_expect_record(self->records.items[i]->work->event);
-    const hr_status status = submit_launch(self, stream, timeline);
+    hr_status status = submit_launch(self, stream, timeline);
+    if (HRI_UNLIKELY(self->claims.scratch.count) && status == HR_OK)
+        status = hri_claims_lead(&self->claims, stream);
     if (status != HR_OK) hri_claims_cancel(&self->claims);
     hri_claims_note_launch(&self->claims, timeline);
     self->launches++;

@@ -2,6 +2,8 @@
  * of its own, which an interrupt leaves to finish alone. */
 #include "base/wait.h"
 #include "core/kernel/module.h"
+#include <dlfcn.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -63,13 +65,37 @@ static void leave_before_the_compiler(int status, void *unused) {
     _exit(status);
 }
 
+/* NVRTC's parser takes these signals for itself, and its handler ends the process. Compiles that
+ * run side by side can even leave it in place. So the program's own is put back. */
+static void keep_signal_handlers(bool is_before) {
+    static const int numbers[] = {SIGINT, SIGTERM};
+    static struct sigaction kept[HRI_COUNT(numbers)];
+    static hri_lock lock = HRI_LOCK(LEAF);
+    for (size_t i = 0; i < HRI_COUNT(numbers); i++) {
+        struct sigaction now;
+        Dl_info home;
+        sigaction(numbers[i], NULL, &now);
+        const bool is_stolen =
+            dladdr((void *)now.sa_handler, &home) && strstr(home.dli_fname, "libnvrtc");
+        hri_take(&lock);
+        if (is_stolen) sigaction(numbers[i], &kept[i], NULL);
+        if (!is_stolen && is_before) kept[i] = now;
+        hri_drop(&lock);
+    }
+}
+
 static hr_status await(job *self, hri_image **image) {
     hri_wait wait = hri_wait_begin(HR_FOREVER);
     hr_status status = HR_OK;
-    hri_take(&self->lock);
-    while (!self->is_over && status == HR_OK)
-        status = hri_wait_on(&wait, &self->has_ended, &self->lock);
-    hri_drop(&self->lock);
+    for (bool is_over = false; !is_over && status == HR_OK;) {
+        hri_take(&self->lock);
+        if (!self->is_over)
+            hri_cond_wait(&self->has_ended, &self->lock, hri_deadline(HRI_MILLISECOND));
+        is_over = self->is_over;
+        hri_drop(&self->lock);
+        keep_signal_handlers(false);
+        if (!is_over) status = hri_wait_check(&wait);
+    }
     if (status != HR_OK) on_exit(leave_before_the_compiler, NULL);
     HRI_TRY(status);
     if (self->status != HR_OK)
@@ -90,6 +116,7 @@ hr_status hri_build(hri_recipe *recipe, const hr_device *device, bool is_to_run,
     *self = (job){.recipe = hri_retain(recipe), target, is_to_run, .lock = HRI_LOCK(LEAF)};
     hri_object_init(self, destroy);
     hri_cond_init(&self->has_ended);
+    keep_signal_handlers(true);
     running++;
     hr_status status = hri_thread_start(&thread, "headrace-build", run, hri_retain(self));
     if (status == HR_OK) {

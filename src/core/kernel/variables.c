@@ -79,8 +79,9 @@ static hr_status add_variable(hr_module *module, hri_function *function,
 hr_status hri_find_variables(hr_module *module, const hri_signature *traced,
                              hri_function *function) {
     const hri_image *image = function->module->image;
-    function->is_opaque = image->has_mutable_globals || (traced && traced->follows_addresses);
+    function->is_opaque = image->has_mutable_globals;
     if (traced && traced->is_traced) {
+        function->is_opaque = traced->variables.count || traced->follows_addresses;
         for (size_t i = 0; i < traced->variables.count; i++)
             HRI_TRY(add_variable(module, function, &traced->variables.items[i]));
         return HR_OK;

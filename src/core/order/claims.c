@@ -1,6 +1,7 @@
 /* A claim is an access in its allocation's trees, whose tick is 1 while it stands. Its `by_age`
  * link is in the graph's list while it is unordered. */
 #include "core/order/claims.h"
+#include "core/order/loans.h"
 #include <stdlib.h>
 
 static hri_claims *graph_of(const hri_access *claim) {
@@ -183,6 +184,13 @@ static hr_status list_unordered(hri_claims *claims, hri_handles *list) {
     return HR_OK;
 }
 
+static bool meets_borrowers(const hri_access *claim) {
+    hri_allocation *allocation = sharing_of(claim)->allocation;
+    const hri_touch touch = touch_of(claim);
+    return allocation->is_lent && touch.waits && !(touch.mode & HRI_AS_VOLATILE) &&
+           !hri_has_races(allocation);
+}
+
 static HRI_APART hr_status order_all(hri_claims *claims, hr_stream *stream,
                                      hri_timeline *timeline) {
     hri_handles *list = &claims->scratch;
@@ -191,7 +199,9 @@ static HRI_APART hr_status order_all(hri_claims *claims, hr_stream *stream,
     hr_status status = HRI_LOCKED(&claims->lock, list_unordered(claims, list));
     for (size_t i = 0; i < list->count && status == HR_OK; i++) {
         hri_allocation *allocation = sharing_of(list->items[i])->allocation;
-        status = HRI_LOCKED(&allocation->usage.lock, order_claim(list->items[i], &needs));
+        if (meets_borrowers(list->items[i])) status = hri_loans_follow(allocation, stream);
+        if (status == HR_OK)
+            status = HRI_LOCKED(&allocation->usage.lock, order_claim(list->items[i], &needs));
         if (status == HR_OK) status = hri_follow_fence(stream, timeline, allocation->ready);
     }
     claims->has_racing |= needs.may_spin;
@@ -205,6 +215,20 @@ hr_status hri_claims_order(hri_claims *claims, hr_stream *stream, hri_timeline *
     if (HRI_UNLIKELY(claims->has_unordered || claims->has_racing || claims->volatile_count))
         return order_all(claims, stream, timeline);
     return HR_OK;
+}
+
+/* A claim on memory that is lent stays unordered, so that each launch meets its borrowers. */
+hr_status hri_claims_lead(hri_claims *claims, hr_stream *stream) {
+    hr_status status = HR_OK;
+    for (size_t i = 0; i < claims->scratch.count; i++) {
+        hri_access *claim = claims->scratch.items[i];
+        if (!meets_borrowers(claim)) continue;
+        if (status == HR_OK) status = hri_loans_lead(sharing_of(claim)->allocation, stream);
+        hri_take(&claims->lock);
+        list_as_unordered(claim);
+        hri_drop(&claims->lock);
+    }
+    return status;
 }
 
 void hri_claims_cancel(hri_claims *claims) {

@@ -36,6 +36,7 @@ void hri_claims_drop(hri_claims *claims, const hri_command *command);
 /* Before a launch on a stream that is not capturing; and after it. One that fails is cancelled
  * first, as it may or may not have been queued. */
 hr_status hri_claims_order(hri_claims *claims, hr_stream *stream, hri_timeline *timeline);
+hr_status hri_claims_lead(hri_claims *claims, hr_stream *stream);
 void hri_claims_note_launch(hri_claims *claims, hri_timeline *timeline);
 void hri_claims_cancel(hri_claims *claims);
 

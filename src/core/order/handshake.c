@@ -1,4 +1,6 @@
 /* Taking arrays from other libraries, and handing ours to them. */
+#include "core/order/claims.h"
+#include "core/order/loans.h"
 #include "core/order/order.h"
 
 /* The stream waits for the work that conflicts with `operand`. */
@@ -11,10 +13,18 @@ static hr_status hand_over(const hri_operand *operand, hr_stream *stream, bool i
     HRI_TRY(hr_stream_is_capturing(stream, &is_capturing));
     if (is_capturing) return hr_buffer_record_use(buffer, stream);
     HRI_TRY(hri_check_present(allocation));
+    HRI_TRY(hri_loans_follow(allocation, stream));
     HRI_TRY(hri_await_rivals(operand, stream));
     if (is_open_ended) HRI_TRY(hri_allocation_outlast(allocation, stream));
     if (hri_checks()) hri_race_hand_over(buffer, stream);
     return HR_OK;
+}
+
+/* A graph looks for borrowers only where its claims have been settled. */
+static hr_status lend_out(const hri_operand *operand, hr_stream *stream) {
+    HRI_TRY(hand_over(operand, stream, true));
+    HRI_TRY(hri_loan_begin(operand->buffer->allocation, stream));
+    return hri_claims_settle_all(operand->buffer->allocation);
 }
 
 hr_status hr_buffer_hand_over(hr_buffer *buffer, hr_stream *stream) {
@@ -22,7 +32,7 @@ hr_status hr_buffer_hand_over(hr_buffer *buffer, hr_stream *stream) {
     HRI_REQUIRE(stream);
     const hri_operand operand = hri_buffer_operand(buffer, true);
     hri_note_exported(buffer);
-    return hand_over(&operand, stream, true);
+    return lend_out(&operand, stream);
 }
 
 static hr_status operand_of(const hr_tensor *tensor, bool is_written, hri_operand *operand) {
@@ -101,7 +111,8 @@ hr_status hr_tensor_hand_over(const hr_tensor *tensor, hr_stream *stream) {
     hri_operand operand;
     HRI_TRY(operand_of(tensor, !(tensor->flags & HR_TENSOR_READ_ONLY), &operand));
     hri_note_exported(tensor->buffer);
-    if (stream) return hand_over(&operand, stream, true);
+    if (stream) return lend_out(&operand, stream);
+    HRI_TRY(hri_loans_follow(tensor->buffer->allocation, NULL));
     const hri_allocation *allocation = tensor->buffer->allocation;
     if (!allocation->resource && allocation->stream &&
         allocation->place.memory != HR_MEMORY_PAGEABLE)

@@ -38,6 +38,10 @@ typedef struct hri_sharing {
     size_t standing;       /* how many of those stand */
 } hri_sharing;
 
+static inline bool hri_has_races(hri_allocation *allocation) {
+    return HRI_LOCKED(&allocation->usage.lock, allocation->sharing && allocation->sharing->racing);
+}
+
 /* Makes it on first use; NULL if memory runs out. */
 hri_sharing *hri_sharing_of(hri_allocation *allocation);
 

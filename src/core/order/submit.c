@@ -5,6 +5,7 @@
 #include "core/lifetime/reaper.h"
 #include "core/order/claims.h"
 #include "core/order/hidden.h"
+#include "core/order/loans.h"
 #include "core/order/order.h"
 #include "core/stream/captures.h"
 
@@ -244,6 +245,18 @@ static HRI_APART hr_status finish(hr_stream *stream, const hri_command *command)
     return hri_error_raise(&error);
 }
 
+/* Kernels that talk to each other must not be put in a row through a borrower. */
+static HRI_APART hr_status meet_borrowers(hr_stream *stream, const hri_command *command,
+                                          hr_status (*half)(hri_allocation *, hr_stream *)) {
+    for (size_t i = 0; i < command->operand_count; i++) {
+        const hri_operand *operand = &command->operands[i];
+        if (operand->buffer && operand->ordering == HRI_ORDER_ALWAYS &&
+            !(command->op.kind == HR_NODE_KERNEL && hri_has_races(operand->buffer->allocation)))
+            HRI_TRY(half(operand->buffer->allocation, stream));
+    }
+    return HR_OK;
+}
+
 static HRI_APART hr_status submit_with_aliases(hr_stream *stream, hri_command command) {
     hri_hidden hidden = {0};
     command.has_aliases_added = true;
@@ -257,14 +270,18 @@ HRI_HOT hr_status hri_submit(hr_stream *stream, hri_command *command) {
     /* These use no memory, and in a capture the back end turns them into edges. */
     if (HRI_UNLIKELY(command->op.kind == HR_NODE_RECORD || command->op.kind == HR_NODE_WAIT))
         return hri_submit_internal(stream->device, stream->native, &command->op);
-    bool has_producers = false, may_alias = false;
+    bool has_producers = false, may_alias = false, has_loans = false;
     for (size_t i = 0; i < command->operand_count; i++) {
         has_producers = has_producers || brings_producer(stream, command->operands, i);
         may_alias |= hri_may_alias(&command->operands[i]);
+        const hr_buffer *buffer = command->operands[i].buffer;
+        has_loans |=
+            buffer && atomic_load_explicit(&buffer->allocation->is_lent, memory_order_relaxed);
     }
     if (HRI_UNLIKELY(may_alias && !command->has_aliases_added))
         return submit_with_aliases(stream, *command);
     if (HRI_UNLIKELY(has_producers)) HRI_TRY(shake_hands(stream, command, hri_stream_follow));
+    if (HRI_UNLIKELY(has_loans)) HRI_TRY(meet_borrowers(stream, command, hri_loans_follow));
 
     uint64_t capture = 0;
     HRI_TRY(hri_stream_capture(stream, &capture));
@@ -277,7 +294,9 @@ HRI_HOT hr_status hri_submit(hr_stream *stream, hri_command *command) {
         return queued;
     }
 
-    const hr_status status = has_producers ? shake_hands(stream, command, hri_stream_lead) : HR_OK;
+    hr_status status = has_producers ? shake_hands(stream, command, hri_stream_lead) : HR_OK;
+    if (HRI_UNLIKELY(has_loans && status == HR_OK))
+        status = meet_borrowers(stream, command, hri_loans_lead);
     /* A producer that could not be made to wait must not run ahead either. */
     if (HRI_UNLIKELY(!capture &&
                      (command->op.blocks || command->has_bare_host_memory || status != HR_OK)))

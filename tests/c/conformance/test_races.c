@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "support.h"
+#include <headrace/interop.h>
 
 enum { STREAMS = 5, EVENTS = 3, BUFFERS = 2, BYTES = 64, MOST_COMMANDS = 64 };
 
@@ -70,6 +71,16 @@ static set pick_slice(program *self, uint32_t buffer, hr_tensor *tensor) {
         for (int64_t column = 0; column < tensor->shape[1]; column++)
             bytes |= (set)1 << (first + row * tensor->strides[0] + column * tensor->strides[1]);
     return bytes;
+}
+
+/* The export ends at once, so that later ones are not ordered with its stream. */
+static void lend_briefly(hr_buffer *buffer, hr_stream *borrower) {
+    hr_tensor tensor;
+    DLManagedTensorVersioned *exported;
+    OK(hr_buffer_hand_over(buffer, borrower));
+    OK(hr_tensor_from_buffer(&tensor, buffer, HR_DTYPE(HR_UINT, 8), 0, NULL, NULL));
+    OK(hr_tensor_export(&tensor, &exported));
+    exported->deleter(exported);
 }
 
 static bool conflict(set a[BUFFERS][2], set b[BUFFERS][2]) {
@@ -264,7 +275,7 @@ static void step(program *self) {
         if (index) replace_stream(self, index);
         break;
     case 3:
-        OK(hr_buffer_hand_over(self->buffers[buffer], chosen));
+        lend_briefly(self->buffers[buffer], chosen);
         *end_of(self, index) |= self->uses[buffer];
         /* The check assumes that another library, which can see such a stream, syncs it. */
         if (!is_blocking(index)) break;

@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "support.h"
+#include <headrace/interop.h>
 
 #define MILLISECOND UINT64_C(1000000)
 
@@ -151,8 +152,51 @@ static void threads_share_streams_kernels_and_buffers(void **state) {
     hr_buffer_release(shared.ones);
 }
 
+static void work_is_ordered_both_ways_with_a_stream_that_has_been_handed_the_memory(void **state) {
+    (void)state;
+    for (int way = 0; way < 3; way++) {
+        hr_stream *theirs;
+        hr_graph *graph;
+        hr_executable *executable;
+        hr_tensor tensor;
+        DLManagedTensorVersioned *exported;
+        hr_buffer *x = make_floats(4, 1), *seen = make_floats(4, 0);
+        const hr_launch_config *four = HR_LAUNCH(.threads = HR_DIM(4));
+        OK(hr_stream_create(device, NULL, &theirs));
+        OK(hr_graph_create(device, &graph));
+        OK(hr_graph_add(
+            graph,
+            HR_WORK(HR_NODE_KERNEL, .kernel = fill, .config = four, .args = HR_ARGS(x, 10, 4)),
+            NULL, 0, NULL));
+        OK(hr_graph_instantiate(graph, NULL, &executable));
+        OK(hr_tensor_from_buffer(&tensor, x, HR_DTYPE(HR_FLOAT, 32), 1, &(int64_t){4}, NULL));
+        OK(hr_tensor_hand_over(&tensor, theirs));
+        OK(hr_tensor_export(&tensor, &exported));
+        hr_tensor hidden = tensor;
+        hidden.flags |= HR_TENSOR_ORDERED;
+        delay(theirs);
+        OK(hr_launch(theirs, saxpy, four, HR_ARGS(1, &hidden, seen, 4)));
+        if (way == 2) exported->deleter(exported);
+        OK(way == 1 ? hr_executable_launch(executable, stream)
+                    : hr_launch(stream, fill, four, HR_ARGS(x, 10, 4)));
+        if (way < 2) {
+            delay(stream);
+            OK(hr_buffer_fill(stream, x, &(float){100}, sizeof(float)));
+            OK(hr_launch(theirs, saxpy, four, HR_ARGS(1, &hidden, seen, 4)));
+            exported->deleter(exported);
+        }
+        assert_floats(seen, way < 2 ? 101 : 1);
+        hr_executable_release(executable);
+        hr_graph_release(graph);
+        hr_stream_release(theirs);
+        hr_buffer_release(x);
+        hr_buffer_release(seen);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        TEST(work_is_ordered_both_ways_with_a_stream_that_has_been_handed_the_memory),
         TEST(every_wait_times_out),
         TEST(a_wait_is_for_the_record_that_came_before_it),
         TEST(our_own_handle_comes_back_as_our_stream),
