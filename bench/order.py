@@ -32,7 +32,9 @@ def rebinds(count):
     return (time.perf_counter() - start) / count
 
 
-array = hr.empty(1_000_000, "float32")
+array = hr.zeros(
+    1_000_000, "float32"
+)  # written, so that on the CPU device its pages count from the start
 tenths = [slices(array, 100_000 * i, 100_000) for i in range(10)]
 assert (array.numpy() == 1).all()
 target("Time of the last 100,000 slices / the second", tenths[-1][0] / tenths[1][0], 1.2)
