@@ -144,9 +144,22 @@ static hr_status sync_fence(hri_fence *fence, void *unused) {
     return status == HR_ERROR_INTERRUPTED ? status : HR_OK;
 }
 
+/* The driver gives memory back only once a sync of that very stream has shown it the free. A sync
+ * of the whole device does not, so an idle stream's frees are made to need another. */
+static void renew_frees(hr_resource *self) {
+    hri_take(&self->frees.lock);
+    HRI_EACH_USE(use, &self->frees) {
+        hri_timeline *timeline = use->timeline;
+        if (!timeline->is_closed && hri_timeline_has_passed(timeline, timeline->submitted))
+            hri_atomic_raise(&use->serial, hri_timeline_advance(timeline));
+    }
+    hri_drop(&self->frees.lock);
+}
+
 static hr_status trim(hr_resource *self, size_t keep) {
     flush_recent(self);
     HRI_TRY(hri_reaper_flush(free_when_done));
+    renew_frees(self);
     if (hri_usage_visit(&self->frees, NULL, sync_fence, NULL) == HR_ERROR_INTERRUPTED)
         return HR_ERROR_INTERRUPTED;
     return HRI_CALL(self->place.device, memory->pool_trim, self->pool, keep);
