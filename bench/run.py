@@ -17,6 +17,7 @@ ON_GPU = (
     "graphs",
     "completion",
     "races",
+    "checks",
     "order",
     "wall",
     "overlap",

@@ -38,11 +38,23 @@ typedef struct hr_parameter_info {
     hr_dtype
         dtype; /* of the value or the elements; all zeros for a struct, void or a template's T */
     hr_access access;
+
+    /* Whether a launch counts as writing the array. It follows `access`, unless the kernel's code
+     * proves that it never writes through the parameter, or that it writes through a const one.
+     * The proof can differ between devices, and between the instances of a template. */
+    bool is_written;
 } hr_parameter_info;
 
 /* Describes parameter `index`. False past the last. The strings belong to the kernel. */
 HR_API bool hr_kernel_describe_parameter(const hr_kernel *kernel, size_t index,
                                          hr_parameter_info *info);
+
+/* Whether each call picks an instance, by the types of its arguments. */
+HR_API bool hr_kernel_is_template(const hr_kernel *kernel);
+
+/* The instance that a call with these arguments goes to, which is built if need be; or the kernel
+ * itself, if it is no template. It belongs to `kernel`. */
+HR_API hr_status hr_kernel_instance(hr_kernel *kernel, hr_args args, hr_kernel **instance);
 
 /* A number within a record, or an array of `count` of them. HR_OPAQUE stands for plain bytes. */
 typedef struct hr_field {

@@ -59,13 +59,23 @@ template <class _Element, int _Rank> struct tensor {
         return __size;
     }
 
-    // Indices are not checked against the extents.
-    template <class... _Index> HR_HOST_DEVICE _Element &operator()(_Index... __indices) const {
+    // Indices are checked against the extents only while Headrace's check is on.
+    template <class... _Index>
+#if defined(__HR_CHECKS) && defined(__clang__)
+    __attribute__((nodebug)) // so that a report has the caller's line
+#endif
+    HR_HOST_DEVICE _Element &operator()(_Index... __indices) const {
         static_assert(sizeof...(_Index) == _Rank, "an hr::tensor takes one index for each axis");
         const index_type __at[] = {static_cast<index_type>(__indices)..., 0};
         index_type __offset = 0;
-        for (int __axis = 0; __axis != _Rank; __axis++)
+        for (int __axis = 0; __axis != _Rank; __axis++) {
+#if defined(__HR_CHECKS) && defined(__CUDA_ARCH__)
+            asm volatile(
+                "{ .reg .b64 __hr_index; mad.lo.s64 __hr_index, %0, %1, %2; }" ::"l"(__at[__axis]),
+                "l"(__extents[__axis]), "l"(index_type(__axis)));
+#endif
             __offset += __at[__axis] * __strides[__axis];
+        }
         return __data[__offset];
     }
 };

@@ -48,6 +48,16 @@ def arrange(
     return values, settings
 
 
+def refuse_hidden_writes(callee: str, parameters: Any) -> None:
+    """A framework is told what a kernel writes by its declaration, so that must be true."""
+    for index, each in enumerate(parameters):
+        if each.access == "read" and each.is_written:
+            raise TypeError(
+                f"{callee} argument {index + 1}, `{each.name}`, is {each.type}, but the kernel "
+                "casts the const away and writes it; take the const off"
+            )
+
+
 def lasting_name(kernel: Any) -> str:
     """An identifier that is the same for the same code in every process.
 

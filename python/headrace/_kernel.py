@@ -21,12 +21,17 @@ class Parameter(NamedTuple):
     for void and for a template's own type."""
     access: Literal["read", "write"] | None
     """What the kernel may do to the array. None for a value."""
+    is_written: bool
+    """Whether a launch counts as writing the array. It differs from `access` where the code proves
+    that the kernel never writes it, or that it casts a const away and does."""
 
 
-def describe_parameter(name: str | None, type: str, dtype: Any, access: int) -> Parameter:
+def describe_parameter(
+    name: str | None, type: str, dtype: Any, access: int, is_written: int
+) -> Parameter:
     with contextlib.suppress(ImportError, TypeError):
         dtype = dtype and _dtypes.to_numpy(dtype, 1, None)
-    return Parameter(name, type, dtype, (None, "read", "write")[access])
+    return Parameter(name, type, dtype, (None, "read", "write")[access], bool(is_written))
 
 
 class ParamInfo(NamedTuple):

@@ -96,6 +96,7 @@ def op(kernel: Any, *, zero: bool = True) -> Callable[..., Any]:
     if not isinstance(kernel, (_core.Kernel, _core.Dispatcher)):
         raise TypeError(f"op takes a Kernel or what autotune gives, not {kernel!r}")
     parameters, callee = kernel.parameters, kernel.name  # type: ignore[union-attr]
+    _calls.refuse_hidden_writes(callee, parameters)
     names = tuple(each.name for each in parameters)
     has_state = kernel._identity[2]  # type: ignore[union-attr]
 

@@ -87,6 +87,20 @@ def _decoding(kernel: Any, kinds: tuple[str, ...]) -> Callable[..., None]:
     return run
 
 
+def _refusing(template: Any) -> Callable[..., None]:
+    """What a template writes is known only once a call has picked an instance."""
+    seen = set()
+
+    def run(*values: Any, **settings: Any) -> None:
+        types = tuple([getattr(each, "dtype", None) for each in values])
+        if types not in seen:
+            _calls.refuse_hidden_writes(template.name, template._parameters_for(*values))
+            seen.add(types)
+        template(*values, **settings)
+
+    return run
+
+
 def _define(name: str, declared: list[str], run: Callable[..., None]) -> Any:
     tags = _STRIDES, torch.Tag.pt2_compliant_tag
     _library.define(f"{name}({', '.join(declared)}) -> ()", tags=tags)
@@ -112,12 +126,14 @@ def _token_for(kernel: Any, kinds: tuple[str, ...]) -> torch.Tensor | None:
 
 def _register(kernel: Any, name: str) -> Callable[..., None]:
     callee = kernel.name
+    _calls.refuse_hidden_writes(callee, kernel.parameters)
     names = tuple(each.name for each in kernel.parameters)
     kinds = tuple(_kind_of(each) for each in kernel.parameters)
     token = _token_for(kernel, kinds)
     declared = [_declare(*each) for each in enumerate(kinds)]
     declared += [] if token is None else ["Tensor(t!) token"]
-    run = kernel if "value" not in kinds and token is None else _decoding(kernel, kinds)
+    checked = _refusing(kernel) if getattr(kernel, "_is_template", False) else kernel
+    run = checked if "value" not in kinds and token is None else _decoding(checked, kinds)
     is_tuned = isinstance(kernel, _core.Dispatcher)
     operator = _define(name, declared if is_tuned else [*declared, "*", _SETTINGS], run)
     # PyTorch takes longer over keywords and lists than a launch does, so most shapes avoid them.

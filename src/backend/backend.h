@@ -151,6 +151,10 @@ typedef struct hri_ipc_slots {
     hr_status (*open_event)(void *device, const hri_ipc_handle *handle, void **event);
 } hri_ipc_slots;
 
+/* Ends the message of a fault that sticks. */
+#define HRI_CONTEXT_IS_LOST \
+    "The GPU's context is lost, so every later CUDA call in this process fails."
+
 /* Where kinds of device differ in what the core should do. */
 typedef struct hri_traits {
     /* Freeing memory, code or a pool may block until the device is idle. */

@@ -16,6 +16,7 @@ typedef struct hri_range {
     uintptr_t begin, end;
     uint32_t parameter; /* of a kernel, from 0 */
     bool is_read_only, is_written;
+    bool may_race; /* its user has allowed that; set only if the operation is checked */
 } hri_range;
 
 typedef struct hri_kernel_command {

@@ -244,3 +244,18 @@ uint64_t hri_ptx_float_bits(ptx_token number, unsigned bits) {
     as_float.narrow = (float)as_double.wide;
     return bits == 32 ? as_float.narrow_bits : as_double.wide_bits;
 }
+
+ptx_name hri_ptx_source_name(ptx_name name) {
+    if (name.size < 2 || name.text[0] != '_' || name.text[1] != 'Z') return name;
+    for (int end = name.size; end > name.size - 4; end--) {
+        for (int start = end - 1; start > 2; start--) {
+            int size = 0, at = start;
+            for (int scale = 1;
+                 scale < 1000 && name.text[at - 1] >= '0' && name.text[at - 1] <= '9'; scale *= 10)
+                size += (name.text[--at] - '0') * scale;
+            if (size == end - start && name.text[start] > '9')
+                return (ptx_name){name.text + start, size};
+        }
+    }
+    return name;
+}

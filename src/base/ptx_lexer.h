@@ -8,6 +8,10 @@
 
 enum { PTX_MAX_NESTING = 64 };
 
+/* With the check on, hr::tensor marks each index by `mad.lo.s64 MARK, index, extent, axis`. */
+#define PTX_INDEX_MARK "__hr_index"
+#define PTX_BAD_INDEX "out-of-bounds index %lld on axis %lld of an hr::tensor, whose extent is %lld"
+
 /* A piece of the module's text. */
 typedef struct ptx_name {
     const char *text;
@@ -47,6 +51,9 @@ static inline bool ptx_is(ptx_name name, const char *text) {
 
 /* Where `name` stands in a list of words with spaces between, from 0; or -1. */
 int hri_ptx_word_index(ptx_name name, const char *words);
+
+/* The name that a variable has in the source: the last one that its mangled name spells out. */
+ptx_name hri_ptx_source_name(ptx_name name);
 
 /* Returns the next token, and moves past it. */
 ptx_token hri_ptx_advance(ptx_lexer *lexer);

@@ -23,16 +23,21 @@ void hri_text_add(hri_text *text, const char *string) {
     hri_text_append(text, string, strlen(string));
 }
 
+void hri_text_format_list(hri_text *text, const char *format, va_list arguments) {
+    va_list again;
+    va_copy(again, arguments);
+    const int length = vsnprintf(NULL, 0, format, again);
+    va_end(again);
+    if (length < 0 || !make_room(text, (size_t)length)) return;
+    vsnprintf(text->data + text->size, (size_t)length + 1, format, arguments);
+    text->size += (size_t)length;
+}
+
 void hri_text_format(hri_text *text, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    int length = vsnprintf(NULL, 0, format, arguments);
+    hri_text_format_list(text, format, arguments);
     va_end(arguments);
-    if (length < 0 || !make_room(text, (size_t)length)) return;
-    va_start(arguments, format);
-    vsnprintf(text->data + text->size, (size_t)length + 1, format, arguments);
-    va_end(arguments);
-    text->size += (size_t)length;
 }
 
 hr_status hri_text_take(hri_text *text, char **string) {

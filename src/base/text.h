@@ -2,6 +2,8 @@
 #ifndef HRI_BASE_TEXT_H
 #define HRI_BASE_TEXT_H
 
+#include <stdarg.h>
+
 #include "base/status.h"
 
 /* Zero is empty. Once anything is appended, a NUL follows `data`. */
@@ -14,6 +16,7 @@ typedef struct hri_text {
 void hri_text_append(hri_text *text, const void *bytes, size_t size);
 void hri_text_add(hri_text *text, const char *string);
 void hri_text_format(hri_text *text, const char *format, ...) HRI_PRINTF(2);
+void hri_text_format_list(hri_text *text, const char *format, va_list arguments);
 
 /* Takes out each occurrence of `part`, which is not empty. */
 void hri_text_remove(hri_text *text, const char *part);

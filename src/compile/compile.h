@@ -66,6 +66,10 @@ hr_status hri_recipe_from_code(const void *code, size_t size, hr_code_kind kind,
 hr_status hri_recipe_for_instance(const hri_recipe *recipe, const char *expression,
                                   hri_recipe **instance);
 
+/* The same source with the checks that need the compiler, as code that shares its variables. For a
+ * GPU, bounds.h describes it. `is_tight` limits its registers, so that it can have any block. */
+hr_status hri_recipe_for_check(const hri_recipe *recipe, bool is_tight, hri_recipe **checked);
+
 /* Whether the `arch` option names a GPU other than the one that the CPU device stands in for. */
 bool hri_recipe_names_gpu(const hri_recipe *recipe);
 

@@ -60,13 +60,18 @@ typedef struct hri_parameter {
     uint32_t element_size, element_alignment; /* 0 and 1 where unknown, as for void */
     bool element_is_const;
     bool element_is_volatile;
-    bool element_may_point; /* it is a pointer, or a struct that may hold one, to other memory */
+    bool defies_declaration; /* it is const and proven written, or not and proven unwritten */
+    bool element_may_point;  /* it is a pointer, or a struct that may hold one, to other memory */
 
     hri_span_layout *span;
     HRI_VECTOR(hri_field) fields; /* of the struct or of the elements, where they are known */
     char *type_name;              /* for messages: "const float*", "half", "struct of 16 bytes" */
     char *name;                   /* NULL if it has none, or none is known */
 } hri_parameter;
+
+static inline bool hri_is_written(const hri_parameter *parameter) {
+    return parameter->element_is_const == parameter->defies_declaration;
+}
 
 /* Sets `element_is_volatile` from the kind and the type's name. */
 void hri_parameter_note_volatile(hri_parameter *parameter);
@@ -95,6 +100,7 @@ typedef struct hri_signature {
     /* What the kernel's code reaches besides its arguments' own memory, if `is_traced`. */
     bool is_traced;
     bool follows_addresses; /* that it loads, or that it is given as integers */
+    bool may_assert;
     HRI_VECTOR(hri_reached) variables;
 
     bool may_overlap; /* its code has been patched, as image/overlap.h describes */

@@ -25,7 +25,7 @@ headrace_tests(conformance headrace_static Threads::Threads m)
 target_link_options(conformance_heap PRIVATE
   "LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=posix_memalign")
 headrace_tests(ptx headrace_ptx headrace_base)
-headrace_tests(compile headrace_compile headrace_base)
+headrace_tests(compile headrace_compile headrace_ptx headrace_base)
 include(faults/faults.cmake)
 if(HEADRACE_HAS_CUDA)
   headrace_tests(cuda headrace_cuda headrace_base)

@@ -95,13 +95,26 @@ static PyObject *describe_parameters(const hr_kernel *kernel) {
     hr_parameter_info info;
     for (size_t i = 0; list && hr_kernel_describe_parameter(kernel, i, &info); i++) {
         const hr_dtype_label lane = hr_dtype_name(HR_DTYPE(info.dtype.code, info.dtype.bits));
-        PyObject *item = hrpy_helper("_kernel", "describe_parameter", "zszi", info.name, info.type,
-                                     info.dtype.bits ? lane.text : NULL, info.access);
+        PyObject *item =
+            hrpy_helper("_kernel", "describe_parameter", "zszii", info.name, info.type,
+                        info.dtype.bits ? lane.text : NULL, info.access, info.is_written);
         if (!item || PyList_Append(list, item) < 0) Py_CLEAR(list);
         Py_XDECREF(item);
     }
     if (list) Py_SETREF(list, PyList_AsTuple(list));
     return list;
+}
+
+static PyObject *parameters_for(hrpy_kernel *self, PyObject *const *objects, Py_ssize_t count) {
+    hrpy_arguments arguments;
+    hr_kernel *instance = NULL;
+    if (hrpy_arguments_begin(&arguments, hr_kernel_name(self->handle), self->handle, objects,
+                             (size_t)count, NULL) < 0)
+        return NULL;
+    const int result = HRPY_CALL(hr_kernel_instance(
+        self->handle, hr_args_make(arguments.items, arguments.count), &instance));
+    hrpy_arguments_end(&arguments);
+    return result < 0 ? NULL : describe_parameters(instance);
 }
 
 /* The module's digest; its address if it has variables, and else 0; and whether it has state. */
@@ -123,6 +136,7 @@ enum {
     ATTRIBUTES,
     OCCUPANCY,
     IDENTITY,
+    IS_TEMPLATE,
     TORCH_OP,
     HANDLE
 };
@@ -142,6 +156,7 @@ static PyObject *get(hrpy_kernel *self, void *which) {
     case ATTRIBUTES: return hrpy_helper("_kernel", "KernelAttributes", "O", self);
     case OCCUPANCY: return hrpy_helper("_kernel", "KernelOccupancy", "O", self);
     case TORCH_OP: return hrpy_helper("torch", "op", "O", self);
+    case IS_TEMPLATE: return PyBool_FromLong(hr_kernel_is_template(self->handle));
     case IDENTITY: return identify(self);
     default:
         return HRPY_CALL(hr_kernel_native(self->handle, NULL, &native)) < 0
@@ -163,6 +178,7 @@ static PyGetSetDef attributes[] = {
     HRPY_GET("attributes", ATTRIBUTES, "What it needs of the device, such as .num_regs."),
     HRPY_GET("occupancy", OCCUPANCY, "How well a launch of it fills the device."),
     HRPY_GET("_identity", IDENTITY, NULL),
+    HRPY_GET("_is_template", IS_TEMPLATE, NULL),
     HRPY_GET("_torch_op", TORCH_OP, NULL),
     HRPY_GET("handle", HANDLE, "The CUfunction, as an integer."),
     {0},
@@ -170,6 +186,7 @@ static PyGetSetDef attributes[] = {
 
 static PyMethodDef methods[] = {
     {"__reduce__", HRPY_METHOD(reduce), METH_NOARGS, NULL},
+    {"_parameters_for", HRPY_METHOD(parameters_for), METH_FASTCALL, NULL},
     {"_read_attribute", HRPY_METHOD(read_attribute), METH_VARARGS, NULL},
     {"_max_active_blocks", HRPY_METHOD(max_active_blocks), METH_VARARGS, NULL},
     {"_best_block_size", HRPY_METHOD(best_block_size), METH_VARARGS, NULL},

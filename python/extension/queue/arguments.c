@@ -158,11 +158,28 @@ HRPY_HOT int hrpy_arguments_note_writes(const hrpy_arguments *self) {
     return 0;
 }
 
-static bool is_written_tensor(const hr_kernel *kernel, size_t index, PyObject *object) {
-    hr_parameter_info info;
-    if (Py_IS_TYPE(object, hrpy.view) && !hrpy_root_of((hrpy_view *)object)->is_borrowed)
-        return false;
-    return hr_kernel_describe_parameter(kernel, index, &info) && info.access == HR_ACCESS_WRITE;
+static bool may_be_torchs(const hr_arg *arg, PyObject *object) {
+    return arg->kind == HR_ARG_TENSOR &&
+           (!Py_IS_TYPE(object, hrpy.view) || hrpy_root_of((hrpy_view *)object)->is_borrowed);
+}
+
+/* Only an instance has code, from which to know what it writes. */
+static inline int find_writes(hrpy_arguments *self, const char *callee, hr_kernel *kernel,
+                              PyObject *const *objects) {
+    hr_kernel *instance = NULL;
+    for (size_t i = 0; kernel && i < self->count; i++) {
+        hr_parameter_info info;
+        if (!may_be_torchs(&self->items[i], objects[i])) continue;
+        if (!instance && !hr_kernel_is_template(kernel)) instance = kernel;
+        if (!instance && !hrpy_torch_tensor(objects[i])) continue;
+        if (!instance && HRPY_CALL(hr_kernel_instance(
+                             kernel, hr_args_make(self->items, self->count), &instance)) < 0)
+            return -1;
+        if (hr_kernel_describe_parameter(instance, i, &info) && info.is_written &&
+            hrpy_arguments_write(self, i, objects[i]) < 0)
+            return hrpy_blame_argument(callee, kernel, i);
+    }
+    return 0;
 }
 
 /* A call with no stream goes into PyTorch's capture. So does one with a tensor, through its
@@ -200,15 +217,11 @@ static int convert_all(hrpy_arguments *self, const char *callee, hr_kernel *kern
         hrpy_hold_init(&slot->array.hold);
         if (convert(&importer, objects[i], slot, &self->items[i]) < 0)
             return hrpy_blame_argument(callee, kernel, i);
-        if (kernel && self->items[i].kind == HR_ARG_TENSOR &&
-            is_written_tensor(kernel, i, objects[i]) &&
-            hrpy_arguments_write(self, i, objects[i]) < 0)
-            return hrpy_blame_argument(callee, kernel, i);
         has_deferred |= slot->is_deferred;
         has_records |= !slot->is_deferred && is_record(&self->items[i]);
     }
     if (!hrpy_graphs_under_way && join_torch_capture(self, callee) < 0) return -1;
-    if (!has_deferred && !has_records) return 0;
+    if (!has_deferred && !has_records) return find_writes(self, callee, kernel, objects);
     if (has_deferred && !self->stream &&
         HRPY_CALL(hr_stream_for(hr_args_make(self->items, count), &self->stream)) < 0)
         return -1;
@@ -221,7 +234,7 @@ static int convert_all(hrpy_arguments *self, const char *callee, hr_kernel *kern
         if (is_record(&self->items[i]) &&
             hrpy_check_record(kernel, hr_args_make(self->items, count), i, objects[i]) < 0)
             return -1;
-    return 0;
+    return find_writes(self, callee, kernel, objects);
 }
 
 HRPY_HOT int hrpy_arguments_begin(hrpy_arguments *self, const char *callee, hr_kernel *kernel,

@@ -11,8 +11,21 @@ static hr_status count_devices(int *count) {
     return HR_OK;
 }
 
+uint64_t hri_cpu_seed;
+
+static hr_status read_seed(void) {
+    const char *text = getenv("HEADRACE_CPU_SEED");
+    if (text && (strlen(text) > 19 || text[strspn(text, "0123456789")]))
+        return hri_fail(HR_ERROR_INVALID,
+                        "HEADRACE_CPU_SEED is `%.64s`; set it to a whole number of up to 19 digits",
+                        text);
+    hri_cpu_seed = text ? strtoull(text, NULL, 10) : 0;
+    return HR_OK;
+}
+
 static hr_status open_device(int index, hri_device_facts *facts, void **device) {
     (void)index;
+    HRI_TRY(read_seed());
     snprintf(facts->name, sizeof facts->name, "Headrace CPU device");
     snprintf(facts->pci_bus_id, sizeof facts->pci_bus_id, "0000:00:00.0");
     *device = NULL;

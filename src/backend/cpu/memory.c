@@ -106,6 +106,7 @@ hr_status hri_cpu_allocate(void *home, hr_memory_kind kind, size_t size, void **
     *added = (block){first, first + whole - 1, begin, begin + size, kind, .pool = home};
     HRI_TRY(list(added));
     *address = (void *)begin;
+    if (kind != HR_MEMORY_PINNED) hri_ptx_fill_fresh(*address, size);
     return HR_OK;
 }
 

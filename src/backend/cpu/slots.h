@@ -13,6 +13,7 @@ extern const hri_graph_slots hri_cpu_graph_slots;
 extern const hri_ipc_slots hri_cpu_ipc_slots;
 
 extern atomic_size_t hri_cpu_limits[HR_LIMIT_HEAP_SIZE + 1];
+extern uint64_t hri_cpu_seed;
 
 int hri_cpu_property(int number);
 

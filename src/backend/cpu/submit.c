@@ -18,8 +18,8 @@ void hri_cpu_describe_launch(const hri_operation *operation, hri_ptx_array *arra
     const hri_kernel_command *kernel = &operation->kernel;
     for (size_t i = 0; i < operation->range_count; i++) {
         const hri_range range = hri_range_at(operation, i);
-        arrays[i] = (hri_ptx_array){range.begin, range.end, range.parameter, range.is_read_only,
-                                    range.is_written};
+        arrays[i] = (hri_ptx_array){range.begin,        range.end,        range.parameter,
+                                    range.is_read_only, range.is_written, range.may_race};
     }
     *launch = (hri_ptx_launch){
         .kernel = hri_cpu_kernel(kernel->function),
@@ -32,7 +32,8 @@ void hri_cpu_describe_launch(const hri_operation *operation, hri_ptx_array *arra
         .is_opaque = operation->is_opaque,
         .limits = hri_cpu_limits,
         .locate = hri_cpu_residence,
-        .checks_shared = operation->is_checked,
+        .is_checked = operation->is_checked,
+        .seed = hri_cpu_seed,
     };
     memcpy(launch->grid, kernel->grid, sizeof launch->grid);
     memcpy(launch->block, kernel->block, sizeof launch->block);

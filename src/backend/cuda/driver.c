@@ -1,5 +1,6 @@
 #include "backend/cuda/driver.h"
 
+#include "backend/backend.h"
 #include <dlfcn.h>
 #include <pthread.h>
 #include <string.h>
@@ -80,8 +81,15 @@ void hri_cuda_set_error(CUresult result, const char *call) {
     const char *name = NULL, *text = NULL;
     hri_cuda.GetErrorName(result, &name);
     hri_cuda.GetErrorString(result, &text);
-    hri_set_error((int)result, "%s: %s (%s)", call, text ? text : "unknown error",
-                  name ? name : "no name");
+    /* The call that hears of a kernel's fault has nothing to do with it. */
+    if (result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_LAUNCH_TIMEOUT ||
+        result == CUDA_ERROR_ASSERT ||
+        (result >= CUDA_ERROR_HARDWARE_STACK_ERROR && result <= CUDA_ERROR_LAUNCH_FAILED))
+        hri_set_error((int)result, "a kernel failed: %s (%s). " HRI_CONTEXT_IS_LOST,
+                      text ? text : "unknown error", name ? name : "no name");
+    else
+        hri_set_error((int)result, "%s: %s (%s)", call, text ? text : "unknown error",
+                      name ? name : "no name");
 }
 
 hr_status hri_cuda_context(hri_cuda_device *device, CUcontext *context) {

@@ -21,7 +21,11 @@ static hri_toolkit_part library_of(hri_tool tool) {
 hr_status hri_job_start(const hri_recipe *recipe, const hri_target *target, hri_tool tool,
                         hri_tool_job *job) {
     const hri_settings *settings = &recipe->settings;
-    *job = (hri_tool_job){tool, recipe->name, recipe->kind, settings,
+    *job = (hri_tool_job){tool,
+                          recipe->name,
+                          recipe->kind,
+                          settings,
+                          .is_checked = recipe->is_checked,
                           .is_instance = recipe->is_instance};
     HRI_TRY(hri_settings_flags(settings, tool, &job->flags));
     if (tool == HRI_TOOL_CPU_LINKER) return HR_OK;
@@ -38,10 +42,12 @@ hr_status hri_job_start(const hri_recipe *recipe, const hri_target *target, hri_
     snprintf(job->arch, sizeof job->arch, "%d%s", wanted.arch, arch_suffix(job, wanted.arch));
     if (tool != HRI_TOOL_NVCC) {
         HRI_TRY(hri_toolkit_find(&wanted, library_of(tool), &job->toolkit));
-        if (tool == HRI_TOOL_NVRTC && wanted.arch >= 90) hri_find_ptxas(&job->toolkit, &job->ptxas);
+        if (tool == HRI_TOOL_NVRTC && (wanted.arch >= 90 || job->is_checked))
+            hri_find_ptxas(&job->toolkit, &job->ptxas);
         return HR_OK;
     }
     HRI_TRY(hri_find_nvcc(&wanted, &job->toolkit, &job->nvcc));
+    if (job->is_checked) hri_find_ptxas(&job->toolkit, &job->ptxas);
     return hri_find_host_compiler(&job->host_compiler);
 }
 

@@ -176,29 +176,60 @@ static char *with_headers_for(const char *source, const char *expression) {
     return hri_text_take(&text, &string) == HR_OK ? string : NULL;
 }
 
-static hr_status copy_for_instance(const hri_recipe *from, const char *expression, hri_recipe *to) {
+/* Takes the source. Each of `changes` stands for any option of its name, unless that is a list. */
+static hr_status copy_as_instance(const hri_recipe *from, char *source, const hr_option *changes,
+                                  size_t change_count, hri_recipe *to) {
     to->is_instance = true;
     to->kind = from->kind;
     to->headers = hri_retain(from->headers);
-    to->source = with_headers_for(from->source, expression);
+    to->source = source;
     if (from->path) to->path = hri_copy_string(from->path);
-    const size_t count = from->settings.given.count;
-    hr_option *options = hri_alloc(count, sizeof *options);
-    for (size_t i = 0; options && i < count; i++)
-        options[i] = (hr_option){from->settings.given.items[i].rule->name,
-                                 from->settings.given.items[i].value};
+    hr_option *options = hri_alloc(from->settings.given.count + change_count, sizeof *options);
+    size_t count = 0;
+    for (; options && count < change_count; count++)
+        options[count] = changes[count];
+    for (size_t i = 0; options && i < from->settings.given.count; i++) {
+        const hri_setting *each = &from->settings.given.items[i];
+        bool is_kept = true;
+        for (size_t k = 0; k < change_count && each->rule->type != HRI_OPTION_LIST; k++)
+            is_kept &= strcmp(changes[k].name, each->rule->name) != 0;
+        if (is_kept) options[count++] = (hr_option){each->rule->name, each->value};
+    }
     const hr_status status = options && to->source && (to->path || !from->path)
                                  ? read_settings(to, options, count, false)
                                  : HR_ERROR_OUT_OF_MEMORY;
     free(options);
-    return status == HR_OK ? read_expressions(to, &expression, 1) : status;
+    return status;
 }
 
 hr_status hri_recipe_for_instance(const hri_recipe *recipe, const char *expression,
                                   hri_recipe **instance) {
     hri_recipe *made = new_recipe();
     if (!made) return HR_ERROR_OUT_OF_MEMORY;
-    return finish(copy_for_instance(recipe, expression, made), made, instance);
+    hr_status status =
+        copy_as_instance(recipe, with_headers_for(recipe->source, expression), NULL, 0, made);
+    if (status == HR_OK) status = read_expressions(made, &expression, 1);
+    return finish(status, made, instance);
+}
+
+hr_status hri_recipe_for_check(const hri_recipe *recipe, bool is_tight, hri_recipe **checked) {
+    const hr_option changes[] = {
+        {"define_macro", "__HR_CHECKS"},
+        {"lineinfo", hri_settings_is_on(&recipe->settings, "debug") ? "false" : "true"},
+        {"max_register_count", "64"}};
+    if (!hri_recipe_has_source(recipe))
+        return hri_fail(HR_ERROR_UNSUPPORTED,
+                        "it was %s, and the check needs to compile its source",
+                        recipe->given ? "loaded as code" : "linked");
+    hri_recipe *made = new_recipe();
+    if (!made) return HR_ERROR_OUT_OF_MEMORY;
+    made->is_checked = true;
+    hr_status status =
+        copy_as_instance(recipe, hri_copy_string(recipe->source), changes, 2 + is_tight, made);
+    if (status == HR_OK)
+        status = read_expressions(made, (const char *const *)recipe->name_expressions.items,
+                                  recipe->name_expressions.count);
+    return finish(status, made, checked);
 }
 
 static hr_status read_link(hri_recipe *recipe, hri_recipe *const *inputs, size_t count,

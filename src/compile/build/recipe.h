@@ -24,7 +24,8 @@ struct hri_recipe {
     hri_strings name_expressions;
     hri_headers *_Atomic headers; /* as the first build found them */
     hri_outline *_Atomic outline; /* made when a template is first asked for */
-    bool is_instance;             /* of hri_recipe_for_instance */
+    bool is_instance;             /* of hri_recipe_for_instance, or the next */
+    bool is_checked;              /* of hri_recipe_for_check */
 
     hri_recipe **inputs;
     size_t input_count;

@@ -2,6 +2,7 @@
  * slower one that takes host code too. The second runs only if the first refuses the source. */
 #include "compile/build/recipe.h"
 #include "compile/cache/cache.h"
+#include "compile/image/bounds.h"
 #include "compile/image/image.h"
 #include "compile/image/sharing.h"
 #include "compile/source/given_names.h"
@@ -30,7 +31,7 @@ static hr_status make_key(const builder *b, const hri_tool_job *job, hri_digest 
     hri_job_key(job, &key);
     hri_put_string(&key, recipe->path ? recipe->path : "");
     hri_put_digest(&key, hri_hash(recipe->source, strlen(recipe->source)));
-    hri_put_number(&key, recipe->is_instance);
+    hri_put_number(&key, recipe->is_instance + recipe->is_checked);
     hri_put_number(&key, recipe->name_expressions.count);
     for (size_t i = 0; i < recipe->name_expressions.count; i++)
         hri_put_string(&key, recipe->name_expressions.items[i]);
@@ -98,6 +99,45 @@ static hr_status note_failure(builder *b) {
     return b->failure ? HR_OK : HR_ERROR_OUT_OF_MEMORY;
 }
 
+static hr_status assemble(hri_tool_job *job, hri_image *image) {
+    hri_text code = {0}, log = {0};
+    hri_text_append(&code, image->code, image->size);
+    hr_status status = code.status;
+    if (status == HR_OK && hri_has_ptxas(job)) status = hri_ptxas_assemble(job, &code, &log);
+    if (status == HR_ERROR_COMPILE) hri_text_append(&code, image->code, image->size);
+    if (!hri_has_ptxas(job) && code.status == HR_OK) status = hri_jitlink_assemble(job, &code);
+    if (status == HR_OK) {
+        free(image->code);
+        image->kind = HR_CODE_CUBIN;
+        image->size = code.size;
+        status = hri_text_take(&code, &image->code);
+    }
+    hri_text_free(&code);
+    hri_text_free(&log);
+    return status;
+}
+
+/* The bounds are added to PTX whose signatures are known, so it is assembled afterwards. A compiler
+ * that had to fall back on an older architecture leaves that to the driver. */
+static hr_status compile_checked(hri_tool_job *job, const hri_probe_job *probing,
+                                 hri_image *image) {
+    const hr_code_kind kind = job->kind;
+    char arch[sizeof job->arch];
+    memcpy(arch, job->arch, sizeof arch);
+    image->kind = job->kind = HR_CODE_PTX;
+    const hr_status status = hri_probe_compile(probing, image);
+    job->kind = kind;
+    HRI_TRY(status);
+    /* A function's address in one build means nothing in another. */
+    if (strstr(image->code, ".callprototype"))
+        return hri_fail(HR_ERROR_UNSUPPORTED, "its module calls functions through pointers");
+    if (image->is_for_cpu) return HR_OK;
+    HRI_TRY(hri_bounds_rewrite(image, job->toolkit.root.text));
+    return kind == HR_CODE_CUBIN && !image->needs_link && strcmp(arch, job->arch) == 0
+               ? assemble(job, image)
+               : HR_OK;
+}
+
 /* Gives no image, and HR_OK, for source that another attempt might build. It then takes out of
  * `names`, the given ones, those that the source declares itself. */
 static hr_status attempt(builder *b, hri_tool_job *job, uint32_t *names, hri_image **image) {
@@ -117,7 +157,9 @@ static hr_status attempt(builder *b, hri_tool_job *job, uint32_t *names, hri_ima
                                    .limits_shared = !recipe->settings.arch};
     hr_status status = source.status;
     if (status == HR_OK) status = hri_image_new(recipe->name, job->kind, b->target->is_cpu, &made);
-    if (status == HR_OK) status = hri_probe_compile(&probing, made);
+    if (status == HR_OK)
+        status = recipe->is_checked ? compile_checked(job, &probing, made)
+                                    : hri_probe_compile(&probing, made);
     hri_text_free(&source);
     if (status == HR_ERROR_COMPILE && !strstr(hr_error_message(), "ptxas ")) {
         hri_release(made);

@@ -14,10 +14,6 @@ typedef struct facts {
     const char *last_loose_load;
 } facts;
 
-static bool is_one_of(const hri_statement *statement, const char *opcodes) {
-    return hri_ptx_word_index(statement->opcode, opcodes) >= 0;
-}
-
 static const char *loose_modifier(const hri_statement *statement) {
     return ptx_is(statement->opcode, "ld") ? hri_find_modifier(statement, "nc") : NULL;
 }
@@ -26,11 +22,11 @@ static hr_status note(const hri_statement *each, hri_map *labels, facts *found) 
     if (each->label.size)
         return hri_map_set(labels, each->label.text, (size_t)each->label.size,
                            (uintptr_t)each->start);
-    found->is_unfit |= is_one_of(each, "griddepcontrol ldu tex tld4 txq suld sust sured suq") ||
+    found->is_unfit |= hri_is_opcode(each, "griddepcontrol ldu tex tld4 txq suld sust sured suq") ||
                        hri_find_modifier(each, "const tensor tensormap");
     found->calls |= ptx_is(each->opcode, "call");
     found->stores |=
-        is_one_of(each, "st atom red call") && !hri_find_modifier(each, "shared local param");
+        hri_is_opcode(each, "st atom red call") && !hri_find_modifier(each, "shared local param");
     if (loose_modifier(each)) {
         found->is_unfit |= found->stores;
         found->last_loose_load = each->start;

@@ -70,12 +70,13 @@ static void put_symbol(hri_text *out, const hri_symbol *symbol) {
         hri_put_string(out, item->type_name);
         hri_put_string(out, item->name ? item->name : "");
         put_members(out, item);
+        hri_put_number(out, item->defies_declaration);
         if (item->kind == HRI_PARAMETER_SPAN) put_span(out, item->span);
     }
     const hri_signature *signature = symbol->signature;
     if (!signature) return;
     hri_put_number(out, signature->is_traced | signature->follows_addresses << 1 |
-                            signature->may_overlap << 2);
+                            signature->may_overlap << 2 | signature->may_assert << 3);
     hri_put_number(out, signature->variables.count);
     for (size_t i = 0; i < signature->variables.count; i++) {
         const hri_reached *each = &signature->variables.items[i];
@@ -141,6 +142,7 @@ static hr_status get_parameter(hri_reader *in, uint64_t version, hri_parameter *
     const char *name = version >= 2 ? hri_get_string(in) : "";
     HRI_TRY(hri_parameter_set_name(item, name, strlen(name)));
     if (version >= 2) HRI_TRY(get_members(in, item));
+    item->defies_declaration = version >= 2 && hri_get_number(in, 1);
     if (item->kind != HRI_PARAMETER_SPAN) return HR_OK;
     item->span = HRI_NEW(hri_span_layout);
     if (!item->span) return HR_ERROR_OUT_OF_MEMORY;
@@ -149,7 +151,8 @@ static hr_status get_parameter(hri_reader *in, uint64_t version, hri_parameter *
 }
 
 static hr_status get_reach(hri_reader *in, hri_signature *signature) {
-    uint64_t bits = hri_get_number(in, 7);
+    uint64_t bits = hri_get_number(in, 15);
+    signature->may_assert = bits & 8;
     signature->may_overlap = bits & 4;
     signature->is_traced = bits & 1;
     signature->follows_addresses = bits & 2;

@@ -8,6 +8,7 @@
 #include "compile/embedded.h"
 #include "compile/image/code.h"
 #include "compile/image/image.h"
+#include "compile/image/origins.h"
 #include "compile/image/overlap.h"
 #include "compile/lexer.h"
 #include "compile/types/type.h"
@@ -283,6 +284,7 @@ hr_status hri_probe_compile(const hri_probe_job *job, hri_image *image) {
     if (status == HR_OK) status = name_parameters(&p, &out);
     const char *ptx = image->is_for_cpu ? out.code.data : out.ptx.data;
     if (status == HR_OK && ptx) status = hri_trace_kernels(ptx, &out.symbols);
+    if (status == HR_OK && ptx) status = hri_prove_writes(ptx, &out.symbols);
     if (status == HR_OK && ptx) status = hri_overlap_note(ptx, &out.symbols);
     if (status == HR_OK) status = clean_log(&p, &out);
     if (status == HR_OK)

@@ -270,6 +270,7 @@ static hr_status trace(tracer *t, unit *kernel, hri_signature *signature) {
         unit *self = waiting.items[--waiting.count];
         status = read_unit(t, self);
         signature->is_traced &= is_known(&self->item);
+        signature->may_assert |= hri_lex_is(&self->item.name, "__assertfail");
         signature->follows_addresses |= self->follows_addresses;
         for (size_t i = 0; i < self->uses.count && status == HR_OK; i++) {
             unit *used = &t->units.items[self->uses.items[i].unit];

@@ -36,6 +36,13 @@ static const char *const host_flags[] = {
 static const char *const last_flags[] = {
     "-isystem", (ROOT "/cpu"), "-isystem", CCCL_FOLDER, NULL
 };
+static const char *const to_ir_flags[] = {"-emit-llvm", "-Xclang", "-disable-llvm-passes", NULL};
+static const char *const from_ir_flags[] = {
+    "--target=nvptx64-nvidia-cuda", "-Xclang", "-target-cpu", "-Xclang", "sm_80",
+    "-Xclang", "-target-feature", "-Xclang", "+ptx75", "-Xclang", "-debug-info-kind=line-directives-only",
+    "--cuda-path=/headrace/no-toolkit", "-O3", "-ffp-contract=fast", "-fno-crash-diagnostics",
+    "-S", "-o", "-", "-x", "ir", NULL
+};
 static const char *const debug_flags[] = {
     "-O0", "-g", "-fstandalone-debug", "--cuda-noopt-device-debug", NULL
 };
@@ -172,8 +179,6 @@ static void add_zig_flags(const hri_tool_job *job, hri_strings *arguments) {
 static hr_status write_arguments(const hri_tool_job *job, const hri_run *run, hri_process *process,
                                  hri_strings *arguments) {
     const bool has_host_code = hri_takes_host_code(job);
-    hri_strings_add(arguments, job->clang.path.text);
-    if (job->clang.is_zig) hri_strings_add(arguments, "clang");
     add_flags(arguments, fixed_flags);
     add_flags(arguments, has_host_code ? host_flags : kernel_flags);
     add_flags(arguments, last_flags);
@@ -183,6 +188,7 @@ static hr_status write_arguments(const hri_tool_job *job, const hri_run *run, hr
     add_flags(arguments, (const char *const *)job->flags.items);
     add_flags(arguments, (const char *const *)job->unit->flags.items);
     if (run->purpose == HRI_TO_DEBUG) add_flags(arguments, debug_flags);
+    if (job->is_checked && run->purpose == HRI_TO_BUILD) add_flags(arguments, to_ir_flags);
     for (size_t i = 0; i < job->unit->folders.count; i++)
         hri_strings_join(arguments, "--include-directory=", job->unit->folders.items[i]);
     if (hri_is_relocatable(job)) hri_strings_add(arguments, "-fgpu-rdc");
@@ -230,7 +236,9 @@ static hr_status judge(const hri_tool_job *job, int exit_code, const hri_text *p
     const char *text = hri_text_string(log), *program = job->clang.path.text;
     const bool has_errors = strstr(text, " error generated") || strstr(text, " errors generated") ||
                             strstr(text, "error in backend");
-    if (exit_code == 0 && !has_errors && strstr(hri_text_string(ptx), ".version")) return HR_OK;
+    if (exit_code == 0 && !has_errors &&
+        strstr(hri_text_string(ptx), job->is_checked ? "target" : ".version"))
+        return HR_OK;
     const char *stack_dump = strstr(text, "PLEASE submit a bug report");
     const int length = (int)(stack_dump ? (size_t)(stack_dump - text) : log->size);
     if (exit_code < 0 && !has_errors)
@@ -244,11 +252,18 @@ static hr_status judge(const hri_tool_job *job, int exit_code, const hri_text *p
                            length, text, advise(job, text));
 }
 
-static hr_status run_once(const hri_tool_job *job, const hri_run *run, hri_text *ptx) {
+/* With `ir`, which it frees, it compiles that and not the source. */
+static hr_status run_once(const hri_tool_job *job, const hri_run *run, hri_text *ir,
+                          hri_text *ptx) {
     hri_process process = {0};
     hri_strings arguments = {0}, environment = {0};
     int exit_code = 0;
-    hr_status status = write_arguments(job, run, &process, &arguments);
+    hri_strings_add(&arguments, job->clang.path.text);
+    if (job->clang.is_zig) hri_strings_add(&arguments, "clang");
+    if (ir) add_flags(&arguments, from_ir_flags);
+    hr_status status =
+        ir ? add_input(&process, ir, &arguments) : write_arguments(job, run, &process, &arguments);
+    if (status == HR_OK) status = arguments.status;
     if (status == HR_OK) status = hri_write_environment(&environment);
     if (status == HR_OK)
         status = hri_process_run(&process, arguments.items, environment.items, ptx, run->log,
@@ -265,13 +280,19 @@ hr_status hri_clang_compile(void *compiler, const hri_run *run) {
     hri_tool_job *job = compiler;
     hri_text ptx = {0}, rejected = {0};
     hr_status status;
-    while ((status = run_once(job, run, &ptx)) == HR_ERROR_UNAVAILABLE) {
+    while ((status = run_once(job, run, NULL, &ptx)) == HR_ERROR_UNAVAILABLE) {
         hri_text_format(&rejected, "\n%s", hr_error_message());
         hri_text_free(&ptx);
         hri_text_free(run->log);
         if (hri_find_clang(&job->clang)) continue;
         status = hri_clang_refuse_missing(hri_text_string(&rejected));
         break;
+    }
+    if (status == HR_OK && job->is_checked && run->purpose == HRI_TO_BUILD) {
+        hri_text ir = {0};
+        hri_clang_check_alignments(ptx.data, &ir);
+        hri_text_free(&ptx);
+        status = run_once(job, run, &ir, &ptx);
     }
     if (status == HR_OK) status = hri_clang_repair(&ptx);
     hri_text_add(run->code, HRI_CPU_BANNER);

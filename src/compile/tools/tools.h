@@ -15,6 +15,7 @@ typedef struct hri_tool_job {
     const hri_settings *settings;
     hri_strings flags; /* of the settings */
     const hri_unit *unit;
+    bool is_checked;
     bool is_instance; /* the code must share its variables, as image/sharing.h describes */
 
     hri_toolkit toolkit; /* NVIDIA's tools */
@@ -74,6 +75,9 @@ const char *hri_default_standard(const hri_tool_job *job);
 
 /* Mends, in place, what some clangs get wrong in their PTX. */
 hr_status hri_clang_repair(hri_text *ptx);
+
+/* Appends LLVM's code for a source, with checks that its structs are aligned. */
+void hri_clang_check_alignments(const char *line, hri_text *ir);
 
 /* Says how to get a clang. `rejected` lists the programs that would not do, and may be empty. */
 hr_status hri_clang_refuse_missing(const char *rejected);

@@ -1,6 +1,7 @@
 #include "core/completion/waits.h"
 
 #include "core/completion/sleepers.h"
+#include "core/lifetime/faults.h"
 
 static void append(hri_watch_list *list, hri_watch *watch) {
     watch->next = NULL;
@@ -150,7 +151,10 @@ void hri_waits_destroy(hri_waits *waits) {
 }
 
 hr_completion hri_watch_report(hri_watch *watch) {
-    const hr_completion completion = {.tag = watch->tag, .status = watch->status};
+    hr_device *device = watch->mark.fence ? watch->mark.fence->device
+                        : watch->event    ? watch->event->device
+                                          : NULL;
+    hr_completion completion = {.tag = watch->tag, .status = watch->status};
     hri_error *error = watch->error;
     watch->error = NULL;
     if (watch->status == HR_ERROR_DEVICE && watch->mark.fence && error)
@@ -162,5 +166,6 @@ hr_completion hri_watch_report(hri_watch *watch) {
     else if (completion.status != HR_OK)
         hri_set_error(0, "the work failed, and memory ran out");
     free(error);
+    if (device) completion.status = hri_end_wait(device, completion.status);
     return completion;
 }

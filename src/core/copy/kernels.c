@@ -111,6 +111,7 @@ static hr_status compile(hr_device *device, variant wanted, hr_kernel **kernel) 
     hr_status status = hr_compile(device, source, &options, &module);
     if (status != HR_OK)
         return hri_fail_within(status, "a copy between these layouts needs a kernel");
+    module->is_internal = true;
     status = hr_module_get_kernel(module, "copy", NULL, kernel);
     hr_module_release(module);
     return status;

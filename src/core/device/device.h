@@ -35,6 +35,7 @@ struct hr_device {
     _Atomic(hr_resource *) resources[HR_MEMORY_DEVICE + 1]; /* the default ones, likewise */
     struct hri_copy_kernels *_Atomic copy_kernels;
     _Atomic(hr_kernel *) compare_kernel;
+    struct hri_bounds_report *_Atomic bounds_report;
     struct hri_staging *_Atomic staging;
 
     hri_lock timeline_lock;

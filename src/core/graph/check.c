@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/graph/executable.h"
+#include "core/kernel/module.h"
 #include "core/race/access.h"
 #include "core/race/tracks.h"
 
@@ -226,6 +227,10 @@ hr_status hri_race_admit_graph(hr_executable *executable, hr_stream *stream) {
         if (entry->since > kept->sound_at || act.command != kept->acts[i].command)
             kept->is_sound = false;
         kept->acts[i] = act;
+        const hri_command *command = &entry->work->command;
+        if (command->function && !command->op.is_checked)
+            hri_tell_gap(command->source, command->function,
+                         " in a graph that was built while the check was off");
         if (entry->work->command.op.kind == HR_NODE_WAIT && entry->work->event)
             gather_wait(&waits, entry->work->event);
     }

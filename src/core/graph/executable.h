@@ -38,6 +38,7 @@ struct hr_executable {
 
     hri_lock lock;
     uint64_t launches;
+    struct hri_label *label; /* made at a launch, and dropped by a change */
     hri_usage usage;
     hri_claims claims; /* of the first `claimed` entries, and of `followed` */
     size_t claimed;

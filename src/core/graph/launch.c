@@ -1,10 +1,13 @@
 /* Launching an executable. */
+#include "base/text.h"
 #include "core/completion/host.h"
 #include "core/graph/executable.h"
+#include "core/kernel/module.h"
 
 static _Atomic uint64_t launchable_changes = 1;
 
 void hri_note_change(hr_executable *self) {
+    self->label = NULL;
     hri_assert_held(HRI_RANK_GRAPHS);
     if (self->flags & HR_EXECUTABLE_DEVICE_LAUNCH) self->changed_at = ++launchable_changes;
 }
@@ -84,10 +87,39 @@ static HRI_APART hr_status check_effects(const hr_executable *self) {
     return HR_OK;
 }
 
+/* Only the first entries are looked at, so that a launch after a change stays cheap. */
+static HRI_APART hr_status make_label(hr_executable *self) {
+    enum { MOST_SEEN = 64, LONGEST = 80 };
+    const size_t count = self->outline.entries.count;
+    hri_text text = {0};
+    size_t i = 0;
+    for (; i < count && i < MOST_SEEN && text.size < LONGEST; i++) {
+        const hr_kernel *kernel = self->outline.entries.items[i].work->command.source;
+        if (!kernel) continue;
+        const size_t before = text.size;
+        hri_text_format(&text, " `%s`", kernel->name);
+        if (text.status == HR_OK && strstr(text.data, text.data + before) < text.data + before)
+            text.data[text.size = before] = '\0';
+    }
+    hri_text whole = {.status = text.status};
+    hri_text_format(&whole, "a graph%s%s%s", text.size ? " with" : "", hri_text_string(&text),
+                    text.size && i < count ? " and more" : "");
+    const hr_status status =
+        whole.status == HR_OK ? hri_label_of(whole.data, &self->label) : whole.status;
+    if (status == HR_OK) self->label->may_assert = true;
+    hri_text_free(&whole);
+    hri_text_free(&text);
+    return status;
+}
+
 static hr_status submit(hr_executable *self, hr_stream *stream, int kind) {
+    if (HRI_UNLIKELY(!self->label) && self->device->backend.traits.faults_stick)
+        HRI_TRY(make_label(self));
     const hri_kept kept = {self, &self->usage};
-    hri_command command = {
-        .op = {kind, .executable = self->native}, .kept = &kept, .kept_count = 1};
+    hri_command command = {.op = {kind, .executable = self->native},
+                           .kept = &kept,
+                           .kept_count = 1,
+                           .label = self->label};
     return hri_submit(stream, &command);
 }
 

@@ -1,5 +1,6 @@
 /* Moving every use of one array to another. */
 #include "base/dtype.h"
+#include "compile/bounds.h"
 #include "core/graph/executable.h"
 #include "core/kernel/module.h"
 #include <stdlib.h>
@@ -53,6 +54,12 @@ static hr_status move_operand(const rebinding *self, hri_work *work, size_t inde
         shift(self, (char *)command->op.kernel.parameters +
                         command->function->offsets[operand->parameter] +
                         (parameter->span ? parameter->span->pointer_offset : 0));
+        if (command->function->bounded) {
+            hri_bounds *bounds = (hri_bounds *)((char *)command->op.kernel.parameters +
+                                                command->function->bounds_offset);
+            shift(self, &bounds->arrays[operand->parameter].begin);
+            shift(self, &bounds->arrays[operand->parameter].end);
+        }
         if (parameter->element_alignment) alignment = parameter->element_alignment;
     } else if (work->command.op.kind == HR_NODE_FILL) {
         shift(self, (void *)&command->op.fill.target);

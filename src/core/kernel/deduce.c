@@ -117,3 +117,14 @@ HRI_HOT hr_status hri_kernel_deduce(hr_kernel *kernel, hr_args args, hr_kernel *
     }
     return add_instance(kernel, deduced, size, instance);
 }
+
+hr_status hr_kernel_instance(hr_kernel *kernel, hr_args args, hr_kernel **instance) {
+    HRI_REQUIRE(kernel);
+    HRI_REQUIRE(instance);
+    *instance = kernel;
+    return kernel->template ? hri_kernel_deduce(kernel, args, instance) : HR_OK;
+}
+
+bool hr_kernel_is_template(const hr_kernel *kernel) {
+    return kernel->template;
+}

@@ -5,7 +5,10 @@
 #include "base/text.h"
 #include "core/kernel/module.h"
 
-static void free_function(hri_function *function) {
+void hri_function_free(hri_function *function) {
+    for (size_t i = 0; i < HRI_COUNT(function->checked); i++)
+        if (function->checked[i] && function->checked[i] != function)
+            hri_function_free(function->checked[i]);
     hri_release(function->signature);
     free(function->variables.items);
     free(function);
@@ -15,7 +18,7 @@ static void destroy(void *self) {
     hr_kernel *kernel = self;
     for (hri_function *next, *each = kernel->functions; each; each = next) {
         next = each->next;
-        free_function(each);
+        hri_function_free(each);
     }
     for (hri_instance *next, *each = kernel->instances; each; each = next) {
         next = each->next;
@@ -123,17 +126,21 @@ static hr_status read_attributes(hri_function *function) {
     return HR_OK;
 }
 
-static const char *name_in_code(const hr_kernel *kernel) {
-    return kernel->part->expression ? kernel->part->expression : kernel->name;
+static hr_status find_label(const hr_kernel *kernel, const hri_signature *traced,
+                            hri_function *function) {
+    HRI_TRY(hri_label_of(kernel->name, &function->label));
+    if (!traced || !traced->is_traced || traced->may_assert) function->label->may_assert = true;
+    return HR_OK;
 }
 
-static hr_status make_function(const hr_kernel *kernel, hri_loaded_module *loaded,
-                               hri_function **made) {
+hr_status hri_function_create(const hr_kernel *kernel, hri_loaded_module *loaded,
+                              bool may_have_bounds, hri_function **made) {
     const hri_symbol *symbol;
     const char *lowered_name;
     void *native = NULL;
     layout actual;
-    HRI_TRY(hri_module_resolve(loaded->image, name_in_code(kernel), true, &symbol, &lowered_name));
+    HRI_TRY(
+        hri_module_resolve(loaded->image, hri_name_in_code(kernel), true, &symbol, &lowered_name));
     hr_status status =
         HRI_CALL(loaded->device, code->function, loaded->native, lowered_name, &native);
     if (status == HR_OK) status = read_layout(loaded->device, native, &actual);
@@ -149,12 +156,19 @@ static hr_status make_function(const hr_kernel *kernel, hri_loaded_module *loade
         function->offsets[i] = actual.offsets[i];
         function->parameters_size = (size_t)actual.offsets[i] + actual.sizes[i];
     }
+    if (may_have_bounds && symbol && symbol->signature &&
+        actual.count == symbol->signature->count + 1) {
+        function->bounded = symbol->signature;
+        function->bounds_offset = actual.offsets[--actual.count];
+    }
     status = settle_signature(kernel, symbol, lowered_name, &actual, function);
     if (status == HR_OK) status = read_attributes(function);
+    if (status == HR_OK && loaded->device->backend.traits.faults_stick)
+        status = find_label(kernel, symbol ? symbol->signature : NULL, function);
     if (status == HR_OK)
         status = hri_find_variables(kernel->module, symbol ? symbol->signature : NULL, function);
     if (status != HR_OK) {
-        free_function(function);
+        hri_function_free(function);
         return hri_fail_within(status, "kernel %s", kernel->name);
     }
     *made = function;
@@ -171,7 +185,7 @@ hr_status hri_kernel_add_device(hr_kernel *kernel, hr_device *device, hri_functi
                         "get_kernel(\"%s<float>\")",
                         kernel->name, kernel->template->name);
     HRI_TRY(hri_module_on(kernel->module, kernel->part, device, &loaded));
-    HRI_TRY(make_function(kernel, loaded, &function));
+    HRI_TRY(hri_function_create(kernel, loaded, false, &function));
     hri_function *head = kernel->functions;
     do {
         function->next = head;
@@ -225,9 +239,12 @@ static hr_status find_part(hr_kernel *kernel, bool may_deduce) {
 static hr_status find_signature(hr_kernel *kernel) {
     const hri_symbol *symbol = NULL;
     if (kernel->part && hri_module_is_for_absent_gpu(kernel->module) && !kernel->declared)
-        HRI_TRY(hri_image_find(kernel->part->image, name_in_code(kernel), true, &symbol));
+        HRI_TRY(hri_image_find(kernel->part->image, hri_name_in_code(kernel), true, &symbol));
     if (kernel->part && !(symbol && symbol->signature))
         HRI_TRY(hri_kernel_add_device(kernel, NULL, &kernel->first));
+    /* Loading code can wait for the device, which a launch should not. */
+    if (kernel->first && hri_checks())
+        HRI_TRY(hri_choose_checked(kernel, NULL, &(hri_function *){kernel->first}));
     if (kernel->first || symbol)
         kernel->signature =
             hri_retain(kernel->first ? kernel->first->signature : symbol->signature);
@@ -318,9 +335,10 @@ bool hr_kernel_parameter(const hr_kernel *kernel, size_t index, size_t *offset, 
 bool hr_kernel_describe_parameter(const hr_kernel *kernel, size_t index, hr_parameter_info *info) {
     if (index >= kernel->signature->count) return false;
     const hri_parameter *own = &kernel->signature->parameters[index];
-    *info = (hr_parameter_info){own->name, own->type_name, own->dtype, HR_ACCESS_NONE};
+    *info = (hr_parameter_info){own->name, own->type_name, own->dtype, HR_ACCESS_NONE, false};
     if (own->kind == HRI_PARAMETER_POINTER || own->kind == HRI_PARAMETER_SPAN)
         info->access = own->element_is_const ? HR_ACCESS_READ : HR_ACCESS_WRITE;
+    info->is_written = info->access && hri_is_written(own);
     return true;
 }
 

@@ -21,7 +21,7 @@ static hr_status add_found(hri_hidden *hidden, hri_command *command, uint32_t in
         memcpy(&word, bytes + at, sizeof word);
         hri_allocation *found = hri_addresses_find(word, word + 1);
         if (!found) continue;
-        hri_operand operand = hri_buffer_operand(&found->whole, !parameter->element_is_const);
+        hri_operand operand = hri_buffer_operand(&found->whole, hri_is_written(parameter));
         if (parameter->element_is_volatile) operand.ordering = HRI_ORDER_VOLATILE;
         command->op.is_opaque = true;
         HRI_TRY(hri_hidden_add(hidden, command, operand));
@@ -51,6 +51,8 @@ static HRI_ALWAYS_INLINE hr_status launch(const hri_route *route, hr_kernel *ker
     hri_function *function;
     if (HRI_UNLIKELY(kernel->template)) HRI_TRY(hri_kernel_deduce(kernel, args, &kernel));
     HRI_TRY(hri_kernel_on(kernel, route->device, &function));
+    const bool is_checked = hri_checks() && !kernel->module->is_internal;
+    if (is_checked) HRI_TRY(hri_choose_checked(kernel, config, &function));
 
     const bool has_few_variables = function->variables.count <= MOST_STACKED_VARIABLES;
     /* Both sizes are within the limits that a kernel was checked against when it was found. */
@@ -63,13 +65,15 @@ static HRI_ALWAYS_INLINE hr_status launch(const hri_route *route, hr_kernel *ker
                .kernel = {.name = kernel->name,
                           .parameters = alloca(function->parameters_size + 1),
                           .parameters_size = function->parameters_size},
-               .is_opaque = function->is_opaque, .is_checked = hri_checks()},
+               .is_opaque = function->is_opaque, .is_checked = is_checked},
         .kept = &code,
         .kept_count = 1,
+        .label = function->label,
         .source = kernel,
         .function = function,
     };
     HRI_TRY(hri_pack(kernel, function, args, operands, &command));
+    if (is_checked) hri_add_checks(kernel, &command, operands);
     for (; has_few_variables && command.hidden_count < function->variables.count;
          command.hidden_count++)
         operands[command.operand_count++] = function->variables.items[command.hidden_count];
@@ -82,7 +86,7 @@ static HRI_ALWAYS_INLINE hr_status launch(const hri_route *route, hr_kernel *ker
     if (HRI_LIKELY(status == HR_OK) ||
         ((command.op.blocks || command.has_bare_host_memory) && status == HR_ERROR_DEVICE))
         return status;
-    return hri_fail_within(status, "launching %s", kernel->name);
+    return hri_fail_within(hri_explain_fault(route->device, status), "launching %s", kernel->name);
 }
 
 hr_status hri_launch_command(const hri_route *route, hr_kernel *kernel,

@@ -19,10 +19,15 @@ static hr_status build_first(hri_recipe *recipe, const hr_device *device, hri_im
     return build(recipe, device, image);
 }
 
-static void clear_part(hri_part *part) {
+void hri_part_clear(hri_part *part) {
+    for (size_t i = 0; i < HRI_COUNT(part->checked); i++) {
+        if (part->checked[i]) hri_part_clear(part->checked[i]);
+        free(part->checked[i]);
+    }
     hri_release(part->image);
     hri_release(part->recipe);
     free(part->expression);
+    free(part->refusal);
 }
 
 static void destroy(void *self) {
@@ -39,10 +44,10 @@ static void destroy(void *self) {
     hri_strings_free(&module->asked_names);
     for (hri_part *next, *each = module->main.next; each; each = next) {
         next = each->next;
-        clear_part(each);
+        hri_part_clear(each);
         free(each);
     }
-    clear_part(&module->main);
+    hri_part_clear(&module->main);
     free(module);
 }
 
@@ -183,7 +188,7 @@ hr_status hri_module_instantiate(hr_module *module, const char *expression,
                        &part->image);
     if (status == HR_OK) *found = HRI_LOCKED(&module->lock, list_part(module, expression, part));
     if (*found != part) {
-        clear_part(part);
+        hri_part_clear(part);
         free(part);
     }
     return status == HR_OK ? HR_OK : hri_fail_within(status, "building %s", expression);

@@ -9,6 +9,7 @@
 #include "base/map.h"
 #include "base/string_list.h"
 #include "compile/template.h"
+#include "core/lifetime/faults.h"
 #include "core/lifetime/reaper.h"
 #include "core/order/order.h"
 
@@ -17,8 +18,12 @@ typedef struct hri_part {
     hri_recipe *recipe;
     hri_image *image; /* for the module's device, or for the GPU that its `arch` option names */
     char *expression; /* of an instance */
+    struct hri_part *_Atomic checked[2]; /* as hri_recipe_for_check makes it: loose, and tight */
+    char *refusal;                       /* why such a part has no recipe */
     struct hri_part *next;
 } hri_part;
+
+void hri_part_clear(hri_part *part);
 
 /* A part on one device. Counted. It is unloaded once its kernels have run. */
 typedef struct hri_loaded_module {
@@ -36,6 +41,7 @@ typedef struct hri_loaded_module {
 struct hr_module {
     hri_object object;
     hr_device *device; /* that it was made for; or NULL */
+    bool is_internal;  /* the library's own, which is not checked */
     hri_part main;     /* the first of its parts */
 
     hri_lock lock; /* over its parts, and all below */
@@ -86,7 +92,7 @@ hr_status hri_find_variables(hr_module *module, const hri_signature *traced,
 hr_status hri_module_resolve(const hri_image *image, const char *name, bool is_kernel,
                              const hri_symbol **symbol, const char **lowered_name);
 
-/* A kernel on one device. Immutable, but for its two switches. */
+/* A kernel on one device. Immutable, but for its atomic members. */
 typedef struct hri_function {
     hr_device *device;
     hri_loaded_module *module;
@@ -99,6 +105,15 @@ typedef struct hri_function {
     atomic_bool allows_large_clusters;
     bool is_opaque, may_overlap;
     HRI_VECTOR(hri_operand) variables; /* that it may touch; the module holds them */
+    hri_label *label;                  /* on a device whose faults stick */
+
+    /* The same kernel in each of its part's checked builds, or itself if that has none. */
+    struct hri_function *_Atomic checked[2];
+    atomic_bool has_told_gap;
+    const hri_signature *bounded; /* if it takes an hri_bounds: which parameters that is read for */
+    hri_label *legend;
+    size_t bounds_offset;
+
     struct hri_function *next;
     uint32_t offsets[]; /* of each parameter */
 } hri_function;
@@ -122,6 +137,10 @@ struct hr_kernel {
     char *name, *description, *declaration;
 };
 
+static inline const char *hri_name_in_code(const hr_kernel *kernel) {
+    return kernel->part->expression ? kernel->part->expression : kernel->name;
+}
+
 /* As hr_module_get_kernel, but without `may_deduce` the name must be an instance's. */
 hr_status hri_kernel_create(hr_module *module, const char *name, const char *signature,
                             bool may_deduce, hr_kernel **kernel);
@@ -131,6 +150,12 @@ hr_status hri_kernel_deduce(hr_kernel *kernel, hr_args args, hr_kernel **instanc
 
 __attribute__((cold)) hr_status hri_refuse_count(const hr_kernel *kernel, size_t wanted,
                                                  size_t given);
+
+/* Finds a kernel in code that is loaded. If `may_have_bounds`, it may have one parameter more than
+ * its signature. */
+hr_status hri_function_create(const hr_kernel *kernel, hri_loaded_module *loaded,
+                              bool may_have_bounds, hri_function **function);
+void hri_function_free(hri_function *function);
 
 hr_status hri_kernel_add_device(hr_kernel *kernel, hr_device *device, hri_function **function);
 
@@ -145,6 +170,17 @@ static inline hr_status hri_kernel_on(hr_kernel *kernel, hr_device *device,
  * all of `launch` but its name and parameters. An empty launch has a grid of zero blocks. */
 hr_status hri_shape_launch(hri_function *function, const hr_launch_config *config,
                            hri_kernel_command *launch);
+
+/* checked.c. Swaps a function for one with the compiler's checks, if there can be one, and says
+ * once what is not checked. With no `config`, it only builds that. */
+hr_status hri_choose_checked(const hr_kernel *kernel, const hr_launch_config *config,
+                             hri_function **function);
+
+/* Adds what the checks need to a launch that has been packed. */
+void hri_add_checks(const hr_kernel *kernel, hri_command *command, hri_operand *operands);
+
+void hri_tell_gap(const hr_kernel *kernel, hri_function *function, const char *format, ...)
+    HRI_PRINTF(3);
 
 /* Checks and packs a launch, and sends it. */
 hr_status hri_launch_command(const hri_route *route, hr_kernel *kernel,

@@ -50,10 +50,12 @@ static hr_status check_alignment(const hri_parameter *parameter, const void *add
 }
 
 static hr_status check_writable(const hri_parameter *parameter, const char *what) {
-    if (parameter->element_is_const) return HR_OK;
+    if (!hri_is_written(parameter)) return HR_OK;
     return hri_fail(HR_ERROR_INVALID, "got %s; %s", what,
                     parameter->kind == HRI_PARAMETER_UNTYPED
                         ? "if the kernel only reads it, declare that in a signature"
+                    : parameter->element_is_const
+                        ? "the kernel casts the const away and writes it, so pass a writable one"
                         : "pass a writable one, or make the parameter const");
 }
 
@@ -80,7 +82,7 @@ static hr_status pack_buffer(packer *self, const hri_parameter *parameter, hr_bu
     if (HRI_UNLIKELY(!buffer)) return hri_fail(HR_ERROR_INVALID, "got a NULL hr_buffer");
     if (buffer->size)
         HRI_TRY(check_memory(self, parameter, buffer->address, buffer->allocation->place, false));
-    add_operand(self, parameter, hri_buffer_operand(buffer, !parameter->element_is_const));
+    add_operand(self, parameter, hri_buffer_operand(buffer, hri_is_written(parameter)));
     memcpy(target, (const void *)&buffer->address, sizeof buffer->address);
     return HR_OK;
 }
@@ -104,8 +106,8 @@ static hr_status pack_tensor(packer *self, const hri_parameter *parameter, const
     if (HRI_UNLIKELY(is_span ? !span_takes(parameter, tensor)
                              : !pointer_takes(parameter, tensor->dtype)))
         return hri_mismatch(arg, advice_for(parameter, tensor->dtype));
-    for (int axis = 0;
-         is_span && !parameter->element_is_const && extent.count && axis < tensor->rank; axis++)
+    for (int axis = 0; is_span && hri_is_written(parameter) && extent.count && axis < tensor->rank;
+         axis++)
         if (tensor->shape[axis] > 1 && !tensor->strides[axis])
             return hri_fail(
                 HR_ERROR_INVALID,
@@ -121,7 +123,7 @@ static hr_status pack_tensor(packer *self, const hri_parameter *parameter, const
         self->command->has_bare_host_memory |=
             hri_is_bare(tensor, place.memory) && !parameter->element_is_volatile;
     }
-    add_operand(self, parameter, hri_tensor_operand(tensor, &extent, !parameter->element_is_const));
+    add_operand(self, parameter, hri_tensor_operand(tensor, &extent, hri_is_written(parameter)));
     if (is_span && parameter->span->order != HRI_SPAN_FLAT)
         return hri_pack_span(parameter, tensor, &extent, target);
     if (HRI_UNLIKELY(!extent.is_contiguous))
@@ -258,7 +260,7 @@ static hr_status pack_untyped(packer *self, const hri_parameter *parameter, cons
 /* Most arrays are a buffer, or a dense tensor of the very dtype, in the device's own memory. */
 static HRI_ALWAYS_INLINE bool pack_plain_array(packer *self, const hri_parameter *parameter,
                                                const hr_arg *arg, char *target) {
-    hri_operand operand = {.parameter = self->index, .is_written = !parameter->element_is_const};
+    hri_operand operand = {.parameter = self->index, .is_written = hri_is_written(parameter)};
     hri_place place;
     if (arg->kind == HR_ARG_BUFFER && arg->as.buffer) {
         operand.buffer = arg->as.buffer;

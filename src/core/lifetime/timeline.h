@@ -16,6 +16,8 @@
 #include "core/lifetime/fence.h"
 #include "core/lifetime/retiree.h"
 
+enum { HRI_LAUNCH_SLOTS = 64 };
+
 /* Counted. */
 typedef struct hri_timeline {
     hri_object object;
@@ -34,6 +36,12 @@ typedef struct hri_timeline {
     hri_past *past;                      /* of its end */
     hri_link link;                       /* among the device's */
     hri_retiree retiree;
+
+    /* The last launch of each kernel, for faults.h. Kernels that share a slot hide each other. */
+    struct {
+        const struct hri_label *_Atomic label;
+        _Atomic uint64_t serial;
+    } launches[HRI_LAUNCH_SLOTS];
 } hri_timeline;
 
 /* Whether the thread is in a pass of the reaper, and so acts for no caller. */

@@ -1,11 +1,13 @@
 /* The end of the process: queued work runs first, and a fault that no one has heard of is told. */
 #include "base/wait.h"
+#include "core/lifetime/faults.h"
 #include "core/order/order.h"
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#define UNREPORTED "headrace: work on %s failed, and no sync reported it: %s\n"
 #define QUIET_TIME (2 * HRI_SECOND)
 enum { DEFAULT_LIMIT = 60 }; /* seconds */
 
@@ -50,12 +52,15 @@ static hr_status await_all(const fence_list *ends, uint64_t timeout) {
 
 static void tell_fault(hr_device *device) {
     const bool sticks = device->backend.traits.faults_stick;
+    hri_error_save(&device->last_fault,
+                   hri_explain_fault(device, hri_error_raise(&device->last_fault)));
+    if (hri_end_wait(device, HR_OK) != HR_OK)
+        fprintf(stderr, UNREPORTED, device->label, hr_error_message());
     if (!sticks) hri_error_save(&device->last_fault, HRI_CALL(device, device->sync, 0));
     if (device->last_fault.status != HR_ERROR_DEVICE) return;
     const uint64_t told = atomic_exchange(&device->told_fault, HRI_FAULT_ENDED);
     if (sticks ? !told : told != hri_fault_mark(device->last_fault.message))
-        fprintf(stderr, "headrace: work on %s failed, and no sync reported it: %s\n", device->label,
-                device->last_fault.message);
+        fprintf(stderr, UNREPORTED, device->label, device->last_fault.message);
 }
 
 static uint64_t default_timeout(void) {

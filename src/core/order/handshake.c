@@ -1,4 +1,5 @@
 /* Taking arrays from other libraries, and handing ours to them. */
+#include "core/lifetime/faults.h"
 #include "core/order/claims.h"
 #include "core/order/loans.h"
 #include "core/order/order.h"
@@ -119,7 +120,7 @@ hr_status hr_tensor_hand_over(const hr_tensor *tensor, hr_stream *stream) {
         HRI_TRY(hr_stream_sync(allocation->stream, HR_FOREVER));
     const hr_status status = hri_await_rivals(&operand, NULL);
     if (hri_checks() && hri_has_ended(status)) hri_race_hand_over(tensor->buffer, NULL);
-    return status;
+    return allocation->place.device ? hri_end_wait(allocation->place.device, status) : status;
 }
 
 hr_status hr_stream_for_read(const hr_tensor *tensor, hr_stream **stream) {

@@ -2,6 +2,7 @@
 #include <alloca.h>
 
 #include "base/alloc.h"
+#include "core/lifetime/faults.h"
 #include "core/lifetime/reaper.h"
 #include "core/order/claims.h"
 #include "core/order/hidden.h"
@@ -220,6 +221,7 @@ static HRI_ALWAYS_INLINE hr_status submit_live(hr_stream *stream, hri_command *c
     const uint64_t serial = HRI_LIKELY(stream->timeline)
                                 ? hri_timeline_stamp(timeline, stamps, count)
                                 : hri_timeline_advance_borrowed(timeline, stream->native);
+    if (command->label) hri_note_launch(timeline, command->label, serial);
     for (size_t i = 0; !stream->timeline && i < count; i++)
         hri_atomic_raise(stamps[i], serial);
 

@@ -1,5 +1,6 @@
 /* The host waits for work. */
 #include "base/wait.h"
+#include "core/lifetime/faults.h"
 #include "core/lifetime/reaper.h"
 #include "core/order/claims.h"
 #include "core/order/event.h"
@@ -26,7 +27,7 @@ hr_status hr_stream_sync(hr_stream *stream, uint64_t timeout) {
     hri_release(point.of);
     hri_release(past);
     if (status == HR_OK && timeout == HR_FOREVER) hri_reaper_collect();
-    return status;
+    return hri_end_wait(stream->device, status);
 }
 
 hr_status hr_event_sync(hr_event *event, uint64_t timeout) {
@@ -36,14 +37,15 @@ hr_status hr_event_sync(hr_event *event, uint64_t timeout) {
                                         "marks no work; record it outside, or by a record node");
     const bool may_spin = !(event->flags & HR_EVENT_BLOCKING_SYNC);
     const hri_moment end = hri_checks() ? hri_event_moment(event) : (hri_moment){0};
-    HRI_TRY(hri_race_end_sync(
-        end, HRI_CALL(event->device, event->sync, event->native, timeout, may_spin)));
+    HRI_TRY(hri_explain_fault(event->device,
+                              hri_race_end_sync(end, HRI_CALL(event->device, event->sync,
+                                                              event->native, timeout, may_spin))));
     /* Asking the mark tells the timelines what is done. */
     hri_fence *fence = HRI_LOCKED(&event->lock, hri_retain(event->mark.fence));
     if (fence && !hri_point_is_done(fence->point)) (void)hri_fence_sync(fence, 0);
     hri_release(fence);
     if (timeout == HR_FOREVER) hri_reaper_collect();
-    return HR_OK;
+    return hri_end_wait(event->device, HR_OK);
 }
 
 static hr_status sync_fence(hri_fence *fence, void *wait) {
@@ -61,7 +63,7 @@ hr_status hr_buffer_sync(hr_buffer *buffer, uint64_t timeout) {
     HRI_TRY(hri_claims_settle_all(allocation));
     const hr_status status = hri_usage_visit(&allocation->usage, NULL, sync_fence, &wait);
     if (hri_checks() && hri_has_ended(status)) hri_race_hand_over(buffer, NULL);
-    return status;
+    return allocation->place.device ? hri_end_wait(allocation->place.device, status) : status;
 }
 
 hr_status hr_device_sync(hr_device *device, uint64_t timeout) {
@@ -84,7 +86,7 @@ hr_status hr_device_sync(hr_device *device, uint64_t timeout) {
     free(ends.items);
     if (status == HR_ERROR_DEVICE) device->told_fault = HRI_FAULT_ENDED;
     if (hri_checks() && hri_has_ended(status)) hri_race_reach_device(device, tick);
-    HRI_TRY(hri_wait_result(status));
+    HRI_TRY(hri_end_wait(device, hri_wait_result(status)));
     if (timeout == HR_FOREVER) hri_reaper_collect();
     return HR_OK;
 }

@@ -23,13 +23,14 @@ typedef struct hri_operand {
     uint32_t parameter;
     bool is_read_only;
     bool is_written;
-    uint8_t ordering;
-    bool has_gaps;           /* its tensor may leave out bytes of the range */
+    bool may_race;
+    uint8_t ordering : 7;
+    bool has_gaps : 1;       /* its tensor may leave out bytes of the range */
     const hr_tensor *tensor; /* the layout within the range, and its producer; or NULL */
     hr_buffer *buffer;       /* kept alive until the command is done; or NULL */
 } hri_operand;
 
-_Static_assert(offsetof(hri_operand, is_written) == offsetof(hri_range, is_written), "a range");
+_Static_assert(offsetof(hri_operand, may_race) == offsetof(hri_range, may_race), "a range");
 
 static inline hri_operand hri_tensor_operand(const hr_tensor *tensor, const hr_extent *extent,
                                              bool is_written) {
@@ -64,6 +65,7 @@ typedef struct hri_command {
     bool has_bare_host_memory;     /* so the call waits for it, unless it is captured */
     bool may_hide_addresses;       /* of a kernel: among its parameters */
     uint32_t hidden_count;         /* the last so many operands are HRI_HIDDEN */
+    const struct hri_label *label; /* what a GPU's fault calls it; or NULL */
     hr_kernel *source;             /* of a kernel: what the user launched */
     struct hri_function *function; /* and its signature on this device */
 } hri_command;

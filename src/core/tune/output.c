@@ -1,5 +1,6 @@
 #include "core/tune/output.h"
 
+#include "core/kernel/module.h"
 #include <headrace/copy.h>
 
 typedef enum number_kind { BYTE, HALF, BFLOAT, SINGLE, DOUBLE } number_kind;
@@ -45,6 +46,7 @@ static hr_status get_kernel(hr_device *device, hr_kernel **kernel) {
     hr_module *module;
     hr_kernel *made;
     HRI_TRY(hr_compile(device, source, &options, &module));
+    module->is_internal = true;
     const hr_status status = hr_module_get_kernel(module, "compare", NULL, &made);
     hr_module_release(module);
     HRI_TRY(status);

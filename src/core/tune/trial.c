@@ -30,7 +30,7 @@ static bool may_write_unseen(const hri_command *command, uint32_t index, const h
         return (follows || parameter->kind != HRI_PARAMETER_SCALAR) &&
                holds_address(bytes, parameter->size);
     return *(void *const *)(const void *)bytes &&
-           (!parameter->element_is_const || (follows && parameter->element_may_point));
+           (hri_is_written(parameter) || (follows && parameter->element_may_point));
 }
 
 static hr_status refuse_unseen(const hri_trial *trial, const hri_command *command) {

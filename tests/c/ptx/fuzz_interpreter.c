@@ -33,7 +33,7 @@ static void run(const hri_ptx_kernel *kernel, size_t variant) {
                              .parameters = parameters,
                              .arrays = arrays,
                              .locate = locate,
-                             .checks_shared = variant & 2,
+                             .is_checked = variant & 2,
                              .stop = &stop};
     memset(memory, 0, sizeof memory);
     memset(parameters, 1, sizeof parameters);

@@ -32,7 +32,7 @@ static const trial everything = {
             "call (%r1), vprintf, (format, texts); setp.eq.u32 %p0, %r0, 9; @%p0 bra again;",
     .other_units = ".file 1 \"a.cu\"" HEADER ".visible .global .u32 v = 1;",
     .threads = 4,
-    .launch.checks_shared = true};
+    .launch.is_checked = true};
 
 TEST(each_allocation_may_fail) {
     long failing = 0;

@@ -60,7 +60,7 @@ TEST(a_pointer_made_from_two_arrays_may_reach_either) {
     run(t);
     expect_results(64, 6);
     t.body = "add.u64 %d1, %a, 4;" HIDE "ld.u32 %r0, [%d1];";
-    expect_failure(t, HR_ERROR_DEVICE, "in no array or allocation");
+    expect_failure(t, HR_ERROR_DEVICE, "byte 4 of argument 1");
 }
 
 TEST(the_unused_end_of_a_vector_may_lie_past_the_array) {
@@ -121,8 +121,9 @@ TEST(a_bare_address_is_checked_against_the_devices_allocations) {
     const hri_ptx_launch opaque = {.is_opaque = true, .locate = locate};
     run((trial){.body = STORE_OWN, .a.data = words, .launch = opaque});
     assert_int_equal(words[63], 1);
-    expect_fault("thread (64, 0, 0): use after free", .body = STORE_OWN, .threads = 65,
-                 .a.data = words, .launch = opaque);
+    expect_fault("thread (64, 0, 0): out-of-bounds write of 4 bytes at byte 256 of an allocation",
+                 .body = STORE_OWN, .threads = 65, .a.data = words, .launch = opaque);
+    expect_fault("use after free", .body = STORE_OWN, .a.data = words + 64, .launch = opaque);
     expect_fault("use after free", .body = STORE_OWN, .a = {words + 64, 256, false},
                  .launch = opaque);
     expect_fault("in no array or allocation", .body = STORE_OWN, .a.data = words + 128,

@@ -4,8 +4,8 @@
 #define WRITE_OWN "st.shared.u32 [%d1], %i;"
 #define READ_PARTNER(distance) \
     "xor.b32 %r1, %t, " #distance "; mad.wide.u32 %d2, %r1, 4, s; ld.shared.u32 %r0, [%d2];"
-#define CHECKED(lines)                                                                          \
-    .declarations = ".shared .align 16 .u32 s[64];", .launch.checks_shared = true, .blocks = 3, \
+#define CHECKED(lines)                                                                       \
+    .declarations = ".shared .align 16 .u32 s[64];", .launch.is_checked = true, .blocks = 3, \
     .body = "mad.wide.u32 %d1, %t, 4, s;" lines
 
 TEST(a_missing_barrier_is_reported_with_both_threads) {

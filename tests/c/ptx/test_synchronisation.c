@@ -75,7 +75,7 @@ TEST(barriers_reduce_over_the_block) {
 
 TEST(a_barrier_that_is_not_aligned_may_be_reached_at_two_places) {
     run((trial){.declarations = SLOTS,
-                .launch.checks_shared = true,
+                .launch.is_checked = true,
                 .body = OWN_SLOT IF_BELOW(
                     10) "@%p0 bra low; st.shared.u32 [%d1], %t; barrier.sync 0; bra done;"
                         "low: barrier.sync 0; ld.shared.u32 %r0, [%d1+40]; done:"});
@@ -86,7 +86,7 @@ TEST(named_barriers_let_one_warp_feed_another) {
     run((trial){
         .declarations = SLOTS,
         .threads = 96,
-        .launch.checks_shared = true,
+        .launch.is_checked = true,
         .body = OWN_SLOT
         "mov.b32 %r1, 0; setp.ge.u32 %p0, %t, 64; @%p0 ret;"
         "lap: add.u32 %r1, %r1, 1;" IF_BELOW(

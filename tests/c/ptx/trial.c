@@ -33,9 +33,12 @@ static hr_status launch(const trial *t, const hri_ptx_kernel *kernel) {
     for (uint32_t i = 0; i < 3; i++) {
         parameters[i] = (uintptr_t)arguments[i].data;
         if (arguments[i].size)
-            arrays[whole.array_count++] =
-                (hri_ptx_array){parameters[i], parameters[i] + arguments[i].size, i,
-                                arguments[i].is_read_only, false};
+            arrays[whole.array_count++] = (hri_ptx_array){parameters[i],
+                                                          parameters[i] + arguments[i].size,
+                                                          i,
+                                                          arguments[i].is_read_only,
+                                                          !arguments[i].is_read_only,
+                                                          false};
     }
     whole.kernel = kernel;
     whole.parameters = parameters;

@@ -44,6 +44,7 @@ typedef struct hri_ptx_array {
     uint32_t parameter;   /* from 0 */
     bool is_read_only;    /* the array is, whatever the parameter's type */
     bool is_written;
+    bool may_race; /* its user has allowed races on it */
 } hri_ptx_array;
 
 typedef enum hri_ptx_residence {
@@ -76,8 +77,9 @@ typedef struct hri_ptx_launch {
     bool (*holds_up_writer)(const struct hri_ptx_launch *launch, uintptr_t address);
 
     const atomic_size_t *limits; /* by hr_limit; NULL for a stack of 8 KiB, and no others */
-    bool checks_shared;      /* report races on shared memory, and reads of what nothing wrote */
-    const atomic_bool *stop; /* once true, the run ends promptly with HR_ERROR_INTERRUPTED */
+    bool is_checked;             /* report races, and uses of what nothing wrote */
+    uint64_t seed;               /* picks the order of the first blocks, and of their warps */
+    const atomic_bool *stop;     /* once true, the run ends promptly with HR_ERROR_INTERRUPTED */
 
     /* What cudaGraphSetConditional and cudaGraphLaunch do, once for each thread that calls. Several
      * workers may be in them at once. A failure, with its message, is a fault of the kernel, as is
@@ -91,6 +93,10 @@ typedef struct hri_ptx_launch {
 /* Runs the whole grid, on the calling thread and on shared workers, and returns when it is over.
  * Several threads may each run a launch. A fault is HR_ERROR_DEVICE. */
 hr_status hri_ptx_run(const hri_ptx_launch *launch);
+
+/* Fills fresh memory with a pattern, which is NaN in each floating type of 16 bits or more. Of a
+ * large piece it fills only the two ends. */
+void hri_ptx_fill_fresh(void *memory, size_t size);
 
 /* The most threads that a cooperative launch may have, in blocks of any size. */
 enum { HRI_PTX_COOPERATIVE_THREADS = 16384 };

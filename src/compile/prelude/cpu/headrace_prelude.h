@@ -27,3 +27,12 @@
 #ifdef __HR_HAS_HOST_CODE
 #include "../host/detail/implicit.h"
 #endif
+
+#ifdef __HR_CHECKS
+/* The checked build adds the calls of this. */
+extern "C" __device__ void __hr_misaligned();
+extern "C" __device__ __attribute__((always_inline, used)) inline void
+__hr_check_alignment(const void *__address, unsigned __alignment) {
+    if ((unsigned long long)__address & (__alignment - 1)) __hr_misaligned();
+}
+#endif

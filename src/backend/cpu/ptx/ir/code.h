@@ -43,6 +43,10 @@ static inline uint64_t ptx_window(ptx_space space) {
     return space == PTX_SHARED ? PTX_SHARED_WINDOW : space == PTX_LOCAL ? PTX_LOCAL_WINDOW : 0;
 }
 
+static inline bool ptx_is_shared(uint64_t address) {
+    return address >> 32 == PTX_SHARED_WINDOW >> 32;
+}
+
 static inline uint64_t ptx_round_up(uint64_t size, uint64_t alignment) {
     return (size + alignment - 1) & ~(alignment - 1);
 }
@@ -75,7 +79,8 @@ typedef enum ptx_value_kind {
     PTX_TRANSFER,          /* cell `index` of a call: the return address, then the arguments */
     PTX_SPECIAL,           /* `index` is a ptx_special */
     PTX_SYMBOL,            /* the address of symbol `index` */
-    PTX_FRAME,             /* the address of the function's local variables */
+    PTX_FRAME,             /* the address of the function's local variables; with an `index` of 1,
+                              it stands for the one that starts at offset `bits` */
     PTX_ARGUMENT,          /* `size` bytes at offset `bits` of the kernel's parameter `index` */
     PTX_ARGUMENTS_ADDRESS, /* the address of the kernel's parameters */
 } ptx_value_kind;
@@ -94,6 +99,10 @@ typedef enum ptx_kind {
     PTX_STORE,   /* [sources[0] + offset] = sources[1] */
     PTX_ATOMIC, /* `mode` is a ptx_atomic; sources[2] is the second operand of a compare-and-swap */
     PTX_FENCE,
+    PTX_COMMIT_COPIES,
+    PTX_AWAIT_COPIES, /* all but the latest sources[0] groups; with a `mode` of 1, every copy */
+    PTX_CHECK_INDEX,  /* sources: index, extent, axis */
+    PTX_MISALIGNED,   /* the compiler's own check of a pointer has failed */
     PTX_CLOCK,
     PTX_ACTIVE_MASK,
     PTX_IS_IN_SPACE, /* for the constant and parameter spaces, which have no window */
@@ -194,6 +203,15 @@ typedef struct ptx_instruction {
     uint8_t span;        /* the whole vector's size in its first element's access, otherwise 0 */
     bool is_strong;      /* volatile or atomic: another thread may be waiting on it, or it on one */
     bool is_aligned;     /* a barrier that the whole block must reach at this very instruction */
+    bool is_late;        /* the store of an asynchronous copy */
+
+    /* What ir/marks.c finds. */
+    bool makes_address : 1; /* its result may become part of an address */
+    bool is_indexed : 1;    /* a load whose address is not known before the kernel runs */
+    bool is_guess : 1;      /* a load that an atomic operation after it may confirm */
+    bool is_sharing : 1;    /* it starts a basic block in which other threads' timing can matter */
+    uint16_t phase;         /* the number of barriers that come before it in the code */
+
     uint32_t result, sources[PTX_SOURCES];
     uint32_t next, target;
     uint32_t location; /* in the module's list */

@@ -11,10 +11,10 @@
 typedef struct ptx_register {
     const char *data; /* `single` or `column` */
     uint32_t step;    /* in bytes, from one warp to the next */
-    uint32_t origin;
-    uint64_t slope;
-    char *single, *column;
     uint8_t width;
+    uint64_t origin, slope;
+    char *single, *column;
+    uint64_t *origins; /* of each thread, if `origin` is PTX_MIXED_ORIGIN */
     bool is_temporary;
     bool is_constant; /* every thread always has the same number */
     bool is_pending;  /* it has a slope, and its column has not been filled in */

@@ -15,6 +15,7 @@ typedef struct linker {
     hri_map known;       /* a value's bytes to its index, for all but registers */
     uint64_t shared_size, local_size, constant_size;
     uint32_t dynamic_alignment;
+    uint32_t frame; /* the origin of the frame of the function being added, once it has one */
 } linker;
 
 static const ptx_function *function_of(const linker *l, uint32_t symbol) {
@@ -124,15 +125,34 @@ static hr_status resolve_symbol(linker *l, ptx_value *value) {
     return HR_OK;
 }
 
+static hr_status add_frame_region(linker *l, uint64_t start, uint64_t size) {
+    return HRI_PUSH(&l->kernel->regions, (ptx_region){.begin = PTX_LOCAL_WINDOW + start,
+                                                      .size = size,
+                                                      .kind = PTX_REGION_FRAME,
+                                                      .space = PTX_LOCAL});
+}
+
+/* The whole frame is a region, and so is each variable in it, which ends where the next starts. */
 static hr_status resolve_frame(linker *l, uint32_t symbol, ptx_value *value) {
     const ptx_function *function = function_of(l, symbol);
-    const uint64_t start = ptx_round_up(l->local_size, function->frame_alignment);
-    l->local_size = start + function->frame_size;
-    HRI_TRY(HRI_PUSH(&l->kernel->regions, (ptx_region){.begin = PTX_LOCAL_WINDOW + start,
-                                                       .size = function->frame_size,
-                                                       .kind = PTX_REGION_FRAME,
-                                                       .space = PTX_LOCAL}));
-    *value = region_address(l, (uint32_t)l->kernel->regions.count - 1);
+    if (!l->frame) {
+        const uint64_t start = ptx_round_up(l->local_size, function->frame_alignment);
+        l->local_size = start + function->frame_size;
+        l->frame = (uint32_t)l->kernel->regions.count;
+        HRI_TRY(add_frame_region(l, start, function->frame_size));
+    }
+    uint32_t origin = l->frame;
+    if (value->index && value->bits < function->frame_size) {
+        uint64_t end = function->frame_size;
+        for (size_t i = 0; i < function->variable_starts.count; i++) {
+            const uint32_t other = function->variable_starts.items[i];
+            if (other > value->bits && other < end) end = other;
+        }
+        origin = (uint32_t)l->kernel->regions.count;
+        HRI_TRY(
+            add_frame_region(l, region_address(l, l->frame).bits + value->bits, end - value->bits));
+    }
+    *value = region_address(l, origin);
     return HR_OK;
 }
 
@@ -155,6 +175,7 @@ static hr_status add_values(linker *l, uint32_t symbol, bool is_recursive, ptx_i
     const ptx_function *function = function_of(l, symbol);
     const ptx_values *values = &function->values;
     const uint32_t first = (uint32_t)l->kernel->values.count;
+    l->frame = 0;
     if (is_recursive) append_value(l, (ptx_value){.kind = PTX_REGISTER, .width = 8});
     for (size_t i = 0; i < values->count; i++)
         if (values->items[i].kind == PTX_REGISTER)
@@ -284,6 +305,7 @@ static hr_status link_kernel(linker *l, uint32_t symbol) {
         HRI_TRY(HRI_PUSH(&kernel->regions, (ptx_region){0}));
     HRI_TRY(find_functions(l, symbol));
     HRI_TRY(add_functions(l));
+    hri_ptx_mark_accesses(kernel);
     return finish(l, function_of(l, symbol));
 }
 

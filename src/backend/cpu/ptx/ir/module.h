@@ -13,6 +13,7 @@ typedef struct ptx_function {
     ptx_instructions code;
     ptx_values values;
     ptx_indexes parameter_offsets, parameter_sizes; /* of a kernel */
+    ptx_indexes variable_starts;                    /* in its frame, as far as they are known */
     uint32_t parameter_bytes, frame_size, frame_alignment, max_threads;
     bool is_entry;
     char unsupported[128]; /* the first feature that it uses and the interpreter lacks */
@@ -67,20 +68,35 @@ typedef struct ptx_region {
     uint64_t begin, size; /* generic addresses */
     uint8_t kind, space;  /* the space is global, shared or local */
     bool is_read_only, is_freed;
-    uint32_t index; /* of the parameter or symbol */
+    bool is_unwatched; /* the check for races passes over it */
+    uint32_t index;    /* of the parameter or symbol */
 } ptx_region;
 
-/* Each register records where its pointers came from: one of the first two, or a region's index.
- * The kernel's variables and frames follow these, and then the launch's arrays. */
+/* Each register records its origin, which is where its pointers came from: one of the first three,
+ * a region's index, or an anchor. The kernel's variables and frames follow these, and then the
+ * launch's arrays. */
 enum {
     PTX_NO_ORIGIN,
     PTX_UNKNOWN_ORIGIN,
+    PTX_MIXED_ORIGIN, /* each thread has its own */
     PTX_FIRST_REGION,
     PTX_DYNAMIC_SHARED_ORIGIN = PTX_FIRST_REGION,
     PTX_PARAMETERS_ORIGIN,
     PTX_STACK_ORIGIN,
     PTX_FIXED_REGIONS
 };
+
+/* An anchor is this bit, with the value that a pointer had when it was loaded from memory. The
+ * pointer belongs to whatever lies there. The bit alone says that the value has been lost. */
+#define PTX_ANCHOR (UINT64_C(1) << 63)
+
+static inline uint64_t ptx_anchor(uint64_t value) {
+    return (int64_t)value >= 4096 ? value | PTX_ANCHOR : PTX_NO_ORIGIN;
+}
+
+static inline bool ptx_is_region(uint64_t origin) {
+    return (int64_t)origin >= PTX_FIRST_REGION;
+}
 
 /* In a kernel, every symbol and fixed frame has become a PTX_NUMBER whose `index` is its origin. */
 struct hri_ptx_kernel {
@@ -93,6 +109,7 @@ struct hri_ptx_kernel {
     uint32_t start, parameter_bytes;
     uint32_t stack_start; /* in local memory, after the fixed frames */
     uint32_t stack_scale; /* the bytes that a frame takes here, for each that it takes on a GPU */
+    uint8_t grains[2];    /* its smallest access to global and to shared memory, up to 4 bytes */
     bool is_recursive;
     bool polls;             /* its blocks may wait for each other */
     bool has_wide_variable; /* it uses a variable that could hold a pointer */
@@ -117,6 +134,10 @@ hr_status hri_ptx_arrange(ptx_function *function, const uint32_t *labels);
 
 /* Also turns each value that the code does not use into the number 0. */
 hr_status hri_ptx_find_temporaries(ptx_function *function);
+
+/* marks.c. The first runs before any two values share a column. */
+hr_status hri_ptx_mark_addresses(ptx_function *function);
+void hri_ptx_mark_accesses(hri_ptx_kernel *kernel);
 
 hr_status hri_ptx_link(const hri_ptx_module *module, uint32_t symbol, hri_ptx_kernel **kernel);
 void hri_ptx_free_kernel(hri_ptx_kernel *kernel);

@@ -17,6 +17,8 @@ typedef double f64;
 /* How an operation hands on the origin of a pointer. */
 typedef enum ptx_origin_rule {
     ORIGIN_LOST,       /* a result made from a pointer could point anywhere */
+    ORIGIN_SCALED,     /* the same, but a number that only looked like a pointer is an index */
+    ORIGIN_OF_B,       /* that of b */
     ORIGIN_NONE,       /* the result is no pointer */
     ORIGIN_SUM,        /* that of whichever operand has one */
     ORIGIN_DIFFERENCE, /* that of a */
@@ -29,12 +31,12 @@ typedef enum ptx_origin_rule {
     X(MOVE_##N,              u##N, u##N, u32,  u32,  SUM,        a) \
     X(ADD_##N,               u##N, u##N, u##N, u32,  SUM,        a + b) \
     X(SUBTRACT_##N,          u##N, u##N, u##N, u32,  DIFFERENCE, a - b) \
-    X(MULTIPLY_##N,          u##N, u##N, u##N, u32,  LOST,       a * b) \
+    X(MULTIPLY_##N,          u##N, u##N, u##N, u32,  SCALED,     a * b) \
     X(MULTIPLY_ADD_##N,      u##N, u##N, u##N, u##N, ADDEND,     a * b + c) \
     X(AND_##N,               u##N, u##N, u##N, u32,  LOST,       a & b) \
     X(OR_##N,                u##N, u##N, u##N, u32,  SUM,        a | b) \
     X(XOR_##N,               u##N, u##N, u##N, u32,  LOST,       a ^ b) \
-    X(SHIFT_LEFT_##N,        u##N, u##N, u##N, u32,  LOST,       (a << (b & ((N) - 1))) & -(u##N)(b < (N))) \
+    X(SHIFT_LEFT_##N,        u##N, u##N, u##N, u32,  SCALED,     (a << (b & ((N) - 1))) & -(u##N)(b < (N))) \
     X(SHIFT_RIGHT_U##N,      u##N, u##N, u##N, u32,  LOST,       (a >> (b & ((N) - 1))) & -(u##N)(b < (N))) \
     X(SHIFT_RIGHT_S##N,      s##N, s##N, u##N, u32,  LOST,       a >> (b < (N) ? b : (N) - 1)) \
     X(MIN_U##N,              u##N, u##N, u##N, u32,  LOST,       a < b ? a : b) \
@@ -81,10 +83,11 @@ typedef enum ptx_origin_rule {
     PTX_FLOAT_OPERATIONS(X, 32, f) \
     PTX_FLOAT_OPERATIONS(X, 64, ) \
     X(NARROW,                u32, u64, u32, u32, SUM,  (u32)a) \
+    X(CONFINE,               u64, u64, u64, u32, OF_B, a) \
     X(WIDEN_U32,             u64, u32, u32, u32, SUM,  a) \
     X(WIDEN_S32,             s64, s32, u32, u32, SUM,  a) \
-    X(MULTIPLY_WIDE_U32,     u64, u32, u32, u32, LOST, (u64)a * b) \
-    X(MULTIPLY_WIDE_S32,     s64, s32, s32, u32, LOST, (s64)a * b) \
+    X(MULTIPLY_WIDE_U32,     u64, u32, u32, u32, SCALED, (u64)a * b) \
+    X(MULTIPLY_WIDE_S32,     s64, s32, s32, u32, SCALED, (s64)a * b) \
     X(MULTIPLY_HIGH_U32,     u32, u32, u32, u32, LOST, (u32)(((u64)a * b) >> 32)) \
     X(MULTIPLY_HIGH_S32,     s32, s32, s32, u32, LOST, (s32)(((s64)a * b) >> 32)) \
     X(DIVIDE_U32,            u32, u32, u32, u32, LOST, quotient(a, b) | -(u32)!b) \

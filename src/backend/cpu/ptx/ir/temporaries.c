@@ -125,10 +125,11 @@ hr_status hri_ptx_find_temporaries(ptx_function *function) {
     const size_t count = function->values.count;
     lifetime *lives = hri_alloc(count, sizeof *lives);
     uint32_t *columns = hri_alloc(2 * count + function->code.count, sizeof *columns);
-    const hr_status status = lives && columns ? HR_OK : HR_ERROR_OUT_OF_MEMORY;
+    hr_status status = lives && columns ? HR_OK : HR_ERROR_OUT_OF_MEMORY;
     if (status == HR_OK) {
         find_lifetimes(function, lives);
         remove_moves(function, lives, columns);
+        status = hri_ptx_mark_addresses(function);
         find_lifetimes(function, lives);
         for (size_t i = 0; i < count; i++)
             if (!lives[i].block) function->values.items[i] = function->values.items[0];

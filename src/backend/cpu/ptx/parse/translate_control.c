@@ -104,6 +104,7 @@ static const service services[] = {
     {"free", PTX_FREE, 0, {8}},
     {"cudaGraphSetConditional", PTX_SET_CONDITION, 0, {8, 4}},
     {"cudaGraphLaunch", PTX_LAUNCH_GRAPH, 4, {8, 8}},
+    {"__hr_misaligned", PTX_MISALIGNED, 0, {0}},
     {"__hr_grid_sync", PTX_GRID_BARRIER, 0, {0}},
 };
 

@@ -45,10 +45,24 @@ static uint32_t sum(ptx_parser *parser, unsigned operation, uint32_t a, uint32_t
     return result;
 }
 
+/* clang puts all of a function's local variables in one array. It finds each by adding the
+ * variable's offset to a register of one of these names, which it does for no other reason. */
+static uint32_t confined(ptx_parser *parser, uint32_t address) {
+    const ptx_term base = hri_ptx_term(parser, 1, 0), offset = hri_ptx_term(parser, 2, 0);
+    if (hri_ptx_word_index(base.token.name, "%SP %SPL") < 0 || offset.kind != TERM_NUMBER ||
+        offset.token.bits >= PTX_MAX_LOCAL_BYTES)
+        return address;
+    hri_ptx_check(&parser->lexer,
+                  HRI_PUSH(&parser->function->variable_starts, (uint32_t)offset.token.bits));
+    const ptx_value variable = {PTX_FRAME, 8, .index = 1, .bits = offset.token.bits};
+    return binary(parser, OP_CONFINE, address, hri_ptx_fixed(parser, variable));
+}
+
 static void add(ptx_parser *parser, unsigned operation, bool takes_carry) {
     const ptx_type type = hri_ptx_take_type(parser);
     const uint32_t a = hri_ptx_source(parser, 1, type), b = hri_ptx_source(parser, 2, type);
-    hri_ptx_assign(parser, sum(parser, operation, a, b, type, takes_carry), type);
+    const uint32_t result = sum(parser, operation, a, b, type, takes_carry);
+    hri_ptx_assign(parser, type.bits == 64 ? confined(parser, result) : result, type);
 }
 
 void hri_ptx_add(ptx_parser *parser, unsigned variant) {
@@ -79,6 +93,13 @@ void hri_ptx_multiply(ptx_parser *parser, unsigned variant) {
     const ptx_type type = hri_ptx_take_type(parser);
     const int half = hri_ptx_take(parser, "lo hi wide");
     if (!require(parser, half >= 0 && (half != BOTH_HALVES || type.bits < 64))) return;
+    if (ptx_is(hri_ptx_term(parser, 0, 0).token.name, PTX_INDEX_MARK)) {
+        ptx_instruction check = {.kind = PTX_CHECK_INDEX};
+        for (unsigned i = 0; i < 3; i++)
+            check.sources[i] = hri_ptx_source(parser, i + 1, B64);
+        hri_ptx_emit(parser, check);
+        return;
+    }
     ptx_type result_type = type;
     if (half == BOTH_HALVES) result_type.bits *= 2;
     uint32_t result;

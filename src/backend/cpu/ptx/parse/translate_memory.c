@@ -244,21 +244,27 @@ static void copy_piece(ptx_parser *parser, const ptx_instruction *load, ptx_inst
     hri_ptx_emit(parser, element_access(store, pieces, i));
 }
 
-/* A copy that is over at once leaves nothing to commit or wait for. */
 void hri_ptx_copy_async(ptx_parser *parser, unsigned variant) {
+    (void)variant;
     if (!require(parser, has(parser, "async"))) return;
-    if (has(parser, "commit_group wait_group wait_all")) {
-        hri_ptx_ignore(parser, variant);
+    const int which = hri_ptx_take(parser, "commit_group wait_group wait_all");
+    if (which >= 0) {
+        hri_ptx_emit(parser, (ptx_instruction){
+                                 .kind = which ? PTX_AWAIT_COPIES : PTX_COMMIT_COPIES,
+                                 .mode = which == 2,
+                                 .sources = {which == 1 ? hri_ptx_source(parser, 0, B32) : 0}});
         return;
     }
     has(parser, "cg");
     take_hints(parser);
-    const ptx_instruction store = access(parser, PTX_STORE, take_space(parser), 0);
+    ptx_instruction store = access(parser, PTX_STORE, take_space(parser), 0);
+    store.is_late = true;
     const ptx_instruction load = access(parser, PTX_LOAD, take_space(parser), 1);
     const uint64_t size = hri_ptx_term(parser, 2, 0).token.bits;
-    if (!require(parser, size == 4 || size == 8 || size == 16)) return;
+    /* A size of 1 is for our own headers. */
+    if (!require(parser, size == 1 || size == 4 || size == 8 || size == 16)) return;
     const bool is_partial = parser->statement.operand_count > 3;
-    const transfer words = {.size = 4, .count = (unsigned)size / 4};
+    const transfer words = {.size = size < 4 ? 1 : 4, .count = (unsigned)(size + 3) / 4};
     for (unsigned i = 0; i < words.count; i++)
         copy_piece(parser, is_partial ? NULL : &load, store, &words, i);
     if (!is_partial) return;

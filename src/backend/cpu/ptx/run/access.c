@@ -1,18 +1,14 @@
 /* Loads and stores, and the checks on them. */
+#include "backend/cpu/ptx/run/checks.h"
+#include "backend/cpu/ptx/run/origins.h"
 #include <string.h>
-
-#include "backend/cpu/ptx/run/block.h"
 
 ptx_access hri_ptx_access_of(const ptx_block *block, const ptx_instruction *at, uint32_t thread) {
     const ptx_register *addresses = ptx_source(block, at, 0);
-    const uint64_t address = addresses->slope
-                                 ? ((const u64 *)addresses->single)[thread % PTX_WARP] +
-                                       thread / PTX_WARP * addresses->slope
-                                 : ptx_get(addresses, thread);
     return (ptx_access){.at = at,
                         .thread = thread,
-                        .origin = addresses->origin,
-                        .address = address + at->offset,
+                        .origin = ptx_origin(addresses, thread),
+                        .address = ptx_get_address(addresses, thread) + at->offset,
                         .size = at->size,
                         .alignment = at->span ? at->span : at->size,
                         .verb = at->kind == PTX_LOAD    ? PTX_READ
@@ -27,8 +23,7 @@ static bool admits(const ptx_region *region, const ptx_instruction *at, uint32_t
            (at->space == PTX_GENERIC || at->space == region->space);
 }
 
-/* The host's address for the start of a region; for local memory, that of thread 0. */
-static char *memory_of(const ptx_block *block, const ptx_region *region) {
+char *hri_ptx_memory_of(const ptx_block *block, const ptx_region *region) {
     if (region->space == PTX_GLOBAL) return (char *)(uintptr_t)region->begin;
     if (region->space == PTX_LOCAL) return block->local + (region->begin - PTX_LOCAL_WINDOW);
     return block->shared + (region->begin - PTX_SHARED_WINDOW - PTX_SHARED_START);
@@ -47,11 +42,8 @@ char *hri_ptx_reach(ptx_block *block, const ptx_access *access) {
         hri_ptx_access_fault(block, access, is_found ? &region : NULL);
         return NULL;
     }
-    char *memory = memory_of(block, &region) + (access->address - region.begin) +
-                   access->thread * thread_stride(block, &region);
-    if (!block->races || region.space != PTX_SHARED) return memory;
-    const uint64_t stored = ptx_get(ptx_source(block, access->at, 1), access->thread);
-    return hri_ptx_check_race(block, access, memory, stored) ? memory : NULL;
+    return hri_ptx_memory_of(block, &region) + (access->address - region.begin) +
+           access->thread * thread_stride(block, &region);
 }
 
 uint64_t hri_ptx_peek(const char *memory, unsigned size) {
@@ -82,25 +74,37 @@ bool hri_ptx_fetch(ptx_block *block, const ptx_instruction *at, uint32_t thread,
     return memory;
 }
 
+/* Whether one region suits the origins of all of a warp's running threads. */
+static bool suits_all(const ptx_block *block, const ptx_register *addresses, uint32_t warp,
+                      const ptx_region *region, uint64_t origin) {
+    bool suits = true;
+    PTX_EACH_LANE (block->active.warps[warp], warp * PTX_WARP, thread) {
+        const uint64_t own = addresses->origins[thread];
+        suits &= own == origin || ptx_holds(region, own ^ PTX_ANCHOR);
+    }
+    return suits;
+}
+
 /* Aims a transfer at the region that the warp's first running thread reaches. Returns false if the
  * warp must go one thread at a time. */
 static inline bool aim(ptx_block *block, const ptx_instruction *at, uint32_t warp,
                        ptx_transfer *transfer) {
-    const ptx_region *region = &block->run->regions[transfer->addresses->origin];
+    const uint64_t origin = transfer->addresses->origin;
     ptx_region found;
-    if (transfer->addresses->origin < PTX_FIRST_REGION) {
+    const ptx_region *region = ptx_is_region(origin) ? &block->run->regions[origin] : &found;
+    if (region == &found) {
         if (!block->active.warps[warp]) return false;
         const uint32_t lane = (uint32_t)__builtin_ctz(block->active.warps[warp]);
         const ptx_access access = hri_ptx_access_of(block, at, warp * PTX_WARP + lane);
-        if (!hri_ptx_find_region(block, &access, &found)) return false;
-        region = &found;
+        if (!hri_ptx_find_region(block, &access, &found) ||
+            (origin == PTX_MIXED_ORIGIN &&
+             !suits_all(block, transfer->addresses, warp, &found, access.origin)))
+            return false;
     }
-    if (!admits(region, at, at->size, at->kind == PTX_STORE) ||
-        (block->races && region->space == PTX_SHARED))
-        return false;
+    if (!admits(region, at, at->size, at->kind == PTX_STORE)) return false;
     transfer->to_offset = at->offset - region->begin;
     transfer->last_offset = region->size - at->size;
-    transfer->memory = memory_of(block, region);
+    transfer->memory = hri_ptx_memory_of(block, region);
     transfer->thread_stride = thread_stride(block, region);
     transfer->lookahead =
         region->space == PTX_GLOBAL ? (size_t)block->run->threads * at->size * 2 : 0;
@@ -129,9 +133,11 @@ static inline ptx_transfer start_transfer(const ptx_block *block, const ptx_inst
 
 static inline bool transfer_all(ptx_block *block, const ptx_instruction *at, ptx_transfer *transfer,
                                 ptx_transfer_loop *loop) {
-    for (uint32_t warp = block->first; warp < block->end; warp++) {
-        if (aim(block, at, warp, transfer)) warp = (uint32_t)loop(transfer, warp, block->end);
-        if (warp < block->end && !transfer_slowly(block, at, warp)) return false;
+    const bool is_mixed = transfer->addresses->origin == PTX_MIXED_ORIGIN;
+    for (uint32_t warp = block->first; warp < block->end;) {
+        const uint32_t end = is_mixed ? warp + 1 : block->end;
+        if (aim(block, at, warp, transfer)) warp = (uint32_t)loop(transfer, warp, end);
+        if (warp < end && !transfer_slowly(block, at, warp++)) return false;
     }
     return true;
 }
@@ -140,8 +146,8 @@ static inline bool transfer_all(ptx_block *block, const ptx_instruction *at, ptx
 static bool load_once(ptx_block *block, const ptx_instruction *at, ptx_transfer_loop *loop) {
     ptx_transfer transfer = start_transfer(block, at);
     ptx_register *result = &block->registers[at->result];
-    if (!ptx_may_overwrite(block, result) || !aim(block, at, block->first, &transfer) ||
-        transfer.thread_stride)
+    if (!ptx_may_overwrite(block, result) || transfer.addresses->origin == PTX_MIXED_ORIGIN ||
+        !aim(block, at, block->first, &transfer) || transfer.thread_stride)
         return false;
     uint32_t lanes = 0;
     for (uint32_t warp = block->first; warp < block->end && lanes != UINT32_MAX; warp++)
@@ -153,7 +159,7 @@ static bool load_once(ptx_block *block, const ptx_instruction *at, ptx_transfer_
     return true;
 }
 
-bool hri_ptx_run_load(ptx_block *block, const ptx_instruction *at) {
+static inline bool load(ptx_block *block, const ptx_instruction *at) {
     ptx_transfer_loop *loop = block->lanes->loads[__builtin_ctz(at->size)];
     if (at->is_strong) hri_ptx_note_poll(block, at);
     if (!ptx_source(block, at, 0)->step && load_once(block, at, loop)) return true;
@@ -164,7 +170,27 @@ bool hri_ptx_run_load(ptx_block *block, const ptx_instruction *at) {
     return transfer_all(block, at, &transfer, loop);
 }
 
+static HRI_APART bool load_with_care(ptx_block *block, const ptx_instruction *at) {
+    const ptx_register *result = &block->registers[at->result];
+    const uint64_t before = result->origin;
+    const bool keeps_others = !ptx_may_overwrite(block, result);
+    if (block->races && at->is_strong) hri_ptx_note_poll(block, at);
+    if ((block->races && !hri_ptx_watch(block, at)) || !load(block, at)) return false;
+    if (at->makes_address && at->size == 8)
+        hri_ptx_anchor_result(block, at, keeps_others ? &before : NULL);
+    return !block->races || hri_ptx_check_loaded(block, at);
+}
+
+bool hri_ptx_run_load(ptx_block *block, const ptx_instruction *at) {
+    return HRI_UNLIKELY(block->races || (at->makes_address && at->size == 8))
+               ? load_with_care(block, at)
+               : load(block, at);
+}
+
 bool hri_ptx_run_store(ptx_block *block, const ptx_instruction *at) {
+    if (HRI_UNLIKELY(block->races) && !hri_ptx_watch(block, at)) return false;
+    if (HRI_UNLIKELY(at->is_late) && (block->races || block->is_stirred))
+        return hri_ptx_run_late_store(block, at);
     ptx_transfer transfer = start_transfer(block, at);
     const ptx_register *values = ptx_source(block, at, 1);
     transfer.values = (char *)values->data;
@@ -176,5 +202,25 @@ bool hri_ptx_run_fence(ptx_block *block, const ptx_instruction *at) {
     (void)at;
     __atomic_thread_fence(__ATOMIC_SEQ_CST);
     if (block->races) hri_ptx_note_fence(block);
+    return true;
+}
+
+bool hri_ptx_run_check_index(ptx_block *block, const ptx_instruction *at) {
+    PTX_EACH_THREAD (block, thread) {
+        const uint64_t index = ptx_get(ptx_source(block, at, 0), thread);
+        const uint64_t extent = ptx_get(ptx_source(block, at, 1), thread);
+        if (index >= extent)
+            return hri_ptx_fault(block, at, thread, PTX_BAD_INDEX, (long long)index,
+                                 (long long)ptx_get(ptx_source(block, at, 2), thread),
+                                 (long long)extent);
+    }
+    return true;
+}
+
+/* The report waits for the block's end, as the access itself can say more, if it is misaligned. */
+bool hri_ptx_run_misaligned(ptx_block *block, const ptx_instruction *at) {
+    if (block->misaligned) return true;
+    block->misaligned = at;
+    block->misaligned_thread = ptx_first_thread(block);
     return true;
 }

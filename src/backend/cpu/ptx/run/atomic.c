@@ -1,6 +1,6 @@
 /* Atomic updates. Every scope is the system's. */
 #include "backend/cpu/ptx/ir/numbers.h"
-#include "backend/cpu/ptx/run/block.h"
+#include "backend/cpu/ptx/run/checks.h"
 
 static u32 add_halves(u32 a, u32 b, bool is_bfloat) {
     return is_bfloat ? narrow_to_bfloat(bits_of_f32(as_f32(a << 16) + as_f32(b << 16)))
@@ -83,17 +83,16 @@ void hri_ptx_commit_updates(ptx_block *block) {
 static bool may_defer(const ptx_block *block, const ptx_instruction *at) {
     const hri_ptx_kernel *kernel = block->run->kernel;
     const ptx_instruction *next = at[1].kind == PTX_JUMP ? &block->code[at[1].next] : &at[1];
-    return next->kind == PTX_EXIT && block->is_whole && !kernel->polls &&
-           !kernel->info.syncs_grid && at->mode != PTX_ATOMIC_COMPARE_SWAP &&
+    return next->kind == PTX_EXIT && block->is_whole && !block->races && !block->run->is_opening &&
+           !kernel->polls && !kernel->info.syncs_grid && at->mode != PTX_ATOMIC_COMPARE_SWAP &&
            block->updates.address == (uintptr_t)block->updates.memory;
 }
 
 bool hri_ptx_run_atomic(ptx_block *block, const ptx_instruction *at) {
     ptx_updates *updates = &block->updates;
-    if (at->result) {
-        hri_ptx_note_poll(block, at);
-        hri_ptx_open_result(block, at);
-    }
+    if (at->result) hri_ptx_note_poll(block, at);
+    if (block->races && !hri_ptx_watch(block, at)) return false;
+    if (at->result) hri_ptx_open_result(block, at);
     bool is_checked = false;
     PTX_EACH_THREAD (block, thread) {
         const ptx_access access = hri_ptx_access_of(block, at, thread);
@@ -103,6 +102,9 @@ bool hri_ptx_run_atomic(ptx_block *block, const ptx_instruction *at) {
                 ? updates->memory
                 : hri_ptx_reach(block, &access);
         if (!memory) return false;
+        if (block->races && at->mode != PTX_ATOMIC_EXCHANGE &&
+            !hri_ptx_check_written(block, &access))
+            return false;
         is_checked = true;
         if (memory != updates->memory || at != updates->at || updates->count == PTX_MAX_UPDATES)
             hri_ptx_commit_updates(block);

@@ -1,7 +1,6 @@
 /* Barriers over a block and over a grid. A thread that has exited is not waited for. */
+#include "backend/cpu/ptx/run/checks.h"
 #include <string.h>
-
-#include "backend/cpu/ptx/run/block.h"
 
 #define UNREACHABLE "a barrier that not all threads can reach: "
 
@@ -54,6 +53,7 @@ static void settle(ptx_block *block, uint32_t number) {
     }
     if (block->races && barrier->expected) hri_ptx_order_warps(block, opening, waited);
     if (block->races && !barrier->expected) hri_ptx_order_block(block);
+    if (block->is_stirred) hri_ptx_stir(block);
     if (block->watched == barrier->aligned) block->watched = NULL;
     barrier->aligned = NULL;
     barrier->trues = barrier->falses = 0;
@@ -102,6 +102,7 @@ static bool pass(ptx_block *block, const ptx_instruction *at) {
         hri_ptx_broadcast(block, at, reduction(&votes, at));
     }
     if (block->races) hri_ptx_order_block(block);
+    if (block->is_stirred) hri_ptx_stir(block);
     return hri_ptx_run_jump(block, at);
 }
 
@@ -139,6 +140,7 @@ static void find_joins(ptx_block *block) {
     uint32_t farthest = 0;
     bool is_reached = true;
     memset(block->is_join, 0, count);
+    block->loop_end = block->watched < &block->code[block->run->kernel->start] ? UINT32_MAX : 0;
     for (size_t i = (size_t)(block->watched - block->code); i < count; i++) {
         const ptx_instruction *at = &block->code[i];
         is_reached |= block->is_join[i];
@@ -147,6 +149,8 @@ static void find_joins(ptx_block *block) {
             const uint32_t to = k ? at->target : at->next;
             if (to > i) block->is_join[to] = true;
             if (to > farthest) farthest = to;
+            if (&block->code[to] <= block->watched && i > block->loop_end)
+                block->loop_end = (uint32_t)i;
         }
         if (ptx_ends_block(at->kind)) is_reached = false;
     }
@@ -168,6 +172,8 @@ static bool uses_memory(const ptx_block *block) {
  * the path that leads on from it, and do work there. */
 void hri_ptx_note_bypass(ptx_block *block) {
     if (block->mapped != block->watched) find_joins(block);
+    /* A warp that is out of step may still be in the last turn of a loop. */
+    if (block->is_stirred && block->address <= block->loop_end) return;
     const bool does_work = uses_memory(block);
     for (uint32_t warp = block->first; warp < block->end; warp++) {
         const uint32_t active = block->active.warps[warp];

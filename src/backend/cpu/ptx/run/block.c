@@ -1,9 +1,10 @@
 /* A block's registers and memory. A worker reuses one for block after block. */
-#include "backend/cpu/ptx/run/block.h"
 
 #include <string.h>
 
-enum { CACHE_LINE = 64 };
+#include "backend/cpu/ptx/run/checks.h"
+
+enum { CACHE_LINE = 64, MOST_FRESH_LOCAL = 16 << 10 };
 
 static bool is_writable(const ptx_value *value) {
     return value->kind == PTX_REGISTER || value->kind == PTX_TEMPORARY ||
@@ -63,16 +64,16 @@ static void fill_special(const ptx_block *block, const ptx_value *value, ptx_reg
 }
 
 /* A pointer in a struct is told from its other members by pointing into the array. */
-static uint32_t argument_origin(const ptx_run *run, const ptx_value *value, uint64_t bits) {
+static uint64_t argument_origin(const ptx_run *run, const ptx_value *value, uint64_t bits) {
     const hri_ptx_launch *launch = run->launch;
     const bool is_whole = run->kernel->info.parameter_sizes[value->index] == 8;
     for (size_t i = 0; value->size == 8 && i < launch->array_count; i++) {
         const hri_ptx_array *array = &launch->arrays[i];
         if (array->parameter == value->index &&
             (is_whole || (bits && bits >= array->begin && bits <= array->end)))
-            return (uint32_t)(run->kernel->regions.count + i);
+            return run->kernel->regions.count + i;
     }
-    return PTX_NO_ORIGIN;
+    return value->size == 8 && launch->is_opaque ? ptx_anchor(bits) : PTX_NO_ORIGIN;
 }
 
 static void fill_fixed(const ptx_block *block, const ptx_value *value, ptx_register *reg) {
@@ -129,9 +130,22 @@ static size_t lay_out(ptx_block *block, char *memory) {
     block->groups = carve(&c, run->threads * sizeof *block->groups);
     block->waiters = carve(&c, lanes * sizeof *block->waiters);
     block->stack_tops = carve(&c, lanes * sizeof *block->stack_tops);
+    block->commits = carve(&c, lanes * sizeof *block->commits);
+    if (run->launch->is_checked)
+        block->undefined = carve(&c, values->count * run->warps * sizeof *block->undefined);
     block->is_join = carve(&c, run->kernel->code.count);
     block->local = carve(&c, run->local_stride * run->threads);
     return c.used;
+}
+
+/* A later block finds what an earlier one left, as on a GPU, unless the launch is checked. */
+static void fill_memory(const ptx_block *block) {
+    const ptx_run *run = block->run;
+    const size_t local = run->kernel->stack_start;
+    hri_ptx_fill_fresh(block->shared, run->shared_size);
+    for (size_t thread = 0; local && thread < run->threads; thread++)
+        hri_ptx_fill_fresh(block->local + thread * run->local_stride,
+                           local < MOST_FRESH_LOCAL ? local : MOST_FRESH_LOCAL);
 }
 
 ptx_block *hri_ptx_new_block(ptx_run *run) {
@@ -144,9 +158,7 @@ ptx_block *hri_ptx_new_block(ptx_run *run) {
     for (uint32_t warp = 0; warp < block->warps; warp++)
         block->all.warps[warp] = (uint32_t)ptx_low_bits(run->threads - warp * PTX_WARP);
     block->memory = hri_alloc(lay_out(block, NULL) + CACHE_LINE, 1);
-    const bool checks_races = run->launch->checks_shared && run->shared_size;
-    if (checks_races) block->races = hri_ptx_new_races(run);
-    if (!block->memory || (checks_races && !block->races)) {
+    if (!block->memory || (run->launch->is_checked && !hri_ptx_begin_checks(block))) {
         hri_ptx_free_block(block);
         return NULL;
     }
@@ -159,11 +171,16 @@ ptx_block *hri_ptx_new_block(ptx_run *run) {
         else if (!is_writable(value))
             fill_fixed(block, value, &block->registers[i]);
     }
+    if (!block->races) fill_memory(block);
     return block;
 }
 
 void hri_ptx_free_block(ptx_block *block) {
+    for (size_t i = 0; block->registers && i < block->run->kernel->values.count; i++)
+        free(block->registers[i].origins);
+    free(block->copies.items);
     free(block->races);
+    free(block->reads);
     free(block->memory);
     free(block);
 }
@@ -171,15 +188,14 @@ void hri_ptx_free_block(ptx_block *block) {
 void hri_ptx_start_block(ptx_block *block, uint64_t number) {
     const ptx_run *run = block->run;
     const uint32_t *grid = run->launch->grid;
-    block->index[0] = (uint32_t)(number % grid[0]);
-    block->index[1] = (uint32_t)(number / grid[0] % grid[1]);
-    block->index[2] = (uint32_t)(number / grid[0] / grid[1]);
+    const uint64_t index[] = {number % grid[0], number / grid[0] % grid[1],
+                              number / grid[0] / grid[1]};
+    block->number = number;
     for (size_t i = 0; i < block->per_block.count; i++) {
-        const uint32_t index = block->per_block.items[i];
-        const ptx_value *value = &run->kernel->values.items[index];
-        ptx_register *reg = &block->registers[index];
+        const ptx_value *value = &run->kernel->values.items[block->per_block.items[i]];
+        ptx_register *reg = &block->registers[block->per_block.items[i]];
         reg->is_set = false;
-        if (value->kind == PTX_SPECIAL) fill(reg, block->index[value->index - PTX_CTAID]);
+        if (value->kind == PTX_SPECIAL) fill(reg, index[value->index - PTX_CTAID]);
     }
     block->active = block->live = block->all;
     block->first = 0;
@@ -189,16 +205,22 @@ void hri_ptx_start_block(ptx_block *block, uint64_t number) {
     block->earliest = UINT32_MAX;
     block->laps = 0;
     block->wake_time = block->polled = block->vigil.address = 0;
-    block->has_polled = block->is_contended = false;
+    block->has_polled = block->is_contended = block->is_stirred = block->has_yielded = false;
+    block->copies.count = 0;
     PTX_EACH_LANE (block->barriers_in_use, 0, unfinished)
         block->barriers[unfinished] = (ptx_barrier){0};
     block->barriers_in_use = 0;
     if (run->kernel->is_recursive)
         memset(block->stack_tops, 0, run->threads * sizeof *block->stack_tops);
-    if (block->races) hri_ptx_reset_races(block);
+    if (!block->races) return;
+    fill_memory(block);
+    hri_ptx_reset_races(block);
+    if (block->undefined_by)
+        memset(block->undefined, 0, run->kernel->values.count * run->warps * sizeof(uint32_t));
+    block->undefined_by = NULL;
 }
 
-ptx_register *hri_ptx_open(ptx_block *block, uint32_t index, uint32_t origin) {
+ptx_register *hri_ptx_open(ptx_block *block, uint32_t index, uint64_t origin) {
     ptx_register *reg = &block->registers[index];
     if (reg->is_set && (!reg->step || reg->is_pending)) block->lanes->spread(reg, 0, block->warps);
     ptx_overwritten(reg, false,

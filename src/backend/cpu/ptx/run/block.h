@@ -5,6 +5,13 @@
 #include "backend/cpu/ptx/ir/lanes.h"
 #include "backend/cpu/ptx/ir/module.h"
 
+enum { PTX_OPENING_BLOCKS = 4, PTX_STIRRED_PHASES = 16 };
+
+/* Each word of fresh memory. */
+#define PTX_FRESH UINT32_C(0x7ffb7ffb)
+
+typedef struct ptx_shadow ptx_shadow;
+
 typedef struct ptx_run {
     const hri_ptx_launch *launch;
     const hri_ptx_kernel *kernel;
@@ -25,6 +32,19 @@ typedef struct ptx_run {
     uint64_t at_grid_barrier, finished;
     hri_error error;
     atomic_uint_fast64_t next_block;
+
+    /* What the opening leaves for the workers. Those blocks that have not ended come first. */
+    struct ptx_block *opened[PTX_OPENING_BLOCKS];
+    size_t opened_count, unfinished_count;
+    atomic_size_t adopted;
+    bool is_opening;
+    struct {
+        const ptx_instruction *at;
+        uint64_t thread;  /* in the grid */
+    } fault;              /* that `error` tells of, during the opening */
+    bool opens_with_last; /* the last block and the last of the opening have changed places */
+
+    ptx_shadow *shadow; /* of global memory, if the launch is checked */
 
     size_t limits[HR_LIMIT_HEAP_SIZE + 1];
     uint64_t stack_bytes;    /* of each half of a thread's stack */
@@ -71,6 +91,14 @@ typedef struct ptx_updates {
 } ptx_updates;
 
 typedef struct ptx_races ptx_races;
+typedef struct ptx_reads ptx_reads;
+
+/* A piece of an asynchronous copy that has not arrived. */
+typedef struct ptx_copy {
+    const ptx_instruction *at;
+    char *memory;
+    uint32_t value, thread, group;
+} ptx_copy;
 
 typedef struct ptx_block {
     ptx_run *run;
@@ -78,7 +106,7 @@ typedef struct ptx_block {
     const ptx_instruction *code;
     ptx_register *registers;
     uint32_t warps;
-    uint32_t index[3];
+    uint64_t number; /* in the grid */
 
     /* The threads that are running. None is outside the warps from `first` to before `end`. */
     ptx_threads active;
@@ -90,6 +118,13 @@ typedef struct ptx_block {
     ptx_group *groups;
     uint32_t group_count;
     uint32_t earliest; /* the lowest address of a group that is not resting */
+
+    /* See stir.c. */
+    bool is_stirred, has_yielded;
+    uint32_t slice; /* the basic blocks left in its turn, or 0 once the opening is over */
+    uint64_t random, draws;
+    uint8_t warp_order[PTX_MAX_WARPS];
+    uint16_t solos[PTX_STIRRED_PHASES]; /* how often a warp has run alone */
 
     bool has_polled; /* since the last jump back, it read what another thread may change */
     bool is_contended;
@@ -112,12 +147,23 @@ typedef struct ptx_block {
      */
     const ptx_instruction *watched, *mapped;
     bool *is_join;
+    uint32_t loop_end; /* the last instruction that can come back to that barrier, or 0 */
     ptx_threads joiners, bypassers;
 
     ptx_updates updates; /* may outlast the block that made them */
     char *shared, *local, *scratch;
     uint32_t *stack_tops;
+    HRI_VECTOR(ptx_copy) copies;
+    uint32_t *commits; /* for each thread, the groups of copies that it has ended */
+
+    /* These are for a launch that is checked. */
     ptx_races *races;
+    ptx_reads *reads;
+    uint32_t *undefined; /* for each register and warp, the lanes that have no defined value */
+    const ptx_instruction *undefined_by; /* the shuffle that made the first of them, or NULL */
+    const ptx_instruction *misaligned;
+    uint32_t misaligned_thread;
+
     ptx_indexes per_block; /* the registers that each new block must reset or fill */
     ptx_region recent[PTX_RECENT_REGIONS];
     unsigned next_recent;
@@ -163,13 +209,24 @@ static inline uint32_t ptx_first_thread(const ptx_block *block) {
     return block->first * PTX_WARP + (uint32_t)__builtin_ctz(block->active.warps[block->first]);
 }
 
+static inline uint64_t ptx_origin(const ptx_register *reg, uint32_t thread) {
+    return reg->origin == PTX_MIXED_ORIGIN ? reg->origins[thread] : reg->origin;
+}
+
+/* The register may be pending. */
+static inline uint64_t ptx_get_address(const ptx_register *reg, uint32_t thread) {
+    return reg->slope
+               ? ((const u64 *)reg->single)[thread % PTX_WARP] + thread / PTX_WARP * reg->slope
+               : ptx_get(reg, thread);
+}
+
 /* Whether the running threads may write every lane of a register. */
 static inline bool ptx_may_overwrite(const ptx_block *block, const ptx_register *reg) {
     return block->is_whole || !reg->is_set;
 }
 
 /* Records that the register's value is now all in `single`, or all in `column`. */
-static inline void ptx_overwritten(ptx_register *reg, bool is_single, uint32_t origin) {
+static inline void ptx_overwritten(ptx_register *reg, bool is_single, uint64_t origin) {
     reg->data = is_single ? reg->single : reg->column;
     reg->step = is_single ? 0 : reg->width * PTX_WARP;
     reg->origin = origin;
@@ -187,7 +244,7 @@ void hri_ptx_free_block(ptx_block *block);
 void hri_ptx_start_block(ptx_block *block, uint64_t number);
 
 /* Makes the register's column ready for writes to some lanes, keeping the rest. */
-ptx_register *hri_ptx_open(ptx_block *block, uint32_t index, uint32_t origin);
+ptx_register *hri_ptx_open(ptx_block *block, uint32_t index, uint64_t origin);
 
 /* The same for a write by all the running threads, which may spare it the work. */
 ptx_register *hri_ptx_open_result(ptx_block *block, const ptx_instruction *at);
@@ -199,7 +256,7 @@ void hri_ptx_broadcast(ptx_block *block, const ptx_instruction *at, uint64_t val
 enum { PTX_WARPS_WORTH_A_SLOPE = 4 };
 
 /* Runs a pure operation that has an operand with a slope. Returns false if it needs the columns. */
-bool hri_ptx_compute_sloped(ptx_block *block, const ptx_instruction *at, uint32_t origin);
+bool hri_ptx_compute_sloped(ptx_block *block, const ptx_instruction *at, uint64_t origin);
 void hri_ptx_fill_column(const ptx_block *block, ptx_register *reg);
 
 /* Comes before any reading of a register's lanes. A handler's sources have had it, except for the
@@ -222,11 +279,28 @@ ptx_handler hri_ptx_run_jump, hri_ptx_run_branch, hri_ptx_run_call, hri_ptx_run_
 bool hri_ptx_pick_group(ptx_block *block);
 bool hri_ptx_wake_resting(ptx_block *block);
 
+/* Makes the running threads a group, which goes on from `address` later. */
+void hri_ptx_suspend(ptx_block *block, uint32_t address, bool is_resting);
+
 /* Leaves the running threads waiting at `at`, and adds them to `waiting`. */
 void hri_ptx_wait(ptx_block *block, const ptx_instruction *at, ptx_threads *waiting);
 
 /* Lets lanes of a warp go on from where each waits, and takes them out of `waiting`. */
 void hri_ptx_release(ptx_block *block, ptx_threads *waiting, uint32_t warp, uint32_t lanes);
+
+/* stir.c */
+void hri_ptx_draw_order(uint8_t *order, uint32_t count, uint64_t *random, uint64_t turn);
+void hri_ptx_begin_stirring(ptx_block *block, uint64_t turn);
+void hri_ptx_stir(ptx_block *block);
+
+/* Whether warps are still to run alone from an address. */
+bool hri_ptx_wants_solo(const ptx_block *block, uint32_t address);
+
+/* The group of the one warp that is to run next; or NULL, for the earliest group. */
+ptx_group *hri_ptx_pick_solo(ptx_block *block);
+
+/* copies.c */
+ptx_handler hri_ptx_run_late_store, hri_ptx_run_commit, hri_ptx_run_await;
 
 /* barrier.c */
 ptx_handler hri_ptx_run_barrier, hri_ptx_run_grid_barrier;
@@ -247,20 +321,24 @@ ptx_handler hri_ptx_run_collective, hri_ptx_run_active_mask;
 void hri_ptx_settle_collectives(ptx_block *block);
 
 /* access.c */
-ptx_handler hri_ptx_run_load, hri_ptx_run_store, hri_ptx_run_fence;
+ptx_handler hri_ptx_run_load, hri_ptx_run_store, hri_ptx_run_fence, hri_ptx_run_check_index,
+    hri_ptx_run_misaligned;
 
 typedef enum ptx_verb { PTX_READ, PTX_WRITE, PTX_UPDATE } ptx_verb;
 
 /* One thread's access to memory. */
 typedef struct ptx_access {
     const ptx_instruction *at;
-    uint32_t thread, origin;
-    uint64_t address; /* generic */
+    uint32_t thread;
+    uint64_t origin, address; /* generic */
     uint32_t size, alignment;
     ptx_verb verb;
 } ptx_access;
 
 ptx_access hri_ptx_access_of(const ptx_block *block, const ptx_instruction *at, uint32_t thread);
+
+/* The host's address for the start of a region; for local memory, that of thread 0. */
+char *hri_ptx_memory_of(const ptx_block *block, const ptx_region *region);
 
 /* The host's address for a sound access; or NULL after a fault. */
 char *hri_ptx_reach(ptx_block *block, const ptx_access *access);
@@ -275,6 +353,10 @@ bool hri_ptx_fetch(ptx_block *block, const ptx_instruction *at, uint32_t thread,
 
 /* region.c */
 ptx_handler hri_ptx_run_is_in_space;
+
+static inline bool ptx_holds(const ptx_region *region, uint64_t address) {
+    return address - region->begin < region->size;
+}
 
 /* The region that an access must lie in. Returns false if there is none. */
 bool hri_ptx_find_region(ptx_block *block, const ptx_access *access, ptx_region *region);
@@ -291,19 +373,6 @@ ptx_handler hri_ptx_run_clock, hri_ptx_run_host_math, hri_ptx_run_trap, hri_ptx_
 
 /* Whether an address is the device heap's. If no allocation is there, the region is empty. */
 bool hri_ptx_find_in_heap(uint64_t address, ptx_region *region);
-
-/* races.c */
-ptx_races *hri_ptx_new_races(const ptx_run *run);
-void hri_ptx_reset_races(ptx_block *block);
-
-/* `stored` is what a write is about to put at `memory`. Returns false after a fault. */
-bool hri_ptx_check_race(ptx_block *block, const ptx_access *access, const char *memory,
-                        uint64_t stored);
-void hri_ptx_order_lanes(ptx_block *block, uint32_t warp, uint32_t lanes);
-void hri_ptx_order_warps(ptx_block *block, uint32_t arrived, uint32_t waited);
-void hri_ptx_order_block(ptx_block *block);
-void hri_ptx_note_fence(ptx_block *block);
-void hri_ptx_note_poll(ptx_block *block, const ptx_instruction *at);
 
 /* fault.c */
 
@@ -322,6 +391,8 @@ typedef struct ptx_phrase {
 
 /* "(x, y, z)", " at FILE:LINE", and "byte N of REGION". */
 ptx_phrase hri_ptx_name_thread(const ptx_block *block, uint32_t thread);
+ptx_phrase hri_ptx_name_block(const ptx_run *run, uint64_t number);
+ptx_phrase hri_ptx_name_target(ptx_block *block, const ptx_access *access);
 ptx_phrase hri_ptx_name_place(const ptx_block *block, const ptx_instruction *at, uint32_t thread);
 ptx_phrase hri_ptx_name_address(const ptx_block *block, uint64_t address, const ptx_region *region);
 

@@ -1,6 +1,6 @@
 /* What the lanes of a warp do together. Each waits for every live lane of its mask, even for those
  * that come by another instruction. */
-#include "backend/cpu/ptx/run/block.h"
+#include "backend/cpu/ptx/run/checks.h"
 
 static bool is_shuffle(const ptx_instruction *at) {
     return at->mode <= PTX_SHUFFLE_INDEX;
@@ -35,11 +35,11 @@ static uint32_t common_result(const ptx_instruction *at, const ptx_waiter *lanes
 }
 
 /* Gives results to the lanes `present`, whose operands are in their waiters. A shuffle from a lane
- * that is absent has no defined result, and gives 0. */
+ * that is absent, or not in the mask, has no defined result, and gives fresh memory's pattern. */
 static void complete(ptx_block *block, uint32_t warp, uint32_t present) {
     const ptx_waiter *lanes = &block->waiters[(size_t)warp * PTX_WARP];
     const ptx_instruction *opened = NULL;
-    uint32_t known_members = 0, result = 0;
+    uint32_t known_members = 0, result = 0, undefined = 0;
     PTX_EACH_LANE (present, 0, lane) {
         const ptx_waiter *own = &lanes[lane];
         const ptx_instruction *at = own->at;
@@ -48,7 +48,13 @@ static void complete(ptx_block *block, uint32_t warp, uint32_t present) {
         if (is_shuffle(at)) {
             const uint32_t from =
                 ptx_shuffle_source(at->mode, lane, own->operand, own->clamp) % PTX_WARP;
-            result = present >> from & 1 ? (uint32_t)lanes[from].value : 0;
+            const bool is_there = members >> from & 1;
+            result = is_there ? (uint32_t)lanes[from].value : PTX_FRESH;
+            if (block->races && !is_there && !block->undefined_by) block->undefined_by = at;
+            if (block->undefined_by)
+                undefined |= (!is_there ||
+                              *ptx_undefined(block, lanes[from].at->sources[1], warp) >> from & 1u)
+                             << lane;
         } else if (at->mode == PTX_MATCH_ANY) {
             result = lanes_equal_to(lanes, members, own->value);
         } else if (at->result && members != known_members) {
@@ -59,6 +65,10 @@ static void complete(ptx_block *block, uint32_t warp, uint32_t present) {
         if (at != opened) hri_ptx_open(block, at->result, PTX_NO_ORIGIN);
         opened = at;
         ptx_set(&block->registers[at->result], warp * PTX_WARP + lane, result);
+    }
+    PTX_EACH_LANE (block->undefined_by ? present : 0, 0, lane) {
+        uint32_t *kept = ptx_undefined(block, lanes[lane].at->result, warp);
+        *kept = (*kept & ~(1u << lane)) | (undefined & 1u << lane);
     }
 }
 
@@ -129,19 +139,31 @@ static void ballot(ptx_block *block, const ptx_instruction *at) {
     }
 }
 
+static bool has_full_masks(const ptx_block *block, const ptx_instruction *at) {
+    u32 all = UINT32_MAX;
+    for (uint32_t warp = block->first; warp < block->end; warp++)
+        for (size_t lane = 0; lane < PTX_WARP; lane++)
+            all &= ((const u32 *)ptx_warp_of(ptx_source(block, at, 0), warp))[lane];
+    return all == UINT32_MAX;
+}
+
 static void run_together(ptx_block *block, const ptx_instruction *at) {
     if (at->result) hri_ptx_open_result(block, at);
     if (at->mode == PTX_BALLOT && !block->races) {
         ballot(block, at);
         return;
     }
-    const bool may_be_quick = is_shuffle(at) && !block->races;
+    const bool may_be_quick =
+        is_shuffle(at) && (!(block->races || block->is_stirred) || has_full_masks(block, at));
     for (uint32_t warp = block->first; warp < block->end;) {
         uint32_t end = warp;
-        while (may_be_quick && end < block->end && block->active.warps[end] == UINT32_MAX)
+        while (may_be_quick && !block->undefined_by && end < block->end &&
+               block->active.warps[end] == UINT32_MAX)
             end++;
         if (end > warp) {
             shuffle_warps(block, at, warp, end);
+            for (; block->races && warp < end; warp++)
+                hri_ptx_order_lanes(block, warp, UINT32_MAX);
             warp = end;
         } else {
             leave_operands(block, at, warp);
@@ -151,7 +173,21 @@ static void run_together(ptx_block *block, const ptx_instruction *at) {
     }
 }
 
+static bool check_masks(ptx_block *block, const ptx_instruction *at) {
+    if (has_full_masks(block, at)) return true;
+    PTX_EACH_THREAD (block, thread) {
+        const uint32_t mask = (uint32_t)ptx_get(ptx_source(block, at, 0), thread);
+        if (!(mask >> thread % PTX_WARP & 1))
+            return hri_ptx_fault(block, at, thread,
+                                 "the mask 0x%08x of a warp operation leaves out lane %u, which "
+                                 "calls it",
+                                 mask, thread % PTX_WARP);
+    }
+    return true;
+}
+
 bool hri_ptx_run_collective(ptx_block *block, const ptx_instruction *at) {
+    if (block->races && !check_masks(block, at)) return false;
     if (are_all_here(block, at)) {
         if (at->result || block->races) run_together(block, at);
         return hri_ptx_run_jump(block, at);

@@ -1,16 +1,21 @@
 /* The interpreter's main loop. */
+#include "backend/cpu/ptx/run/checks.h"
+#include "backend/cpu/ptx/run/origins.h"
 #include <fenv.h>
-
-#include "backend/cpu/ptx/run/block.h"
 
 /* A block whose threads have all given way this often is taken to be waiting for something else. */
 enum { RESTS_BEFORE_STALLING = 128 };
+enum { STEPS_AFTER_A_FAULT = 1024 };
 
 static ptx_handler *const handlers[] = {
     [PTX_LOAD] = hri_ptx_run_load,
     [PTX_STORE] = hri_ptx_run_store,
     [PTX_ATOMIC] = hri_ptx_run_atomic,
     [PTX_FENCE] = hri_ptx_run_fence,
+    [PTX_COMMIT_COPIES] = hri_ptx_run_commit,
+    [PTX_AWAIT_COPIES] = hri_ptx_run_await,
+    [PTX_CHECK_INDEX] = hri_ptx_run_check_index,
+    [PTX_MISALIGNED] = hri_ptx_run_misaligned,
     [PTX_CLOCK] = hri_ptx_run_clock,
     [PTX_ACTIVE_MASK] = hri_ptx_run_active_mask,
     [PTX_IS_IN_SPACE] = hri_ptx_run_is_in_space,
@@ -35,24 +40,27 @@ static ptx_handler *const handlers[] = {
     [PTX_TRAP] = hri_ptx_run_trap,
 };
 
-static inline uint32_t origin_of(unsigned operation, uint32_t a, uint32_t b, uint32_t c) {
-    if (!(a | b | c)) return PTX_NO_ORIGIN;
-    switch (hri_ptx_operations[operation].origin_rule) {
-    case ORIGIN_NONE: return PTX_NO_ORIGIN;
-    case ORIGIN_SUM: return a && b ? PTX_UNKNOWN_ORIGIN : a | b;
-    case ORIGIN_DIFFERENCE: return b ? PTX_UNKNOWN_ORIGIN : a;
-    case ORIGIN_ADDEND: return a | b ? PTX_UNKNOWN_ORIGIN : c;
-    case ORIGIN_CHOICE: return a == b ? a : PTX_UNKNOWN_ORIGIN;
-    default: return PTX_UNKNOWN_ORIGIN;
-    }
+static inline uint64_t origin_of(ptx_block *block, const ptx_instruction *at, uint64_t a,
+                                 uint64_t b, uint64_t c) {
+    const ptx_register *result = &block->registers[at->result];
+    uint64_t origin = a | b | c;
+    if (origin)
+        origin = a == PTX_MIXED_ORIGIN || b == PTX_MIXED_ORIGIN || c == PTX_MIXED_ORIGIN
+                     ? PTX_MIXED_ORIGIN
+                     : ptx_origin_of(hri_ptx_operations[at->operation].origin_rule, a, b, c);
+    return HRI_UNLIKELY(
+               origin == PTX_MIXED_ORIGIN ||
+               (!ptx_may_overwrite(block, result) && result->origin != origin && at->makes_address))
+               ? hri_ptx_mix_origins(block, at)
+               : origin;
 }
 
-static inline void compute(ptx_block *block, const ptx_instruction *at) {
+static HRI_ALWAYS_INLINE void compute(ptx_block *block, const ptx_instruction *at) {
     ptx_register *a = ptx_source(block, at, 0), *b = ptx_source(block, at, 1),
                  *c = ptx_source(block, at, 2);
     ptx_register *result = &block->registers[at->result];
     ptx_loop *const loop = block->lanes->operations[at->operation];
-    const uint32_t origin = origin_of(at->operation, a->origin, b->origin, c->origin);
+    const uint64_t origin = origin_of(block, at, a->origin, b->origin, c->origin);
     if (a->slope | b->slope | c->slope) {
         if (hri_ptx_compute_sloped(block, at, origin)) return;
         ptx_make_readable(block, a);
@@ -81,9 +89,21 @@ static __attribute__((noinline)) void compute_rounded(ptx_block *block, const pt
     fesetround(FE_TONEAREST);
 }
 
-static bool run_basic_block(ptx_block *block) {
+/* Another block's load then comes between this one's load and its store. */
+static bool yields_before(ptx_block *block, const ptx_instruction *at) {
+    block->has_yielded =
+        !block->has_yielded && block->slice && at->kind == PTX_STORE && at->space <= PTX_GLOBAL;
+    if (!block->has_yielded) return false;
+    block->address = (uint32_t)(at - block->code);
+    block->slice = 1;
+    return true;
+}
+
+static HRI_ALWAYS_INLINE bool run_basic_block(ptx_block *block, bool is_wary) {
     if (HRI_UNLIKELY(block->watched)) hri_ptx_note_bypass(block);
     for (const ptx_instruction *at = &block->code[block->address];; at++) {
+        if (is_wary && yields_before(block, at)) return true;
+        if (is_wary && block->undefined_by && !hri_ptx_follow_undefined(block, at)) return false;
         if (at->kind != PTX_COMPUTE) {
             for (int i = at->kind <= PTX_STORE; i < PTX_SOURCES; i++)
                 ptx_make_readable(block, ptx_source(block, at, i));
@@ -97,6 +117,10 @@ static bool run_basic_block(ptx_block *block) {
     }
 }
 
+static HRI_APART bool run_warily(ptx_block *block) {
+    return run_basic_block(block, true);
+}
+
 static bool has_live_threads(const ptx_block *block) {
     uint32_t any = 0;
     for (uint32_t warp = 0; warp < block->warps; warp++)
@@ -107,7 +131,12 @@ static bool has_live_threads(const ptx_block *block) {
 /* Finds threads to run when none is ready. Returns false, with the reason, if there are none. */
 static bool unblock(ptx_block *block, ptx_outcome *outcome) {
     *outcome = PTX_FINISHED;
-    if (!has_live_threads(block)) return false;
+    if (!has_live_threads(block)) {
+        if (!block->misaligned) return false;
+        *outcome = PTX_FAILED;
+        return hri_ptx_fault(block, block->misaligned, block->misaligned_thread,
+                             "misaligned access: the pointer is not aligned as its type must be");
+    }
 
     /* Threads that have exited since the others arrived are no longer waited for. */
     hri_ptx_settle_collectives(block);
@@ -131,8 +160,18 @@ ptx_outcome hri_ptx_resume(ptx_block *block) {
             atomic_load_explicit(&run->has_failed, memory_order_relaxed))
             return PTX_FAILED;
         ptx_outcome outcome;
+        if (HRI_UNLIKELY(block->is_stirred) && block->is_running && block->end - block->first > 1 &&
+            !block->has_yielded && hri_ptx_wants_solo(block, block->address))
+            hri_ptx_suspend(block, block->address, false);
         if (block->is_running || hri_ptx_pick_group(block)) {
-            if (!run_basic_block(block)) return PTX_FAILED;
+            const bool is_wary =
+                HRI_UNLIKELY(block->slice || block->has_yielded || block->undefined_by);
+            if (!(is_wary ? run_warily(block) : run_basic_block(block, false))) {
+                if (!run->is_opening) return PTX_FAILED;
+                hri_ptx_run_exit(block, NULL);
+            }
+            if (HRI_UNLIKELY(run->fault.at) && !block->slice) block->slice = STEPS_AFTER_A_FAULT;
+            if (block->slice && !--block->slice) return PTX_STALLED;
         } else if (!unblock(block, &outcome)) {
             return outcome != PTX_STALLED || hri_ptx_check_vigil(block) ? outcome : PTX_FAILED;
         }

@@ -26,6 +26,12 @@ ptx_phrase hri_ptx_name_thread(const ptx_block *block, uint32_t thread) {
                   thread / extents[0] / extents[1]);
 }
 
+ptx_phrase hri_ptx_name_block(const ptx_run *run, uint64_t number) {
+    const uint32_t *grid = run->launch->grid;
+    return phrase("(%u, %u, %u)", (unsigned)(number % grid[0]),
+                  (unsigned)(number / grid[0] % grid[1]), (unsigned)(number / grid[0] / grid[1]));
+}
+
 /* The call that brought a thread to the function that holds `at`; or NULL. */
 static const ptx_instruction *caller_of(const ptx_block *block, const ptx_instruction *at,
                                         uint32_t thread) {
@@ -52,6 +58,15 @@ ptx_phrase hri_ptx_name_place(const ptx_block *block, const ptx_instruction *at,
     return own;
 }
 
+/* The other warps of the opening go on for a while, so that the report can name the first thread
+ * that has this fault, whatever their order. That is where an overrun begins. */
+static void keep_earliest(ptx_run *run, const ptx_instruction *at, uint64_t thread) {
+    if (run->error.status != HR_OK && (at != run->fault.at || thread >= run->fault.thread)) return;
+    hri_error_save(&run->error, HR_ERROR_DEVICE);
+    run->fault.at = at;
+    run->fault.thread = thread;
+}
+
 bool hri_ptx_fault(ptx_block *block, const ptx_instruction *at, uint32_t thread, const char *format,
                    ...) {
     char reason[sizeof block->run->error.message];
@@ -59,30 +74,18 @@ bool hri_ptx_fault(ptx_block *block, const ptx_instruction *at, uint32_t thread,
     va_start(arguments, format);
     vsnprintf(reason, sizeof reason, format, arguments);
     va_end(arguments);
-    hri_set_error(0, "kernel `%.200s`%s, block (%u, %u, %u), thread %s: %s%s", block->run->name,
-                  hri_ptx_name_place(block, at, thread).text, block->index[0], block->index[1],
-                  block->index[2], hri_ptx_name_thread(block, thread).text, reason,
+    hri_set_error(0, "kernel `%.200s`%s, block %s, thread %s: %s%s", block->run->name,
+                  hri_ptx_name_place(block, at, thread).text,
+                  hri_ptx_name_block(block->run, block->number).text,
+                  hri_ptx_name_thread(block, thread).text, reason,
                   atomic_load(&block->run->lacked_heap)
                       ? ". Before this, malloc gave NULL; raise the device's limits.heap_size"
                       : "");
-    hri_ptx_fail_run(block->run, HR_ERROR_DEVICE);
+    if (block->run->is_opening)
+        keep_earliest(block->run, at, block->number * PTX_MAX_THREADS + thread);
+    else
+        hri_ptx_fail_run(block->run, HR_ERROR_DEVICE);
     return false;
-}
-
-/* The name that a variable has in the source: the last one that its mangled name spells out. */
-static ptx_name source_name(ptx_name name) {
-    if (name.size < 2 || name.text[0] != '_' || name.text[1] != 'Z') return name;
-    for (int end = name.size; end > name.size - 4; end--) {
-        for (int start = end - 1; start > 2; start--) {
-            int size = 0, at = start;
-            for (int scale = 1;
-                 scale < 1000 && name.text[at - 1] >= '0' && name.text[at - 1] <= '9'; scale *= 10)
-                size += (name.text[--at] - '0') * scale;
-            if (size == end - start && name.text[start] > '9')
-                return (ptx_name){name.text + start, size};
-        }
-    }
-    return name;
 }
 
 static ptx_phrase name_region(const ptx_block *block, const ptx_region *region) {
@@ -95,7 +98,7 @@ static ptx_phrase name_region(const ptx_block *block, const ptx_region *region) 
     if (region->kind == PTX_REGION_ARGUMENT) return phrase("argument %u", region->index + 1);
     if (region->kind != PTX_REGION_VARIABLE) return phrase("%s", names[region->kind]);
     const ptx_symbol *symbol = &block->run->kernel->module->symbols.items[region->index];
-    const ptx_name name = source_name(symbol->name);
+    const ptx_name name = hri_ptx_source_name(symbol->name);
     return phrase("the %s variable `%.*s`",
                   symbol->space == PTX_SHARED     ? "shared"
                   : symbol->space == PTX_CONSTANT ? "constant"
@@ -107,6 +110,12 @@ ptx_phrase hri_ptx_name_address(const ptx_block *block, uint64_t address,
                                 const ptx_region *region) {
     return phrase("byte %lld of %s", (long long)(address - region->begin),
                   name_region(block, region).text);
+}
+
+ptx_phrase hri_ptx_name_target(ptx_block *block, const ptx_access *access) {
+    ptx_region region = {0};
+    hri_ptx_find_region(block, access, &region);
+    return hri_ptx_name_address(block, access->address, &region);
 }
 
 static bool stray_fault(ptx_block *block, const ptx_access *access, const char *what) {

@@ -129,6 +129,7 @@ bool hri_ptx_run_malloc(ptx_block *block, const ptx_instruction *at) {
         const uint64_t size = ptx_get(ptx_source(block, at, 0), thread);
         const uint64_t address = size ? allocate(size, block->run->limits[HR_LIMIT_HEAP_SIZE]) : 0;
         if (size && !address) atomic_store(&block->run->lacked_heap, true);
+        if (address) hri_ptx_fill_fresh((void *)(uintptr_t)address, size);
         ptx_set(result, thread, address);
     }
     unlock_heap();

@@ -1,168 +1,249 @@
-/* Races on shared memory, and reads of what nothing wrote. Each byte remembers its last write and
- * two of the reads since. Time advances whenever threads synchronise, and tables say up to what
- * time one thread's accesses are ordered before another's. */
+/* Races on shared and global memory.
+ *
+ * Most reads of shared memory lie between two barriers with no write. So reads are only listed,
+ * an instruction at a time, and enter the cells if a write does come. */
 #include <string.h>
 
-#include "backend/cpu/ptx/run/block.h"
+#include "backend/cpu/ptx/run/checks.h"
 
-typedef struct touch {
-    uint64_t time : 52; /* 0 if there was none */
-    uint64_t thread : 10;
-    uint64_t is_strong : 1;
+enum { LIST_BYTES = 512 << 10 };
+
+/* The addresses follow it: those of one warp, or of all if `step` is not 0. */
+typedef struct listed_read {
     const ptx_instruction *at;
-} touch;
+    uint64_t time, slope;
+    uint32_t step;
+    ptx_threads threads;
+    u64 addresses[];
+} listed_read;
 
-typedef struct byte_history {
-    touch write, reads[2];
-} byte_history;
-
-/* Times only grow, so a new block has nothing to clear. */
-struct ptx_races {
-    uint64_t now, block_start, last_barrier;
-    uint64_t by_warp[PTX_MAX_WARPS][PTX_MAX_WARPS];
-    uint64_t by_lane[PTX_MAX_THREADS][PTX_WARP];
-    uint64_t last_fence[PTX_MAX_THREADS], last_poll[PTX_MAX_THREADS];
-    byte_history bytes[];
+struct ptx_reads {
+    size_t used;
+    uint64_t since; /* the barrier after which they came */
+    char bytes[LIST_BYTES];
 };
 
-ptx_races *hri_ptx_new_races(const ptx_run *run) {
-    return hri_alloc(1, sizeof(ptx_races) + run->shared_size * sizeof(byte_history));
+bool hri_ptx_begin_checks(ptx_block *block) {
+    const ptx_run *run = block->run;
+    const size_t cells = run->shared_size / run->kernel->grains[1] + 1;
+    block->races = hri_alloc(1, sizeof(ptx_races) + cells * sizeof(ptx_cell));
+    if (!block->races || !run->shared_size) return block->races;
+    block->reads = hri_alloc_aligned(sizeof *block->reads, 64);
+    if (block->reads) block->reads->used = block->reads->since = 0;
+    return block->reads;
 }
 
-void hri_ptx_order_block(ptx_block *block) {
-    block->races->last_barrier = ++block->races->now;
+static ptx_cell *shared_cell(const ptx_block *block, uint64_t address) {
+    const int shift = __builtin_ctz(block->run->kernel->grains[1]);
+    return &block->races->shared[(address - PTX_SHARED_WINDOW - PTX_SHARED_START) >> shift];
 }
 
-void hri_ptx_reset_races(ptx_block *block) {
-    hri_ptx_order_block(block);
-    block->races->block_start = block->races->now;
+static ptx_touch touch_of(const ptx_block *block, const ptx_instruction *at, uint64_t time) {
+    return (ptx_touch){.time = time,
+                       .grid_phase = block->run->grid_phase & 127,
+                       .is_strong = at->is_strong,
+                       .is_guess = at->is_guess,
+                       .at = (uint32_t)(at - block->code),
+                       .block = (uint32_t)block->number};
 }
 
-/* Those who `learn` come to know all that any of those who `tell` knows, and that it is now. */
-static void share(uint64_t known[][PTX_WARP], uint32_t tell, uint32_t learn, uint64_t now) {
-    uint64_t joined[PTX_WARP] = {0};
-    PTX_EACH_LANE (tell, 0, teller) {
-        for (uint32_t i = 0; tell != UINT32_MAX && i < PTX_WARP; i++)
-            if (known[teller][i] > joined[i]) joined[i] = known[teller][i];
-        joined[teller] = now;
-    }
-    PTX_EACH_LANE (learn, 0, learner)
-        memcpy(known[learner], joined, sizeof joined);
-}
-
-void hri_ptx_order_lanes(ptx_block *block, uint32_t warp, uint32_t lanes) {
-    /* Lanes that have exited are no longer in a mask, but what they did is over. */
-    const uint32_t exited = ~block->live.warps[warp];
-    share(&block->races->by_lane[(size_t)warp * PTX_WARP], lanes | exited, lanes,
-          ++block->races->now);
-}
-
-void hri_ptx_order_warps(ptx_block *block, uint32_t arrived, uint32_t waited) {
-    share(block->races->by_warp, arrived, waited, ++block->races->now);
-}
-
-static void stamp(ptx_block *block, uint64_t *times) {
-    block->races->now++;
-    PTX_EACH_THREAD (block, thread)
-        times[thread] = block->races->now;
-}
-
-void hri_ptx_note_fence(ptx_block *block) {
-    stamp(block, block->races->last_fence);
-}
-
-void hri_ptx_note_poll(ptx_block *block, const ptx_instruction *at) {
-    block->poll = at;
-    block->poller = ptx_first_thread(block);
-    block->polled = hri_ptx_access_of(block, at, block->poller).address;
-    block->has_polled = true;
-    if (block->races) stamp(block, block->races->last_poll);
-}
-
-/* Locks and flags are given the benefit of the doubt: a fence by the one thread, and then a
- * volatile or atomic read by the other, order them. */
-static bool conflicts(const ptx_races *races, const touch *earlier, const touch *later) {
-    const uint32_t from = earlier->thread, to = later->thread;
-    const uint64_t time = earlier->time;
-    if (time < races->last_barrier || from == to || (earlier->is_strong && later->is_strong))
-        return false;
-    if (from / PTX_WARP == to / PTX_WARP && time < races->by_lane[to][from % PTX_WARP])
-        return false;
-    if (time < races->by_warp[to / PTX_WARP][from / PTX_WARP]) return false;
-    return time >= races->last_fence[from] || time >= races->last_poll[to];
-}
-
-static ptx_phrase name_byte(ptx_block *block, const ptx_access *access) {
-    ptx_region region;
-    hri_ptx_find_region(block, access, &region);
-    return hri_ptx_name_address(block, access->address, &region);
-}
-
-static bool report(ptx_block *block, const ptx_access *access, const touch *earlier,
-                   const char *did) {
-    const bool is_same_warp = earlier->thread / PTX_WARP == access->thread / PTX_WARP;
-    return hri_ptx_fault(block, access->at, access->thread,
-                         "race on shared memory: this thread %s %s, which thread %s %s%s, with no "
-                         "__syncthreads()%s between",
-                         access->verb == PTX_READ ? "reads" : "writes",
-                         name_byte(block, access).text,
-                         hri_ptx_name_thread(block, earlier->thread).text, did,
-                         hri_ptx_name_place(block, earlier->at, earlier->thread).text,
-                         is_same_warp ? " or __syncwarp()" : "");
-}
-
-/* A vector may take in padding, so one written byte is enough. */
-static bool is_written(const ptx_block *block, const ptx_access *access, size_t offset) {
-    const ptx_races *races = block->races;
-    if (access->at->size && !access->at->span) return true;
-    for (size_t i = offset; i < offset + access->alignment && i < block->run->shared_size; i++)
-        if (races->bytes[i].write.time >= races->block_start) return true;
-    return false;
-}
-
-/* CUB reads past the end of its runs on purpose, and then ignores what it got. */
-static bool may_read_unwritten(const ptx_block *block, const ptx_instruction *at) {
-    const hri_ptx_module *module = block->run->kernel->module;
-    return at->kind == PTX_ATOMIC
-               ? at->mode == PTX_ATOMIC_EXCHANGE
-               : hri_ptx_is_under(module, module->locations.items[at->location].at, "/cccl/cub/");
-}
-
-/* Keeps the latest read, and one by another thread: of another warp, if there is one. */
-static void remember_read(const ptx_races *races, touch reads[2], touch read) {
-    const bool keeps_older = reads[1].time >= races->last_barrier &&
-                             reads[1].thread / PTX_WARP != read.thread / PTX_WARP;
-    if (reads[0].thread != read.thread && !keeps_older) reads[1] = reads[0];
+/* Keeps the latest read, and one by a thread that is as far from that one as can be. */
+static inline void remember_read(ptx_touch reads[2], ptx_touch read, uint64_t last_barrier) {
+    const bool keeps_older =
+        reads[1].time >= last_barrier &&
+        (reads[1].block != read.block ||
+         (reads[0].block == read.block && reads[1].thread / PTX_WARP != read.thread / PTX_WARP));
+    if (!keeps_older && (reads[0].thread != read.thread || reads[0].block != read.block))
+        reads[1] = reads[0];
     reads[0] = read;
 }
 
-bool hri_ptx_check_race(ptx_block *block, const ptx_access *access, const char *memory,
-                        uint64_t stored) {
-    ptx_races *races = block->races;
-    const size_t offset = (size_t)(memory - block->shared);
-    const touch own = {races->now, access->thread, access->at->is_strong, access->at};
-    if (access->verb != PTX_WRITE && !is_written(block, access, offset) &&
-        !may_read_unwritten(block, access->at))
-        return hri_ptx_fault(block, access->at, access->thread,
-                             "read of shared memory that nothing wrote: %s",
-                             name_byte(block, access).text);
+static size_t size_of(const ptx_block *block, uint32_t step) {
+    return sizeof(listed_read) + (size_t)(step ? block->warps : 1) * PTX_WARP * sizeof(u64);
+}
 
+static void enter_reads(ptx_block *block) {
+    ptx_reads *list = block->reads;
+    const uint32_t grain = block->run->kernel->grains[1];
+    for (size_t done = 0; list->since == block->races->last_barrier && done < list->used;) {
+        const listed_read *read = (const listed_read *)(list->bytes + done);
+        ptx_touch own = touch_of(block, read->at, read->time);
+        for (uint32_t warp = 0; warp < block->warps; warp++)
+            PTX_EACH_LANE (read->threads.warps[warp], 0, lane) {
+                ptx_cell *cells = shared_cell(block, read->addresses[warp * read->step + lane] +
+                                                         warp * read->slope + read->at->offset);
+                own.thread = (warp * PTX_WARP + lane) & 1023;
+                for (uint32_t i = 0; i * grain < read->at->size; i++)
+                    remember_read(cells[i].reads, own, list->since);
+            }
+        done += size_of(block, read->step);
+    }
+    list->used = 0;
+    list->since = block->races->last_barrier;
+}
+
+/* The load then checks the bounds, so a read that is out of them is never entered. */
+static void list_read(ptx_block *block, const ptx_instruction *at) {
+    ptx_reads *list = block->reads;
+    const ptx_register *reg = ptx_source(block, at, 0);
+    const uint32_t step = reg->step && !reg->slope ? PTX_WARP : 0;
+    const size_t size = size_of(block, step);
+    if (list->since != block->races->last_barrier || list->used + size > LIST_BYTES)
+        enter_reads(block);
+    listed_read *read = (listed_read *)(list->bytes + list->used);
+    *read = (listed_read){at, block->races->now, reg->slope, step, block->active};
+    memcpy(read->addresses, step ? reg->column : reg->single, size - sizeof *read);
+    list->used += size;
+}
+
+static HRI_APART bool report(ptx_block *block, const ptx_instruction *at, uint32_t thread,
+                             const ptx_touch *earlier) {
+    const ptx_access access = hri_ptx_access_of(block, at, thread);
+    const ptx_instruction *theirs = &block->code[earlier->at];
+    const ptx_phrase target = hri_ptx_name_target(block, &access),
+                     other = hri_ptx_name_thread(block, earlier->thread),
+                     place = hri_ptx_name_place(block, theirs, earlier->thread);
+    const char *does = at->kind == PTX_LOAD ? "reads" : "writes";
+    const char *did = theirs->kind == PTX_LOAD ? "read" : "wrote";
+    if (earlier->is_under_way)
+        return hri_ptx_fault(
+            block, at, thread,
+            "race with an asynchronous copy: this thread %s %s, to which thread %s "
+            "began a copy%s that it has not waited for",
+            does, target.text, other.text, place.text);
+    if (earlier->block != (uint32_t)block->number)
+        return hri_ptx_fault(
+            block, at, thread,
+            "race on global memory: this thread %s %s, which thread %s of block %s "
+            "%s%s; blocks run in any order, so use atomics, or a fence and a flag",
+            does, target.text, other.text, hri_ptx_name_block(block->run, earlier->block).text, did,
+            place.text);
+    return hri_ptx_fault(block, at, thread,
+                         "race on %s memory: this thread %s %s, which thread %s %s%s, with no "
+                         "__syncthreads()%s between",
+                         ptx_is_shared(access.address) ? "shared" : "global", does, target.text,
+                         other.text, did, place.text,
+                         earlier->thread / PTX_WARP == thread / PTX_WARP ? " or __syncwarp()" : "");
+}
+
+/* Of one instruction's accesses to one space. */
+typedef struct watcher {
+    ptx_block *block;
+    const ptx_instruction *at;
+    ptx_touch own;
+    uint64_t born, settled; /* before the first, a touch is no longer about this memory; before
+                               the second, it is ordered before all that comes */
+} watcher;
+
+static inline bool conflicts(const watcher *w, const ptx_touch *earlier) {
+    const ptx_touch *own = &w->own;
+    if (HRI_UNLIKELY(earlier->is_under_way))
+        return earlier->time >= w->born && !(own->is_under_way && own->thread == earlier->thread);
+    if (earlier->time < w->settled) return false;
+    if (earlier->is_strong ? own->is_strong || own->is_guess : earlier->is_guess && own->is_strong)
+        return false;
+    return !hri_ptx_is_ordered(w->block, earlier, own);
+}
+
+/* Gives the touch that this one races with, or NULL. */
+static inline const ptx_touch *enter(const watcher *w, ptx_cell *cell, uint32_t value) {
+    const ptx_instruction *at = w->at;
     /* Storing what is already there changes nothing, as when many threads raise one flag. */
-    bool is_harmless = access->verb == PTX_WRITE && memcmp(memory, &stored, access->size) == 0;
-    for (size_t i = 0; i < access->size; i++)
-        is_harmless &= races->bytes[offset + i].write.time >= races->block_start;
-    for (size_t i = 0; i < access->size && !is_harmless; i++) {
-        byte_history *history = &races->bytes[offset + i];
-        if (conflicts(races, &history->write, &own))
-            return report(block, access, &history->write, "wrote");
-        if (access->verb == PTX_READ) {
-            remember_read(races, history->reads, own);
-            continue;
-        }
-        for (int k = 0; k < 2; k++)
-            if (conflicts(races, &history->reads[k], &own))
-                return report(block, access, &history->reads[k], "read");
-        history->write = own;
+    if (at->kind == PTX_STORE && cell->value == value && cell->write.time >= w->born &&
+        !at->is_late && !cell->write.is_under_way &&
+        w->block->code[cell->write.at].kind == PTX_STORE)
+        return NULL;
+    if (conflicts(w, &cell->write)) return &cell->write;
+    if (at->kind == PTX_LOAD) {
+        remember_read(cell->reads, w->own, w->settled);
+        return NULL;
+    }
+    for (int k = 0; k < 2; k++)
+        if (conflicts(w, &cell->reads[k])) return &cell->reads[k];
+    /* Later atomic updates race with a plain write too, so it is kept among the reads. */
+    if (at->is_strong && !cell->write.is_strong && cell->write.time >= w->settled)
+        cell->reads[1] = cell->write;
+    cell->write = w->own;
+    cell->value = value;
+    return NULL;
+}
+
+static inline bool enter_all(watcher *w, ptx_cell *cells, uint32_t thread, uint32_t grain) {
+    const uint64_t stored = ptx_get(ptx_source(w->block, w->at, 1), thread);
+    w->own.thread = thread & 1023;
+    for (uint32_t done = 0; done < w->at->size; done += grain) {
+        const ptx_touch *rival =
+            enter(w, cells++, (uint32_t)(stored >> 8 * done & ptx_low_bits(8 * grain)));
+        if (HRI_UNLIKELY(rival)) return report(w->block, w->at, thread, rival);
     }
     return true;
+}
+
+/* A freed allocation's address is used again, and the heap's lock orders that. */
+static bool is_watched(const ptx_region *region) {
+    return region->space != PTX_LOCAL && !region->is_unwatched && !region->is_read_only &&
+           region->kind != PTX_REGION_HEAP;
+}
+
+static bool watch_each(ptx_block *block, const ptx_instruction *at) {
+    ptx_races *races = block->races;
+    const ptx_register *addresses = ptx_source(block, at, 0);
+    const uint8_t *grains = block->run->kernel->grains;
+    watcher global = {block, at, touch_of(block, at, races->now), 1, 1};
+    watcher shared = {block, at, global.own, races->block_start, races->last_barrier};
+    shared.own.is_under_way = at->is_late;
+    ptx_region region = {0};
+    ptx_page *page = NULL;
+    bool is_sound = true;
+    PTX_EACH_THREAD (block, thread) {
+        const uint64_t address = ptx_get_address(addresses, thread) + at->offset;
+        if (!ptx_holds(&region, address)) {
+            const ptx_access access = hri_ptx_access_of(block, at, thread);
+            if (!hri_ptx_find_region(block, &access, &region)) region.size = 0;
+            if (region.size && region.space == PTX_SHARED && at->kind != PTX_LOAD) {
+                enter_reads(block);
+                races->last_shared_write = races->now;
+            }
+        }
+        if (!is_sound || !ptx_holds(&region, address) || address & (at->size - 1u) ||
+            !ptx_holds(&region, address + at->size - 1) || !is_watched(&region))
+            continue;
+        if (region.space == PTX_SHARED) {
+            is_sound = enter_all(&shared, shared_cell(block, address), thread, grains[1]);
+            continue;
+        }
+        if (!page || page->number != address / PTX_SHADOW_PAGE) {
+            if (page) atomic_flag_clear_explicit(&page->is_held, memory_order_release);
+            page = hri_ptx_hold_page(block->run, address / PTX_SHADOW_PAGE);
+        }
+        if (page)
+            is_sound = enter_all(
+                &global, &page->cells[address % PTX_SHADOW_PAGE >> __builtin_ctz(grains[0])],
+                thread, grains[0]);
+    }
+    if (page) atomic_flag_clear_explicit(&page->is_held, memory_order_release);
+    return is_sound;
+}
+
+bool hri_ptx_watch(ptx_block *block, const ptx_instruction *at) {
+    const uint64_t origin = ptx_source(block, at, 0)->origin;
+    if (at->is_strong && at->kind != PTX_LOAD) hri_ptx_note_signal(block);
+    if (!ptx_is_region(origin)) return watch_each(block, at);
+    const ptx_region *region = &block->run->regions[origin];
+    if (!is_watched(region) || !region->size) return true;
+    if (region->space != PTX_SHARED || at->kind != PTX_LOAD || block->copies.count ||
+        block->races->last_shared_write >= block->races->last_barrier)
+        return watch_each(block, at);
+    list_read(block, at);
+    return true;
+}
+
+void hri_ptx_note_arrival(ptx_block *block, const ptx_copy *copy) {
+    const uint32_t grain = block->run->kernel->grains[1];
+    ptx_cell *cells = &block->races->shared[(size_t)(copy->memory - block->shared) / grain];
+    block->races->last_shared_write = block->races->now;
+    for (uint32_t i = 0; i * grain < copy->at->size; i++) {
+        cells[i].write.is_under_way = false;
+        cells[i].write.time = block->races->now & ptx_low_bits(44);
+    }
 }

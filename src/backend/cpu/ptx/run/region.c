@@ -7,18 +7,14 @@
 /* No page is smaller, and an aligned access lies within one. */
 enum { SMALLEST_PAGE = 4096 };
 
-static bool holds(const ptx_region *region, uint64_t address) {
-    return address - region->begin < region->size;
-}
-
 /* Arrays may overlap, so one that allows the access is preferred. */
 static const ptx_region *find_known(const ptx_run *run, const ptx_access *access) {
     const ptx_region *found = NULL;
     for (uint32_t i = PTX_FIRST_REGION; i < run->region_count; i++) {
         const ptx_region *region = &run->regions[i];
-        if (!holds(region, access->address)) continue;
+        if (!ptx_holds(region, access->address)) continue;
         found = region;
-        if (holds(region, access->address + access->size - 1) &&
+        if (ptx_holds(region, access->address + access->size - 1) &&
             (access->verb == PTX_READ || !region->is_read_only))
             break;
     }
@@ -45,14 +41,14 @@ static bool read_character(maps_reader *reader, char c, uint64_t address, ptx_re
             (ptx_region){.begin = reader->bounds[0],
                          .size = reader->is_readable ? reader->bounds[1] - reader->bounds[0] : 0,
                          .is_read_only = c != 'w'};
-        return holds(mapping, address);
+        return ptx_holds(mapping, address);
     }
     return false;
 }
 
 /* Asks the kernel, since a signal handler of ours could not share the process with the host's. */
 static bool find_mapping(uint64_t address, ptx_region *mapping) {
-    if (holds(mapping, address)) return true;
+    if (ptx_holds(mapping, address)) return true;
     const int file = open("/proc/self/maps", O_RDONLY | O_CLOEXEC);
     if (file < 0) return false;
     maps_reader reader = {0};
@@ -107,20 +103,55 @@ static bool find_elsewhere(ptx_block *block, uint64_t address, ptx_region *regio
     return true;
 }
 
-bool hri_ptx_find_region(ptx_block *block, const ptx_access *access, ptx_region *region) {
-    const ptx_region *known = access->origin >= PTX_FIRST_REGION
-                                  ? &block->run->regions[access->origin]
-                                  : find_known(block->run, access);
-    for (int i = 0; !known && i < PTX_RECENT_REGIONS; i++)
-        if (holds(&block->recent[i], access->address)) known = &block->recent[i];
-    if (known) {
-        *region = *known;
+/* The region at an address, of those that are not the launch's own. */
+static bool find_other(ptx_block *block, uint64_t address, ptx_region *region) {
+    for (int i = 0; i < PTX_RECENT_REGIONS; i++) {
+        if (!ptx_holds(&block->recent[i], address)) continue;
+        *region = block->recent[i];
         return true;
     }
-    if (hri_ptx_find_in_heap(access->address, region)) return region->size;
-    if (!find_elsewhere(block, access->address, region)) return false;
+    if (hri_ptx_find_in_heap(address, region)) return region->size;
+    if (!find_elsewhere(block, address, region)) return false;
     block->recent[block->next_recent++ % PTX_RECENT_REGIONS] = *region;
     return true;
+}
+
+/* An anchor at the very end of a region may belong to it, or to the next. If the arguments can hide
+ * pointers, an anchor within one may have been made from the whole allocation. */
+static bool find_anchored(ptx_block *block, const ptx_access *access, ptx_region *region) {
+    const ptx_run *run = block->run;
+    const uint64_t anchor = access->origin - PTX_ANCHOR;
+    const bool may_be_hidden = run->launch->is_opaque || run->kernel->has_wide_variable;
+    const ptx_region *home = NULL;
+    for (uint32_t i = PTX_FIRST_REGION; i < run->region_count; i++) {
+        const ptx_region *each = &run->regions[i];
+        if (!each->size || anchor - each->begin > each->size) continue;
+        if (!home || ptx_holds(each, anchor)) home = each;
+        if (!ptx_holds(each, access->address)) continue;
+        if (access->verb != PTX_READ && each->is_read_only) return false;
+        *region = *each;
+        return true;
+    }
+    if (!home || (may_be_hidden && home->space == PTX_GLOBAL)) {
+        const bool is_end = access->address < anchor && find_other(block, anchor - 1, region) &&
+                            ptx_holds(region, access->address);
+        const bool is_found = is_end || find_other(block, anchor, region);
+        if (is_found && region->kind != PTX_REGION_HOST_PAGE &&
+            (!home || region->size > home->size))
+            return true;
+        /* The host's memory has no known bounds, and the array may go on below the argument. */
+        if (!home || is_end || !ptx_holds(home, anchor)) return false;
+    }
+    *region = *home;
+    return true;
+}
+
+bool hri_ptx_find_region(ptx_block *block, const ptx_access *access, ptx_region *region) {
+    if (access->origin > PTX_ANCHOR && find_anchored(block, access, region)) return true;
+    const ptx_region *known = ptx_is_region(access->origin) ? &block->run->regions[access->origin]
+                                                            : find_known(block->run, access);
+    if (known) *region = *known;
+    return known || find_other(block, access->address, region);
 }
 
 bool hri_ptx_run_is_in_space(ptx_block *block, const ptx_instruction *at) {
@@ -130,7 +161,7 @@ bool hri_ptx_run_is_in_space(ptx_block *block, const ptx_instruction *at) {
         ptx_region region;
         ptx_set(result, thread,
                 at->space == PTX_PARAMETER
-                    ? holds(&block->run->regions[PTX_PARAMETERS_ORIGIN], address)
+                    ? ptx_holds(&block->run->regions[PTX_PARAMETERS_ORIGIN], address)
                     : find_variable(block->run->kernel->module, address, &region) &&
                           region.is_read_only);
     }

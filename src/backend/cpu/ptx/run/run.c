@@ -4,11 +4,12 @@
 #include <sched.h>
 #include <string.h>
 
-#include "backend/cpu/ptx/run/block.h"
+#include "backend/cpu/ptx/run/checks.h"
 #include "backend/cpu/ptx/run/workers.h"
 #include "base/os.h"
 
 enum { MAX_BATCH_THREADS = 32768, BATCHES_PER_WORKER = 8 };
+enum { STIRRED_BLOCKS = 2, OPENING_TURNS = 128, BASIC_BLOCKS_IN_A_TURN = 16 };
 
 /* The system cannot sleep for much less. */
 #define SHORTEST_SLEEP (50 * HRI_MICROSECOND)
@@ -33,25 +34,44 @@ static uint64_t batch_size(const ptx_run *run, uint64_t left) {
     return share < most ? share : most;
 }
 
+/* Takes over a block of the opening, or else makes one. It then stands after those that have begun.
+ * Returns whether it has begun already. */
+static bool add_block(worker *w, bool may_make) {
+    ptx_run *run = w->run;
+    const bool has_room = HRI_RESERVE(&w->blocks, w->blocks.count + 1) == HR_OK;
+    const size_t place = has_room && run->adopted < run->opened_count ? run->adopted++ : SIZE_MAX;
+    if (has_room && place >= run->opened_count && !may_make) return false;
+    ptx_block *block = place < run->opened_count ? run->opened[place]
+                       : has_room                ? hri_ptx_new_block(run)
+                                                 : NULL;
+    if (!block) {
+        hri_ptx_fail_run(run, HR_ERROR_OUT_OF_MEMORY);
+        return false;
+    }
+    w->blocks.items[w->blocks.count++] = block;
+    w->blocks.items[w->blocks.count - 1] = w->blocks.items[w->begun];
+    w->blocks.items[w->begun] = block;
+    return place < run->unfinished_count;
+}
+
 static bool begin_block(worker *w) {
     ptx_run *run = w->run;
     if (w->begun * run->threads >= HRI_PTX_COOPERATIVE_THREADS) return false;
+    if (run->adopted < run->unfinished_count && add_block(w, false)) {
+        w->begun++;
+        return true;
+    }
     if (w->next == w->end && w->end < run->blocks) {
         const uint64_t batch = batch_size(run, run->blocks - w->end);
         w->next = atomic_fetch_add_explicit(&run->next_block, batch, memory_order_relaxed);
         w->end = w->next + batch;
     }
     if (w->next >= run->blocks) return false;
-    if (w->begun == w->blocks.count) {
-        ptx_block *block =
-            HRI_RESERVE(&w->blocks, w->begun + 1) == HR_OK ? hri_ptx_new_block(run) : NULL;
-        if (!block) {
-            hri_ptx_fail_run(run, HR_ERROR_OUT_OF_MEMORY);
-            return false;
-        }
-        w->blocks.items[w->blocks.count++] = block;
-    }
-    hri_ptx_start_block(w->blocks.items[w->begun++], w->next++);
+    if (w->begun == w->blocks.count) add_block(w, true);
+    if (is_over(run)) return false;
+    const bool is_swapped = run->opens_with_last && w->next == run->blocks - 1;
+    hri_ptx_start_block(w->blocks.items[w->begun++], is_swapped ? PTX_OPENING_BLOCKS - 1 : w->next);
+    w->next++;
     return true;
 }
 
@@ -84,6 +104,42 @@ static void pause_until(uint64_t time) {
 static void commit_updates(const worker *w) {
     for (size_t i = 0; i < w->blocks.count; i++)
         hri_ptx_commit_updates(w->blocks.items[i]);
+}
+
+/* The first few blocks take short turns on one thread, so that the seed alone decides how they
+ * interleave. The grid's last block is among them, unless it may wait for the others. */
+static void open_grid(ptx_run *run) {
+    const uint32_t count =
+        run->blocks < PTX_OPENING_BLOCKS ? (uint32_t)run->blocks : PTX_OPENING_BLOCKS;
+    worker w = {run, .blocks.items = run->opened};
+    uint8_t order[PTX_OPENING_BLOCKS];
+    hri_ptx_draw_order(order, count, &(uint64_t){run->launch->seed}, run->launch->seed);
+    run->opens_with_last = !run->kernel->polls && run->blocks > count;
+    run->next_block = count;
+    run->is_opening = true;
+    for (; w.begun < count; w.begun++) {
+        ptx_block *block = run->opened[w.begun] = hri_ptx_new_block(run);
+        if (!block) {
+            hri_ptx_fail_run(run, HR_ERROR_OUT_OF_MEMORY);
+            break;
+        }
+        const uint32_t number = order[w.begun];
+        hri_ptx_start_block(block,
+                            run->opens_with_last && number == count - 1 ? run->blocks - 1 : number);
+        if (number < STIRRED_BLOCKS) hri_ptx_begin_stirring(block, number);
+    }
+    run->opened_count = w.blocks.count = w.begun;
+    for (int turn = 0; turn < OPENING_TURNS && w.begun && !is_over(run); turn++) {
+        for (size_t i = 0; count > 1 && i < w.begun; i++)
+            run->opened[i]->slice = BASIC_BLOCKS_IN_A_TURN;
+        take_turns(&w);
+    }
+    commit_updates(&w);
+    for (size_t i = 0; i < run->opened_count; i++)
+        run->opened[i]->slice = 0;
+    run->unfinished_count = w.begun;
+    run->is_opening = false;
+    if (run->fault.at) run->has_failed = true;
 }
 
 static void work(void *data) {
@@ -144,6 +200,16 @@ static hr_status measure(ptx_run *run) {
     return HR_OK;
 }
 
+/* Reads alone make no race. */
+static bool is_watched(const hri_ptx_launch *launch, const hri_ptx_array *array) {
+    for (size_t i = 0; launch->is_checked && !array->may_race && i < launch->array_count; i++) {
+        const hri_ptx_array *other = &launch->arrays[i];
+        if (other->is_written && other->begin < array->end && array->begin < other->end)
+            return true;
+    }
+    return false;
+}
+
 static ptx_region region_of(const hri_ptx_launch *launch, const hri_ptx_array *array) {
     uintptr_t begin, end;
     return (ptx_region){.begin = array->begin,
@@ -153,6 +219,7 @@ static ptx_region region_of(const hri_ptx_launch *launch, const hri_ptx_array *a
                         .is_read_only = array->is_read_only,
                         .is_freed = array->end > array->begin && launch->locate &&
                                     launch->locate(array->begin, &begin, &end) == HRI_PTX_FREED,
+                        .is_unwatched = !is_watched(launch, array),
                         .index = array->parameter};
 }
 
@@ -182,6 +249,27 @@ static hr_status find_regions(ptx_run *run) {
     return HR_OK;
 }
 
+/* A launch that is checked needs no opening, as it finds races whatever the order. */
+static void run_blocks(ptx_run *run) {
+    if (run->launch->is_checked) {
+        run->shadow = hri_ptx_new_shadow(run);
+        if (!run->shadow) hri_ptx_fail_run(run, HR_ERROR_OUT_OF_MEMORY);
+    } else {
+        fenv_t callers;
+        fegetenv(&callers);
+        fesetenv(FE_DFL_ENV);
+        open_grid(run);
+        fesetenv(&callers);
+    }
+    const uint64_t left = run->blocks - run->opened_count + run->unfinished_count;
+    const unsigned cores = left > 1 ? hri_core_count() : 1;
+    run->workers = cores < left ? cores : (unsigned)left;
+    if (left && !is_over(run)) hri_ptx_share_work(work, run, run->workers - 1);
+    for (size_t i = run->adopted; i < run->opened_count; i++)
+        hri_ptx_free_block(run->opened[i]);
+    hri_ptx_free_shadow(run->shadow);
+}
+
 hr_status hri_ptx_run(const hri_ptx_launch *launch) {
     ptx_run run = {.launch = launch, .kernel = launch->kernel, .lanes = hri_ptx_choose_lanes()};
     static const atomic_bool never;
@@ -191,10 +279,8 @@ hr_status hri_ptx_run(const hri_ptx_launch *launch) {
     if (!run.blocks) return HR_OK;
     HRI_TRY(find_regions(&run));
 
-    const unsigned cores = run.blocks > 1 ? hri_core_count() : 1;
-    run.workers = cores < run.blocks ? cores : (unsigned)run.blocks;
     pthread_mutex_init(&run.lock, NULL);
-    hri_ptx_share_work(work, &run, run.workers - 1);
+    run_blocks(&run);
     pthread_mutex_destroy(&run.lock);
     free(run.parameters);
     if (run.error.status == HR_OK && atomic_load(run.stop))

@@ -1,4 +1,5 @@
-/* Which threads run next. Of those that are ready, it is always the ones earliest in the code. */
+/* Which threads run next. Of those that are ready, it is the ones earliest in the code, unless
+ * stir.c picks one warp. */
 #include "backend/cpu/ptx/run/block.h"
 #include "base/os.h"
 
@@ -50,17 +51,18 @@ static void measure(ptx_block *block) {
 
 bool hri_ptx_pick_group(ptx_block *block) {
     if (block->earliest == UINT32_MAX) return false;
-    block->address = block->earliest;
+    ptx_group *chosen = block->is_stirred ? hri_ptx_pick_solo(block) : NULL;
+    block->address = chosen ? chosen->address : block->earliest;
     block->earliest = UINT32_MAX;
-    ptx_group *chosen = block->groups;
     for (uint32_t i = 0; i < block->group_count; i++) {
         ptx_group *group = &block->groups[i];
-        if (group->is_resting) continue;
-        if (group->address == block->address)
+        if (group->is_resting || group == chosen) continue;
+        if (!chosen && group->address == block->address)
             chosen = group;
         else if (group->address < block->earliest)
             block->earliest = group->address;
     }
+    if (!chosen) return false;
     block->active = chosen->threads;
     const ptx_group *last = &block->groups[--block->group_count];
     if (chosen != last) *chosen = *last;
@@ -79,7 +81,7 @@ bool hri_ptx_wake_resting(ptx_block *block) {
     return block->group_count;
 }
 
-static void suspend(ptx_block *block, uint32_t address, bool is_resting) {
+void hri_ptx_suspend(ptx_block *block, uint32_t address, bool is_resting) {
     enqueue(block, address, &block->active, is_resting);
     block->is_running = false;
 }
@@ -96,9 +98,9 @@ static bool should_rest(ptx_block *block) {
 
 static bool go(ptx_block *block, const ptx_instruction *from, uint32_t address) {
     if (&block->code[address] <= from && should_rest(block))
-        suspend(block, address, true);
+        hri_ptx_suspend(block, address, true);
     else if (address >= block->earliest)
-        suspend(block, address, false);
+        hri_ptx_suspend(block, address, false);
     else
         block->address = address;
     return true;
@@ -189,7 +191,7 @@ bool hri_ptx_run_sleep(ptx_block *block, const ptx_instruction *at) {
     const uint64_t asked = ptx_get(ptx_source(block, at, 0), ptx_first_thread(block));
     if (asked >= HRI_MICROSECOND && !block->wake_time)
         block->wake_time = hri_deadline(asked < HRI_MILLISECOND ? asked : HRI_MILLISECOND);
-    suspend(block, at->next, true);
+    hri_ptx_suspend(block, at->next, true);
     return true;
 }
 

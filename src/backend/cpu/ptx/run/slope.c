@@ -70,7 +70,7 @@ static bool find_slope(const ptx_block *block, slope_rule rule, const ptx_regist
 }
 
 /* A comparison that comes out the same in the first warp and the last does so in those between. */
-static bool compare_ends(ptx_block *block, const ptx_instruction *at, uint32_t origin) {
+static bool compare_ends(ptx_block *block, const ptx_instruction *at, uint64_t origin) {
     const ptx_register *a = ptx_source(block, at, 0), *b = ptx_source(block, at, 1);
     ptx_register *result = &block->registers[at->result];
     const uint32_t ends[] = {block->first, block->end - 1};
@@ -92,7 +92,7 @@ static bool is_column(const ptx_register *reg) {
     return reg->step && !reg->slope;
 }
 
-bool hri_ptx_compute_sloped(ptx_block *block, const ptx_instruction *at, uint32_t origin) {
+bool hri_ptx_compute_sloped(ptx_block *block, const ptx_instruction *at, uint64_t origin) {
     const ptx_register *a = ptx_source(block, at, 0), *b = ptx_source(block, at, 1);
     const ptx_register *c = ptx_source(block, at, 2);
     ptx_register *result = &block->registers[at->result];

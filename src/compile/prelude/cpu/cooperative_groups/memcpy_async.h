@@ -1,7 +1,8 @@
-/* A copy that a group shares out. Here it is done at once, and a wait is only a barrier. */
+/* An asynchronous copy that a group shares out. */
 #pragma once
 
 #include "../cooperative_groups.h"
+#include "../cuda_pipeline_primitives.h"
 
 namespace cooperative_groups::__v1 {
 
@@ -9,7 +10,10 @@ template <class __Group, class __T, class __Size>
 __HR_INLINE void memcpy_async(const __Group &__group, __T *__to, const __T *__from,
                               const __Size &__bytes) {
     for (size_t __i = __group.thread_rank(); __i < size_t(__bytes); __i += __group.num_threads())
-        ((char *)__to)[__i] = ((const char *)__from)[__i];
+        asm volatile("cp.async.ca [%0], [%1], 1;" ::"l"((char *)__to + __i),
+                     "l"((const char *)__from + __i)
+                     : "memory");
+    __pipeline_commit();
 }
 
 template <class __Group, class __T, class __ToCount, class __FromCount>
@@ -20,9 +24,11 @@ __HR_INLINE void memcpy_async(const __Group &__group, __T *__to, const __ToCount
 }
 
 template <class __Group> __HR_INLINE void wait(const __Group &__group) {
+    __pipeline_wait_prior(0);
     __group.sync();
 }
 template <unsigned __stages, class __Group> __HR_INLINE void wait_prior(const __Group &__group) {
+    __pipeline_wait_prior(__stages);
     __group.sync();
 }
 

@@ -1,0 +1,74 @@
+/* Proving that a kernel never writes through a parameter, or that it does. */
+#include "compile/image/origins.h"
+
+typedef struct verdict {
+    uint64_t doubted, written;
+    bool writes_elsewhere; /* through a pointer that may be made of anything */
+} verdict;
+
+static bool is_only_read(const hri_statement *statement, size_t operand) {
+    if (ptx_is(statement->opcode, "cp"))
+        return operand == 1 || hri_find_modifier(statement, "prefetch");
+    return hri_is_opcode(statement, "ld ldu ldmatrix prefetch prefetchu") ||
+           (ptx_is(statement->opcode, "wmma") && hri_find_modifier(statement, "load"));
+}
+
+static void note(hri_origins *origins, const hri_statement *statement, verdict *found) {
+    hri_ptx_operand operands[HRI_MAX_OPERANDS];
+    const size_t count = hri_read_operands(statement, operands);
+    bool passes_on = ptx_is(statement->opcode, "call");
+    for (size_t i = 0; i < count; i++) {
+        const bool is_address = operands[i].shape == '[';
+        const bool is_read = is_address && is_only_read(statement, i);
+        passes_on |= is_address && !is_read;
+        for (ptx_name name = {0}; passes_on && !is_read && hri_next_name(&operands[i], &name);)
+            found->doubted |= hri_pointing_of(origins, name).origins;
+        if (!is_address || is_read || hri_space_of(statement) > HRI_GLOBAL) continue;
+        const hri_pointing target = hri_pointing_of(origins, operands[i].name);
+        found->writes_elsewhere |= target.is_foreign;
+        if (hri_is_certain(target) && hri_is_opcode(statement, "st atom red"))
+            found->written |= target.origins;
+    }
+}
+
+/* A kernel that follows addresses may write what a parameter leads to, which counts as writing it.
+ */
+static hr_status prove(hri_origins *origins, const hri_item *kernel, hri_signature *signature) {
+    verdict found = {0};
+    HRI_TRY(hri_origins_find(origins, kernel, signature));
+    for (hri_statement each = hri_statements_of(kernel); hri_statement_next(&each);)
+        if (each.opcode.size) note(origins, &each, &found);
+    const bool sees_all = signature->is_traced && !signature->follows_addresses &&
+                          !found.writes_elsewhere && !(found.doubted >> HRI_MAX_ORIGINS);
+    for (size_t i = origins->module_count; i < origins->declared.count && !origins->is_confused;
+         i++) {
+        const hri_origin *each = &origins->declared.items[i];
+        if (each->space != HRI_PARAM || each->parameter >= signature->count) continue;
+        hri_parameter *parameter = &signature->parameters[each->parameter];
+        const uint64_t bit = each->bit < 0 ? 0 : UINT64_C(1) << each->bit;
+        if (parameter->kind != HRI_PARAMETER_POINTER && parameter->kind != HRI_PARAMETER_SPAN)
+            continue;
+        parameter->defies_declaration =
+            parameter->element_is_const ? found.written & bit : sees_all && !(found.doubted & bit);
+    }
+    return HR_OK;
+}
+
+static hr_status prove_all(hri_origins *origins, const char *ptx, const hri_symbol_list *symbols) {
+    for (hri_item item = {.token = hri_lex(ptx)}; hri_item_next(&item);) {
+        HRI_TRY(hri_origins_declare(origins, &item));
+        const uintptr_t *index =
+            hri_map_find(&symbols->by_lowered_name, item.name.text, item.name.length);
+        hri_signature *signature = index ? symbols->items[*index].signature : NULL;
+        if (item.kind != HRI_ITEM_KERNEL || !item.body || !signature) continue;
+        HRI_TRY(prove(origins, &item, signature));
+    }
+    return HR_OK;
+}
+
+hr_status hri_prove_writes(const char *ptx, const hri_symbol_list *symbols) {
+    hri_origins origins = {0};
+    const hr_status status = prove_all(&origins, ptx, symbols);
+    hri_origins_free(&origins);
+    return status;
+}
