@@ -61,9 +61,6 @@ template <class _Element, int _Rank> struct tensor {
 
     // Indices are checked against the extents only while Headrace's check is on.
     template <class... _Index>
-#if defined(__HR_CHECKS) && defined(__clang__)
-    __attribute__((nodebug)) // so that a report has the caller's line
-#endif
     HR_HOST_DEVICE _Element &operator()(_Index... __indices) const {
         static_assert(sizeof...(_Index) == _Rank, "an hr::tensor takes one index for each axis");
         const index_type __at[] = {static_cast<index_type>(__indices)..., 0};

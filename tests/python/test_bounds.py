@@ -46,6 +46,7 @@ __global__ void axis(hr::tensor<int, 2> a, int *b, int i) {
 template <class T> __global__ void generic(T *a, T *b, int i) {
     a[i] = -1; // generic
 }
+__global__ void fetch(int *a) { *a = *counts; }
 __global__ void follow(int **rows) { rows[0][0] = 7; }
 __global__ void __launch_bounds__(1024) sum(const int *a, int *b) { atomicAdd(b, a[threadIdx.x % 8]); }
 """
@@ -129,9 +130,8 @@ def test_the_checked_build_shares_the_modules_variables():
     for is_on in True, False, True:
         hr.set_checking(is_on)
         module.get_kernel("variable")(a, b, 0, **ONE)
-    counts = np.zeros(8, "int32")
-    module.get_global("counts").copy_to(counts)
-    assert counts[0] == 9
+    module.get_kernel("fetch")(a, **ONE)
+    assert a.numpy()[0] == 9
 
 
 def test_a_file_with_host_code_is_checked():

@@ -66,7 +66,8 @@ __global__ void returns_early(int *out, int n) {
 __global__ void returns_in_line(int *out, int n) {
     if (threadIdx.x >= n) { atomicAdd(out, 1); return; } __syncthreads(); atomicAdd(out, n);
 }
-__global__ void casts_const_away(const int *in) { *(int *)in = 1; }
+__device__ __noinline__ void store(const int *p) { *(int *)p = 1; }
+__global__ void casts_const_away(const int *in) { store(in); }
 __global__ void through_address(int *p) { *p = 7; }
 struct Holder { int *p; };
 __global__ void through_struct(Holder holder) { *holder.p = 7; }

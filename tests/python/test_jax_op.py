@@ -58,7 +58,7 @@ def test_shapes_stand_for_results_and_any_value_passes(device, zero):
 
 
 def test_a_layout_is_the_signatures(device):
-    result = jax.jit(lambda m: op("corner")(m, threads=1))(jnp.arange(6.0).reshape(2, 3))
+    result = jax.jit(lambda m: op("corner")(m, grid=1, block=1))(jnp.arange(6.0).reshape(2, 3))
     assert result.tolist() == [[0, 101, 2], [3, 4, 5]]
 
 

@@ -22,6 +22,7 @@ KERNELS = [
     ("float *a, float *b, long long *c", "b[c[T]] = a[T];", "b"),
     ("hr::tensor<float, 2> a, hr::tensor<float, 2> b", "b(T, 1) = a(1, T);", "b"),
     ("float *a, float *b, int n", "(n ? a : b)[T] = 1;", "a b"),
+    ("float *a, const float *b", "", "a"),
     ("float *a, float *b", "if (b[0] == 9) a[0] = 1;", "a"),
     ("float *a, float *b", "kept = a + (int)*b;", "a"),
     ("float *a, float *b", "*b = 1; clear(a);", "a b"),

@@ -205,12 +205,24 @@ bool hri_ptx_run_fence(ptx_block *block, const ptx_instruction *at) {
     return true;
 }
 
+/* Where the compiler does not say who called hr::tensor, the user's next line is the one that uses
+ * the element. */
+static const ptx_instruction *use_of_index(const ptx_block *block, const ptx_instruction *at) {
+    const hri_ptx_module *module = block->run->kernel->module;
+    for (const ptx_instruction *next = at; !ptx_ends_block(next->kind); next++) {
+        const ptx_location *location = &module->locations.items[next->location];
+        if (location->inlined_at.line) break;
+        if (location->at.line && !hri_ptx_is_under(module, location->at, "/headrace/include/")) return next;
+    }
+    return at;
+}
+
 bool hri_ptx_run_check_index(ptx_block *block, const ptx_instruction *at) {
     PTX_EACH_THREAD (block, thread) {
         const uint64_t index = ptx_get(ptx_source(block, at, 0), thread);
         const uint64_t extent = ptx_get(ptx_source(block, at, 1), thread);
         if (index >= extent)
-            return hri_ptx_fault(block, at, thread, PTX_BAD_INDEX, (long long)index,
+            return hri_ptx_fault(block, use_of_index(block, at), thread, PTX_BAD_INDEX, (long long)index,
                                  (long long)ptx_get(ptx_source(block, at, 2), thread),
                                  (long long)extent);
     }
