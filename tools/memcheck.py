@@ -21,7 +21,7 @@ ENVIRONMENT = {
     "HEADRACE_DEVICE": "cuda",
     "CUDA_DEVICE_MAX_CONNECTIONS": "8",  # the default, as the tests' 32 make each start slow
 }
-# docs/debugging.md gives the reasons for these options, and for what runs alone.
+# docs/profilers.md gives the reasons for these options, and for what runs alone.
 TOOL = [
     "compute-sanitizer",
     "--report-api-errors=no",

@@ -1,10 +1,11 @@
-/* The race check, which finds a missing wait between streams whatever the timing. It matters for
- * HR_TENSOR_ORDERED tensors, whose order is left to the caller.
+/* The check. It finds bugs inside kernels, which the next sync reports as HR_ERROR_DEVICE, and
+ * which docs/debugging.md lists. It also finds a missing wait between streams, whatever the timing.
+ * That matters for HR_TENSOR_ORDERED tensors, whose order is left to the caller.
  *
  * While it is on, a command that would touch bytes that an earlier one touches, with no order
  * between the two and one of them writing, is not queued, and gives HR_ERROR_RACE. A kernel counts
- * as writing all of each array whose parameter is not const. The CPU device also checks kernels'
- * use of shared memory. docs/debugging.md says what counts as order, and what the check cannot see.
+ * as writing all of each array that it may write. docs/races.md says what counts as order, and what
+ * the check cannot see.
  */
 #ifndef HEADRACE_CHECK_H
 #define HEADRACE_CHECK_H

@@ -61,6 +61,9 @@ template <class _Element, int _Rank> struct tensor {
 
     // Indices are checked against the extents only while Headrace's check is on.
     template <class... _Index>
+#if defined(__HR_CHECKS) && defined(__HR_INLINE)
+    __attribute__((__nodebug__)) // so that the CPU device reports the caller's line
+#endif
     HR_HOST_DEVICE _Element &operator()(_Index... __indices) const {
         static_assert(sizeof...(_Index) == _Rank, "an hr::tensor takes one index for each axis");
         const index_type __at[] = {static_cast<index_type>(__indices)..., 0};

@@ -231,11 +231,10 @@ def test_ctrl_c_stops_a_kernel_that_never_ends(device):
     [
         ('asm volatile("txq.width.b32 %0, [%1];" : "=r"(*p) : "l"(0ll));', "textures"),
         (
-            'asm volatile("movmatrix.sync.aligned.m8n8.trans.b16 %0, %0;" : "+r"(*p));',
+            'asm volatile("tcgen05.fence::before_thread_sync;");',
             "tensor cores",
         ),
-        ('asm volatile("barrier.cluster.arrive;");', "clusters"),
-        ("*p = tex1Dfetch<int>(0, 0);", "texture"),
+        ('asm volatile("barrier.cluster.arrive;");', "sm_90a"),
     ],
 )
 def test_a_missing_feature_is_refused_by_name_before_anything_runs(body, feature):

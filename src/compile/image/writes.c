@@ -32,7 +32,8 @@ static void note(hri_origins *origins, const hri_statement *statement, verdict *
 }
 
 /* A kernel that follows addresses may write what a parameter leads to, which counts as writing it.
- * A parameter that is never used keeps its declaration: it can only be there to order the launch. */
+ * A parameter that is never used keeps its declaration: it can only be there to order the launch.
+ */
 static hr_status prove(hri_origins *origins, const hri_item *kernel, hri_signature *signature) {
     verdict found = {0};
     HRI_TRY(hri_origins_find(origins, kernel, signature));
@@ -48,8 +49,9 @@ static hr_status prove(hri_origins *origins, const hri_item *kernel, hri_signatu
         const uint64_t bit = each->bit < 0 ? 0 : UINT64_C(1) << each->bit;
         if (parameter->kind != HRI_PARAMETER_POINTER && parameter->kind != HRI_PARAMETER_SPAN)
             continue;
-        parameter->defies_declaration =
-            parameter->element_is_const ? found.written & bit : sees_all && bit && !(found.doubted & bit);
+        parameter->defies_declaration = parameter->element_is_const
+                                            ? found.written & bit
+                                            : sees_all && bit && !(found.doubted & bit);
     }
     return HR_OK;
 }

@@ -152,4 +152,3 @@ hr_status hri_function_create(const hr_kernel *kernel, hri_loaded_module *loaded
     *made = function;
     return HR_OK;
 }
-

@@ -90,13 +90,11 @@ TEST(a_symbol_must_be_defined_exactly_once) {
 
 TEST(a_missing_feature_is_refused_by_name) {
     static const char *const cases[][2] = {
-        {"tex.2d.v4.f32.f32 {%r0, %r1, %r2, %r3}, [%d1, {%r4, %r5}];", "textures"},
-        {"mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16 {%r0}, {%r1}, {%r2}, {%r3};",
-         "tensor cores"},
-        {"barrier.cluster.arrive;", "clusters"},
-        {"mov.u32 %r0, %cluster_ctaid.x;", "clusters"},
-        {"ld.shared::cluster.u32 %r0, [%d1];", "clusters"},
-        {"mbarrier.init.shared.b64 [%d1], 1;", "asynchronous barriers"},
+        {"txq.width.b32 %r0, [%d1];", "textures"},
+        {"tcgen05.fence::before_thread_sync;", "tensor cores"},
+        {"barrier.cluster.arrive;", "sm_90a"},
+        {"mov.u32 %r0, %cluster_ctaid.x;", "sm_90a"},
+        {"ld.shared::cluster.u32 %r0, [%d1];", "sm_90a"},
         {"call cudaLaunchDevice, (%d1);", "dynamic parallelism"},
         {"vadd4.u32.u32.u32 %r0, %r1, %r2, %r3;", "the instruction `vadd4.u32.u32.u32`"},
         {"min.xorsign.abs.f32 %r0, %r1, %r2;", "the instruction `min.xorsign.abs.f32`"},

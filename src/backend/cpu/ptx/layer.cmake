@@ -25,7 +25,7 @@ endif()
 
 # These files touch a kernel's memory. Races there are the kernel's, and often intended.
 foreach(file run/lanes_baseline.c run/lanes_avx2.c run/lanes_avx512.c run/access.c run/atomic.c
-  run/unwritten.c)
+  run/unwritten.c run/matrix.c run/bulk.c)
   headrace_ptx_flags(${file} -fno-sanitize=thread)
 endforeach()
 

@@ -6,6 +6,7 @@
 
 #include <headrace/device.h>
 
+#include "backend/descriptors.h"
 #include "base/status.h"
 
 typedef struct hri_ptx_module hri_ptx_module;
@@ -17,6 +18,7 @@ typedef struct hri_ptx_kernel_info {
     const uint32_t *parameter_offsets, *parameter_sizes;
     uint32_t static_shared_size, local_size, constant_size;
     uint32_t max_threads; /* from .maxntid or .reqntid, or 0 */
+    uint32_t cluster[3];  /* from .reqnctapercluster, or zeros */
     bool syncs_grid;      /* it can only run in a cooperative launch */
 } hri_ptx_kernel_info;
 
@@ -58,6 +60,7 @@ typedef struct hri_ptx_launch {
     const hri_ptx_kernel *kernel;
     const char *name; /* for messages */
     uint32_t grid[3], block[3];
+    uint32_t cluster[3]; /* zeros for the kernel's own, if it has any */
     uint32_t dynamic_shared_size;
     bool is_cooperative;
     const void *parameters; /* laid out by parameter_offsets */
@@ -75,6 +78,9 @@ typedef struct hri_ptx_launch {
     /* Whether work that would write an address cannot begin before this launch ends. May be NULL.
      */
     bool (*holds_up_writer)(const struct hri_ptx_launch *launch, uintptr_t address);
+
+    /* Copies the texture or surface that has a handle, if there is one. May be NULL. */
+    bool (*find_texture)(uint64_t handle, hri_texture *texture);
 
     const atomic_size_t *limits; /* by hr_limit; NULL for a stack of 8 KiB, and no others */
     bool is_checked;             /* report races, and uses of what nothing wrote */

@@ -13,6 +13,10 @@ enum {
     PTX_MAX_WARPS = 32,
     PTX_MAX_THREADS = PTX_WARP * PTX_MAX_WARPS,
     PTX_BARRIERS = 16,
+    PTX_WARPGROUP = 4, /* warps; each warpgroup has a barrier of its own, after the others */
+    PTX_ALL_BARRIERS = PTX_BARRIERS + PTX_MAX_WARPS / PTX_WARPGROUP,
+    PTX_MAX_CLUSTER = 16,
+    PTX_RANK_SHIFT = 24, /* a shared address of another block has that one's rank, plus 1, there */
     PTX_SOURCES = 4,
     PTX_MAX_PARAMETER_BYTES = 32764,
     PTX_MAX_LOCAL_BYTES = 512 << 10,
@@ -47,6 +51,11 @@ static inline bool ptx_is_shared(uint64_t address) {
     return address >> 32 == PTX_SHARED_WINDOW >> 32;
 }
 
+/* A shared address with another mark of a rank, which is the rank plus 1; or with 0, none. */
+static inline uint64_t ptx_with_rank(uint64_t address, uint64_t mark) {
+    return (address & ~(UINT64_C(0xff) << PTX_RANK_SHIFT)) | mark << PTX_RANK_SHIFT;
+}
+
 static inline uint64_t ptx_round_up(uint64_t size, uint64_t alignment) {
     return (size + alignment - 1) & ~(alignment - 1);
 }
@@ -70,6 +79,8 @@ typedef enum ptx_special {
     PTX_LANES_FROM,
     PTX_DYNAMIC_SHARED_SIZE,
     PTX_TOTAL_SHARED_SIZE,
+    PTX_CLUSTER_SIZE, /* in blocks: x, y and z */
+    PTX_HAS_CLUSTERS = PTX_CLUSTER_SIZE + 3,
 } ptx_special;
 
 typedef enum ptx_value_kind {
@@ -113,6 +124,16 @@ typedef enum ptx_kind {
     PTX_FREE,
     PTX_SET_CONDITION,
     PTX_LAUNCH_GRAPH,
+    PTX_MBARRIER, /* `mode` is a ptx_mbarrier_mode; sources: address, count, bytes */
+    PTX_CLUSTER_ARRIVE,
+    PTX_GROUP, /* `mode` is a ptx_group_mode; sources[0] is the number that may remain */
+
+    /* Each of these has a list of operands, as well as its sources. */
+    PTX_MATRIX,    /* `mode` is a ptx_matrix_mode; sources: address, stride */
+    PTX_WGMMA,     /* sources: the descriptors of A and B, and whether to add to the result */
+    PTX_BULK_COPY, /* `mode` is a ptx_bulk_mode; sources: target, source, size or mask, mbarrier */
+    PTX_TEXTURE,   /* `mode` is a ptx_texture_mode; sources[0] is the handle */
+
     PTX_ENTER, /* these two bracket a function, and do nothing unless it is recursive */
     PTX_LEAVE,
 
@@ -124,6 +145,7 @@ typedef enum ptx_kind {
     PTX_BARRIER,    /* `mode` is a ptx_barrier_mode; sources: number, thread count, predicate */
     PTX_GRID_BARRIER,
     PTX_SLEEP,
+    PTX_TEST_PHASE, /* `mode` is a ptx_phase_mode; sources: address, phase */
 
     /* These have no `next`. */
     PTX_RETURN, /* to the address in sources[0] */
@@ -196,6 +218,98 @@ typedef enum ptx_barrier_mode {
     PTX_BARRIER_ANY,
 } ptx_barrier_mode;
 
+typedef enum ptx_mbarrier_mode {
+    PTX_MBARRIER_INIT,
+    PTX_MBARRIER_INVALIDATE,
+    PTX_MBARRIER_EXPECT,
+    PTX_MBARRIER_COMPLETE,
+    PTX_MBARRIER_ARRIVE,
+    PTX_MBARRIER_DROP,
+    PTX_MBARRIER_AFTER_COPIES, /* an arrival, once the thread's copies are over */
+} ptx_mbarrier_mode;
+
+/* The fields of an mbarrier's 64 bits, and of the state that an arrival gives, from the lowest:
+ * the pending and the expected arrivals, the bytes, the phase, and a mark that it is one. */
+enum { PTX_COUNT_BITS = 20, PTX_BYTES_BITS = 22, PTX_PHASE_BIT = 62 };
+
+typedef enum ptx_phase_mode { PTX_PHASE_OF_MBARRIER, PTX_PHASE_OF_CLUSTER } ptx_phase_mode;
+
+typedef enum ptx_group_mode {
+    PTX_COMMIT_STORES,
+    PTX_AWAIT_STORES,
+    PTX_COMMIT_PRODUCTS,
+    PTX_AWAIT_PRODUCTS
+} ptx_group_mode;
+
+typedef enum ptx_matrix_mode {
+    PTX_MULTIPLY,
+    PTX_LOAD_FRAGMENT,
+    PTX_STORE_FRAGMENT,
+    PTX_LOAD_ROWS, /* ldmatrix */
+    PTX_STORE_ROWS,
+    PTX_TRANSPOSE,
+} ptx_matrix_mode;
+
+/* The types of a matrix's elements, in the order of PTX_ELEMENTS. */
+typedef enum ptx_element {
+    PTX_F16,
+    PTX_BF16,
+    PTX_TF32,
+    PTX_F32,
+    PTX_F64,
+    PTX_E4M3,
+    PTX_E5M2,
+    PTX_S8,
+    PTX_U8,
+    PTX_S4,
+    PTX_U4,
+    PTX_S32
+} ptx_element;
+
+#define PTX_ELEMENTS "f16 bf16 tf32 f32 f64 e4m3 e5m2 s8 u8 s4 u4 s32"
+
+static inline unsigned ptx_element_bits(unsigned element) {
+    static const uint8_t bits[] = {16, 16, 32, 32, 64, 8, 8, 8, 8, 4, 4, 32};
+    return bits[element];
+}
+
+/* Which matrix of D = A * B + C. */
+typedef enum ptx_role { PTX_A, PTX_B, PTX_C, PTX_D } ptx_role;
+
+typedef struct ptx_product_form {
+    uint8_t m, n_eighths, k;
+    uint8_t types[4]; /* by role */
+    uint8_t role : 2; /* of a fragment that is loaded or stored */
+    uint8_t transposes : 2, negates : 1,
+        saturates : 1; /* the first has a bit for A and one for B */
+} ptx_product_form;
+
+typedef enum ptx_bulk_mode { PTX_BULK_LOAD, PTX_BULK_STORE } ptx_bulk_mode;
+
+typedef struct ptx_bulk_form {
+    uint8_t rank; /* 0 if it has no tensor map */
+    bool is_im2col, is_multicast, reduces;
+    uint8_t reduction, size; /* a ptx_atomic; and its element's bytes, unless the map gives those */
+} ptx_bulk_form;
+
+typedef enum ptx_texture_mode {
+    PTX_SAMPLE,
+    PTX_GATHER,
+    PTX_SURFACE_LOAD,
+    PTX_SURFACE_STORE
+} ptx_texture_mode;
+
+typedef struct ptx_texture_form {
+    uint8_t rank;
+    bool is_indexed, has_level, has_gradients;
+    uint8_t channel;        /* of a gather */
+    uint8_t size, boundary; /* of a surface's element; and 0 to trap, 1 to clamp, 2 for zeros */
+} ptx_texture_form;
+
+static inline bool ptx_has_list(ptx_kind kind) {
+    return kind >= PTX_MATRIX && kind <= PTX_TEXTURE;
+}
+
 typedef struct ptx_instruction {
     uint8_t kind, mode;
     uint16_t operation;
@@ -222,6 +336,15 @@ typedef struct ptx_instruction {
             uint32_t first, count; /* the registers that PTX_ENTER saves; the first is the frame */
             uint32_t size, alignment;
         } frame;
+        struct {
+            uint32_t first; /* in the function's lists; the outputs come first */
+            uint16_t outputs, inputs;
+            union {
+                ptx_product_form product;
+                ptx_bulk_form bulk;
+                ptx_texture_form texture;
+            };
+        } list;
     };
 } ptx_instruction;
 

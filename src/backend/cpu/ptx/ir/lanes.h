@@ -66,6 +66,12 @@ typedef struct ptx_lanes {
     /* Shuffles full warps, which all have the same `operands` and `clamps`. */
     void (*shuffle)(char *out, uint32_t mode, const ptx_register *in, const uint32_t *operands,
                     const uint32_t *clamps, size_t first, size_t end);
+
+    /* Multiplies dense matrices of m by k and of k by n. n is a multiple of 8, and m of 4. */
+    void (*multiply)(float *out, const float *a, const float *b, size_t m, size_t n, size_t k);
+
+    /* Converts element `part` of each of `count` words to a float. */
+    void (*widen)(float *out, const uint32_t *words, size_t count, unsigned element, unsigned part);
 } ptx_lanes;
 
 extern const ptx_lanes hri_ptx_baseline_lanes, hri_ptx_avx2_lanes, hri_ptx_avx512_lanes;

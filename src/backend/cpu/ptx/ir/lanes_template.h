@@ -1,4 +1,6 @@
 /* The body of each lanes_*.c, which defines PTX_LANES as the name of its table. */
+#include <string.h>
+
 #include "backend/cpu/ptx/ir/lanes.h"
 #include "backend/cpu/ptx/ir/numbers.h"
 
@@ -285,6 +287,58 @@ DEFINE_TRANSFERS(2)
 DEFINE_TRANSFERS(4)
 DEFINE_TRANSFERS(8)
 
+/* Four rows of the result stay in registers. */
+#define MULTIPLY_STRIP(width)                                                           \
+    for (; column + (width) <= n; column += (width)) {                                  \
+        typedef float strip __attribute__((vector_size(4 * (width)), aligned(4)));      \
+        strip sums[4] = {0};                                                            \
+        for (size_t i = 0; i < k; i++)                                                  \
+            for (size_t r = 0; r < 4; r++)                                              \
+                sums[r] += a[(row + r) * k + i] * *(const strip *)(b + i * n + column); \
+        for (size_t r = 0; r < 4; r++)                                                  \
+            *(strip *)(out + (row + r) * n + column) = sums[r];                         \
+    }
+
+static void multiply(float *restrict out, const float *a, const float *b, size_t m, size_t n,
+                     size_t k) {
+    for (size_t row = 0; row < m; row += 4) {
+        size_t column = 0;
+        MULTIPLY_STRIP(sizeof(vector) / 4)
+        MULTIPLY_STRIP(8)
+    }
+}
+
+/* Its bits are those of a half that is 256 times smaller, but for its one NaN. */
+PTX_INLINE f32 widen_e4m3(u32 a) {
+    const f32 value = widen_half((a & 0x80) << 8 | (a & 0x7f) << 7) * 256;
+    return (a & 0x7f) == 0x7f ? NAN : value;
+}
+
+static void widen(float *restrict out, const u32 *words, size_t count, unsigned element,
+                  unsigned part) {
+    const unsigned shift = part * ptx_element_bits(element) % 32;
+#define WIDEN(which, expression)             \
+    case which:                              \
+        for (size_t i = 0; i < count; i++) { \
+            const u32 a = words[i] >> shift; \
+            out[i] = (f32)(expression);      \
+        }                                    \
+        break;
+    switch (element) {
+        WIDEN(PTX_F16, widen_half(a))
+        WIDEN(PTX_BF16, as_f32(a << 16))
+        WIDEN(PTX_TF32, as_f32(a & 0xffffe000))
+        WIDEN(PTX_E4M3, widen_e4m3(a))
+        WIDEN(PTX_E5M2, widen_half(a << 8))
+        WIDEN(PTX_S8, (s32)(a << 24) >> 24)
+        WIDEN(PTX_U8, (s32)(a & 0xff))
+        WIDEN(PTX_S4, (s32)(a << 28) >> 28)
+        WIDEN(PTX_U4, (s32)(a & 0xf))
+    default: memcpy(out, words, count * sizeof *out);
+    }
+#undef WIDEN
+}
+
 #define LIST_VECTOR(name, ...) loop_##name,
 #define LIST_SCALAR(name, ...) hri_ptx_loop_##name,
 
@@ -297,4 +351,6 @@ const ptx_lanes PTX_LANES = {
     .blend = blend,
     .test = test,
     .shuffle = shuffle,
+    .multiply = multiply,
+    .widen = widen,
 };

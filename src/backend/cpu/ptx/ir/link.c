@@ -219,6 +219,9 @@ static hr_status add_function(linker *l, uint32_t symbol, bool is_recursive) {
     else
         HRI_TRY(hri_map_set(&kernel->entries, PTX_KEY(l->module, symbol), start));
 
+    const uint32_t first_listed = (uint32_t)kernel->lists.count;
+    for (size_t i = 0; i < function->lists.count; i++)
+        HRI_TRY(HRI_PUSH(&kernel->lists, l->renamed[function->lists.items[i]]));
     for (size_t i = 0; i < function->code.count; i++) {
         ptx_instruction instruction = function->code.items[i];
         instruction.result = l->renamed[instruction.result];
@@ -229,7 +232,11 @@ static hr_status add_function(linker *l, uint32_t symbol, bool is_recursive) {
         if (instruction.kind == PTX_ENTER || instruction.kind == PTX_LEAVE)
             instruction.frame = enter.frame;
         kernel->info.syncs_grid |= instruction.kind == PTX_GRID_BARRIER;
-        kernel->polls |= instruction.is_strong && instruction.result;
+        kernel->polls |=
+            (instruction.is_strong && instruction.result) || instruction.kind == PTX_CLUSTER_ARRIVE;
+        kernel->is_asynchronous |=
+            instruction.kind == PTX_BULK_COPY || instruction.kind == PTX_WGMMA;
+        if (ptx_has_list(instruction.kind)) instruction.list.first += first_listed;
         HRI_TRY(HRI_PUSH(&kernel->code, instruction));
     }
     return HR_OK;
@@ -290,6 +297,7 @@ static hr_status finish(linker *l, const ptx_function *entry) {
     kernel->info.static_shared_size = (uint32_t)l->shared_size;
     kernel->info.local_size = (uint32_t)l->local_size;
     kernel->info.constant_size = (uint32_t)l->constant_size;
+    memcpy(kernel->info.cluster, entry->cluster, sizeof entry->cluster);
     kernel->info.max_threads = entry->max_threads;
     return HR_OK;
 }
@@ -329,6 +337,7 @@ void hri_ptx_free_kernel(hri_ptx_kernel *kernel) {
     free((char *)kernel->info.name);
     free(kernel->code.items);
     free(kernel->values.items);
+    free(kernel->lists.items);
     free(kernel->regions.items);
     hri_map_free(&kernel->entries);
     free(kernel);

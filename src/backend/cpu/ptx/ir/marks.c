@@ -95,6 +95,8 @@ void hri_ptx_mark_accesses(hri_ptx_kernel *kernel) {
             code[start].is_sharing |= at->kind != PTX_LOAD || at->space != PTX_GLOBAL;
             note_grain(kernel, at);
         }
+        code[start].is_sharing |=
+            at->kind == PTX_MBARRIER || (at->kind == PTX_MATRIX && at->sources[0]);
         if (ptx_ends_block(at->kind)) start = i + 1;
     }
     bool is_confirmed = false;

@@ -12,6 +12,8 @@
 typedef struct ptx_function {
     ptx_instructions code;
     ptx_values values;
+    ptx_indexes lists; /* of operands */
+    uint32_t cluster[3];
     ptx_indexes parameter_offsets, parameter_sizes; /* of a kernel */
     ptx_indexes variable_starts;                    /* in its frame, as far as they are known */
     uint32_t parameter_bytes, frame_size, frame_alignment, max_threads;
@@ -104,6 +106,7 @@ struct hri_ptx_kernel {
     const hri_ptx_module *module;
     ptx_instructions code;
     ptx_values values;
+    ptx_indexes lists;
     HRI_VECTOR(ptx_region) regions; /* indexed by origin */
     hri_map entries;                /* by symbol: where its function starts */
     uint32_t start, parameter_bytes;
@@ -111,6 +114,7 @@ struct hri_ptx_kernel {
     uint32_t stack_scale; /* the bytes that a frame takes here, for each that it takes on a GPU */
     uint8_t grains[2];    /* its smallest access to global and to shared memory, up to 4 bytes */
     bool is_recursive;
+    bool is_asynchronous;   /* it has bulk copies or wgmma */
     bool polls;             /* its blocks may wait for each other */
     bool has_wide_variable; /* it uses a variable that could hold a pointer */
 };

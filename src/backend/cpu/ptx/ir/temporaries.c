@@ -27,6 +27,13 @@ static void note_use(lifetime *life, uint32_t block, uint32_t position, bool is_
     life->last = position + 1;
 }
 
+/* An operand in a list keeps a register of its own, and no move is taken away from it. */
+static void note_listed(lifetime *life, uint32_t block, uint32_t position) {
+    note_use(life, block, position, true);
+    life->escapes = true;
+    life->writes += 2;
+}
+
 static void find_lifetimes(const ptx_function *function, lifetime *lives) {
     memset(lives, 0, function->values.count * sizeof *lives);
     for (uint32_t i = 0, block = 1; i < function->code.count; i++) {
@@ -34,6 +41,10 @@ static void find_lifetimes(const ptx_function *function, lifetime *lives) {
         for (int k = 0; k < PTX_SOURCES; k++)
             note_use(&lives[instruction->sources[k]], block, i, true);
         note_use(&lives[instruction->result], block, i, false);
+        for (unsigned k = 0; ptx_has_list(instruction->kind) &&
+                             k < instruction->list.outputs + instruction->list.inputs;
+             k++)
+            note_listed(&lives[function->lists.items[instruction->list.first + k]], block, i);
         if (!ptx_ends_block(instruction->kind)) continue;
         lives[instruction->result].escapes = true;
         block++;

@@ -43,6 +43,14 @@ void hri_ptx_move(ptx_parser *parser, uint32_t to, uint32_t from);
 /* Fills `width` bytes from the low bits of `value`, by the sign of `type`. */
 uint32_t hri_ptx_extend(ptx_parser *parser, uint32_t value, ptx_type type, unsigned width);
 
+/* Each adds to the list of an instruction that is being made. The outputs must come first. */
+void hri_ptx_list_outputs(ptx_parser *parser, ptx_instruction *instruction, unsigned operand);
+void hri_ptx_list_input(ptx_parser *parser, ptx_instruction *instruction, uint32_t value);
+
+/* The terms of an operand from `first` on. Gives their number. */
+unsigned hri_ptx_list_inputs(ptx_parser *parser, ptx_instruction *instruction, unsigned operand,
+                             unsigned first, ptx_type type);
+
 static inline uint32_t ternary(ptx_parser *parser, unsigned operation, uint32_t a, uint32_t b,
                                uint32_t c) {
     return hri_ptx_compute(parser, operation, PTX_NEAREST, a, b, c);
@@ -156,6 +164,11 @@ ptx_translator hri_ptx_convert;
 /* translate_memory.c */
 ptx_translator hri_ptx_load_from, hri_ptx_store_to, hri_ptx_update, hri_ptx_convert_address,
     hri_ptx_is_in_space, hri_ptx_fence, hri_ptx_copy_async;
+ptx_space hri_ptx_take_space(ptx_parser *parser);
+void hri_ptx_take_hints(ptx_parser *parser);
+
+/* The generic address that an operand in brackets starts with. */
+uint32_t hri_ptx_address(ptx_parser *parser, ptx_space space, unsigned operand);
 ptx_atomic hri_ptx_take_atomic(ptx_parser *parser, ptx_type type);
 
 /* translate_control.c */
@@ -164,6 +177,20 @@ ptx_translator hri_ptx_branch, hri_ptx_branch_by_index, hri_ptx_call, hri_ptx_re
 
 /* translate_sync.c */
 ptx_translator hri_ptx_barrier, hri_ptx_shuffle, hri_ptx_vote, hri_ptx_match, hri_ptx_reduce,
-    hri_ptx_active_mask;
+    hri_ptx_active_mask, hri_ptx_elect;
+
+/* Emits a wait for the whole warp, or for the whole warpgroup. */
+void hri_ptx_gather_warp(ptx_parser *parser);
+void hri_ptx_gather_warpgroup(ptx_parser *parser);
+
+/* translate_async.c */
+ptx_translator hri_ptx_mbarrier, hri_ptx_copy_bulk, hri_ptx_arrive_after_copies,
+    hri_ptx_cluster_barrier, hri_ptx_map_address, hri_ptx_rank_of_address;
+
+/* translate_matrix.c */
+ptx_translator hri_ptx_multiply_matrices, hri_ptx_warpgroup, hri_ptx_move_rows, hri_ptx_fragment;
+
+/* translate_texture.c */
+ptx_translator hri_ptx_sample, hri_ptx_surface;
 
 #endif

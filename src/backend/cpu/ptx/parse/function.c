@@ -78,14 +78,16 @@ static void read_tuning(ptx_parser *parser) {
         const ptx_name name = hri_ptx_advance(lexer).name;
         uint64_t product = 1;
         if (ptx_is(name, "pragma")) hri_ptx_skip_past(lexer, ';');
-        while (lexer->token.kind == TOKEN_INTEGER || hri_ptx_accept(lexer, ',')) {
-            product *= hri_ptx_expect_integer(lexer, UINT32_MAX, "a count");
+        uint32_t counts[3] = {1, 1, 1};
+        for (size_t i = 0; lexer->token.kind == TOKEN_INTEGER || hri_ptx_accept(lexer, ','); i++) {
+            counts[i % 3] = (uint32_t)hri_ptx_expect_integer(lexer, UINT32_MAX, "a count");
+            product *= counts[i % 3];
             if (product > PTX_MAX_THREADS) product = PTX_MAX_THREADS;
         }
         if (hri_ptx_word_index(name, "maxntid reqntid") >= 0)
             parser->function->max_threads = (uint32_t)product;
-        if (hri_ptx_word_index(name, "reqnctapercluster explicitcluster") >= 0)
-            hri_ptx_refuse(parser, "clusters (`.%.*s`)", PTX_SHOW(name));
+        if (ptx_is(name, "reqnctapercluster") && hri_ptx_require_hopper(parser, name))
+            memcpy(parser->function->cluster, counts, sizeof counts);
     }
 }
 

@@ -11,6 +11,7 @@ void hri_ptx_free_function(ptx_function *function) {
     free(function->parameter_offsets.items);
     free(function->parameter_sizes.items);
     free(function->variable_starts.items);
+    free(function->lists.items);
     free(function);
 }
 

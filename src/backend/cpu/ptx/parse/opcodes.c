@@ -83,6 +83,21 @@ static const ptx_opcode opcodes[] = {
     ANY("membar", fence, 0),
     ANY("fence", fence, 0),
     ANY("cp", copy_async, 0),
+    ANY("mbarrier", mbarrier, 0),
+    ANY("mapa", map_address, 0),
+    ANY("getctarank", rank_of_address, 0),
+
+    ANY("mma", multiply_matrices, 0),
+    ANY("wgmma", warpgroup, 0),
+    ANY("ldmatrix", move_rows, PTX_LOAD_ROWS),
+    ANY("stmatrix", move_rows, PTX_STORE_ROWS),
+    ANY("movmatrix", move_rows, PTX_TRANSPOSE),
+    ANY("__hr_wmma", fragment, 0),
+
+    ANY("tex", sample, PTX_SAMPLE),
+    ANY("tld4", sample, PTX_GATHER),
+    ANY("suld", surface, PTX_SURFACE_LOAD),
+    ANY("sust", surface, PTX_SURFACE_STORE),
 
     ANY("bra", branch, 0),
     ANY("brx", branch_by_index, 0),
@@ -99,6 +114,7 @@ static const ptx_opcode opcodes[] = {
     ANY("vote", vote, 0),
     ANY("match", match, 0),
     INTEGER("redux", reduce, 0),
+    ANY("elect", elect, 0),
     ANY("activemask", active_mask, 0),
 
     /* Hints. A stream's kernels never overlap here, which is all that griddepcontrol needs. */
@@ -116,10 +132,8 @@ static const ptx_opcode opcodes[] = {
 static const struct {
     const char *feature, *words;
 } missing[] = {
-    {"textures and surfaces", "tex tld4 txq suld sust sured suq istypep"},
-    {"tensor cores", "wmma mma wgmma tcgen05 ldmatrix stmatrix movmatrix"},
-    {"clusters", "mapa getctarank clusterlaunchcontrol cluster shared::cluster"},
-    {"asynchronous barriers and bulk copies", "mbarrier bulk tensormap"},
+    {"this use of textures", "txq sured suq istypep a1d a2d cube acube"},
+    {"this use of tensor cores", "wmma tcgen05"},
     {"dynamic stack allocation", "alloca stacksave stackrestore"},
 };
 
@@ -142,10 +156,25 @@ static void refuse_by_name(ptx_parser *parser) {
     }
 }
 
+static bool is_hoppers(const ptx_statement *statement) {
+    bool is_found =
+        hri_ptx_word_index(statement->opcode, "wgmma stmatrix mapa getctarank elect") >= 0;
+    for (unsigned i = 0; i < statement->modifier_count; i++)
+        is_found |=
+            statement->modifiers[i].size >= 4 &&
+            hri_ptx_word_index(
+                statement->modifiers[i],
+                "bulk cluster shared::cluster try_wait expect_tx complete_tx e4m3 e5m2") >= 0 &&
+            !ptx_is(statement->opcode, "cvt");
+    return is_found;
+}
+
 const ptx_opcode *hri_ptx_find_opcode(ptx_parser *parser) {
     const ptx_name name = parser->statement.opcode;
     const uintptr_t *index = hri_map_find(&parser->opcodes, name.text, (size_t)name.size);
     if (!index || parser->statement.modifier_count > 1) refuse_by_name(parser);
+    if (index && is_hoppers(&parser->statement))
+        hri_ptx_require_hopper(parser, parser->statement.spelling);
     return require(parser, index && !parser->statement.is_refused) ? &opcodes[*index] : NULL;
 }
 

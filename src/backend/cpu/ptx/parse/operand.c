@@ -151,3 +151,35 @@ void hri_ptx_assign_pair(ptx_parser *parser, uint32_t value, uint32_t flag) {
     if (hri_ptx_operand(parser, 0).count > 1)
         hri_ptx_write(parser, hri_ptx_term(parser, 0, 1), flag, PREDICATE);
 }
+
+static void add_to_list(ptx_parser *parser, ptx_instruction *instruction, uint32_t value) {
+    ptx_indexes *lists = &parser->function->lists;
+    const unsigned count = (unsigned)instruction->list.outputs + instruction->list.inputs;
+    if (!count) instruction->list.first = (uint32_t)lists->count;
+    if (count > 1024) hri_ptx_bad_operands(parser, "has too many operands");
+    PTX_APPEND(parser, lists, value);
+}
+
+void hri_ptx_list_outputs(ptx_parser *parser, ptx_instruction *instruction, unsigned operand) {
+    for (unsigned i = 0; i < hri_ptx_operand(parser, operand).count; i++) {
+        ptx_term term = hri_ptx_term(parser, operand, i);
+        if (term.kind == TERM_SINK) term = hri_ptx_new_register(parser, 4);
+        if (term.kind != TERM_REGISTER) misused(parser, term, "writes to what is not a register");
+        add_to_list(parser, instruction, term.kind == TERM_REGISTER ? term.index : 0);
+        instruction->list.outputs++;
+    }
+}
+
+void hri_ptx_list_input(ptx_parser *parser, ptx_instruction *instruction, uint32_t value) {
+    add_to_list(parser, instruction, value);
+    instruction->list.inputs++;
+}
+
+unsigned hri_ptx_list_inputs(ptx_parser *parser, ptx_instruction *instruction, unsigned operand,
+                             unsigned first, ptx_type type) {
+    const unsigned count = hri_ptx_operand(parser, operand).count;
+    for (unsigned i = first; i < count; i++)
+        hri_ptx_list_input(parser, instruction,
+                           hri_ptx_read(parser, hri_ptx_term(parser, operand, i), type));
+    return count > first ? count - first : 0;
+}

@@ -107,6 +107,7 @@ typedef struct ptx_parser {
     ptx_scope scopes[PTX_MAX_NESTING + 1]; /* the first is the unit's */
     unsigned depth;                        /* the innermost */
     uint32_t first_file;                   /* of the unit */
+    unsigned arch;                         /* of the unit: 80 for sm_80 */
 
     ptx_function *function;
     ptx_statement statement;
@@ -149,6 +150,12 @@ uint32_t hri_ptx_reserve_frame(ptx_parser *parser, uint64_t size, uint64_t align
 
 /* statement.c */
 void hri_ptx_read_instruction(ptx_parser *parser, ptx_name opcode);
+
+/* The value of one of the registers that describe clusters; or 0 for any other name. */
+uint32_t hri_ptx_cluster_special(ptx_parser *parser, ptx_name name);
+
+/* Refuses a feature unless the unit is for sm_90 or later, and returns whether it is. */
+bool hri_ptx_require_hopper(ptx_parser *parser, ptx_name feature);
 
 /* Records a feature that the interpreter lacks, so that kernels that can reach it are refused. */
 void hri_ptx_refuse(ptx_parser *parser, const char *format, ...) HRI_PRINTF(2);

@@ -15,20 +15,54 @@ void hri_ptx_refuse(ptx_parser *parser, const char *format, ...) {
     function->unsupported_location = (uint32_t)parser->module->locations.count - 1;
 }
 
+bool hri_ptx_require_hopper(ptx_parser *parser, ptx_name feature) {
+    if (parser->arch < 90)
+        hri_ptx_refuse(parser, "`%.*s` as sm_80 (set HEADRACE_CPU_ARCH=sm_90a)",
+                       feature.size < 60 ? feature.size : 60, feature.text);
+    return parser->arch >= 90;
+}
+
 static uint32_t special(ptx_parser *parser, int which) {
     return hri_ptx_fixed(parser,
                          (ptx_value){.kind = PTX_SPECIAL, .width = 4, .index = (uint32_t)which});
+}
+
+/* Part `which` of the cluster's place, its number of clusters, the block's place in it, its size.
+ */
+static uint32_t cluster_part(ptx_parser *parser, int which, int axis) {
+    const uint32_t size = special(parser, PTX_CLUSTER_SIZE + axis);
+    if (which == 3) return size;
+    return binary(parser, which == 2 ? OP_REMAINDER_U32 : OP_DIVIDE_U32,
+                  special(parser, (which == 1 ? PTX_NCTAID : PTX_CTAID) + axis), size);
+}
+
+static int read_axis(ptx_lexer *lexer) {
+    const int axis = hri_ptx_word_index(hri_ptx_expect(lexer, TOKEN_DOTTED).name, "x y z");
+    if (axis < 0) hri_ptx_malformed(lexer, "expected `.x`, `.y` or `.z`");
+    return axis < 0 ? 0 : axis;
+}
+
+uint32_t hri_ptx_cluster_special(ptx_parser *parser, ptx_name name) {
+    const int which =
+        hri_ptx_word_index(name, "%clusterid %nclusterid %cluster_ctaid %cluster_nctaid "
+                                 "%cluster_ctarank %cluster_nctarank %is_explicit_cluster");
+    if (which < 0) return 0;
+    hri_ptx_require_hopper(parser, name);
+    if (which < 4) return cluster_part(parser, which, read_axis(&parser->lexer));
+    if (which == 6) return special(parser, PTX_HAS_CLUSTERS);
+    uint32_t value = cluster_part(parser, which - 2, 2);
+    for (int axis = 2; axis--;) {
+        const uint32_t place = which == 4 ? cluster_part(parser, 2, axis) : 0;
+        value = ternary(parser, OP_MULTIPLY_ADD_32, value, cluster_part(parser, 3, axis), place);
+    }
+    return value;
 }
 
 /* The value of a name that PTX itself defines, or 0. */
 static uint32_t read_special(ptx_parser *parser, ptx_name name) {
     ptx_lexer *lexer = &parser->lexer;
     int which = hri_ptx_word_index(name, "%tid %ntid %ctaid %nctaid");
-    if (which >= 0) {
-        const int axis = hri_ptx_word_index(hri_ptx_expect(lexer, TOKEN_DOTTED).name, "x y z");
-        if (axis < 0) hri_ptx_malformed(lexer, "expected `.x`, `.y` or `.z`");
-        return special(parser, PTX_TID + which * 3 + axis);
-    }
+    if (which >= 0) return special(parser, PTX_TID + which * 3 + read_axis(lexer));
     which = hri_ptx_word_index(name, "%laneid %warpid %lanemask_eq %lanemask_lt %lanemask_le "
                                      "%lanemask_gt %lanemask_ge %dynamic_smem_size "
                                      "%total_smem_size");
@@ -40,7 +74,7 @@ static uint32_t read_special(ptx_parser *parser, ptx_name name) {
 
     which = hri_ptx_word_index(name, "%clock_hi %globaltimer_hi %clock %clock64 %globaltimer "
                                      "%globaltimer_lo");
-    if (which < 0) return 0;
+    if (which < 0) return hri_ptx_cluster_special(parser, name);
     const uint32_t now = hri_ptx_emit_for_result(parser, (ptx_instruction){.kind = PTX_CLOCK}, 8);
     return which < 2 ? with_number(parser, OP_SHIFT_RIGHT_U64, now, 32) : now;
 }
@@ -55,10 +89,7 @@ static ptx_term read_named(ptx_parser *parser) {
     if (term.kind == TERM_UNKNOWN && term.index) term.kind = TERM_VALUE;
 
     const bool is_unknown = term.kind == TERM_UNKNOWN && name.text[0] == '%';
-    if (is_unknown && memmem(name.text, (size_t)name.size, "cluster", 7))
-        hri_ptx_refuse(parser, "clusters (`%.*s`)", PTX_SHOW(name));
-    else if (is_unknown &&
-             (strncmp(name.text, "%envreg", 7) == 0 || strncmp(name.text, "%pm", 3) == 0))
+    if (is_unknown && (strncmp(name.text, "%envreg", 7) == 0 || strncmp(name.text, "%pm", 3) == 0))
         hri_ptx_refuse(parser, "the special register `%.*s`", PTX_SHOW(name));
     if (hri_ptx_accept(&parser->lexer, TOKEN_DOTTED)) hri_ptx_refuse(parser, "a vector register");
     return term;
@@ -88,9 +119,13 @@ static ptx_operand read_operand(ptx_parser *parser) {
         const int close = mark == '(' ? ')' : mark + 2;
         operand.shape = hri_ptx_advance(lexer).kind;
         if (lexer->token.kind != close) {
-            do
+            /* The coordinates within an address join its other terms. */
+            bool is_within = false;
+            do {
+                is_within |= mark == '[' && hri_ptx_accept(lexer, '{');
                 read_term(parser, &operand);
-            while (hri_ptx_accept(lexer, ','));
+                is_within &= !(is_within && hri_ptx_accept(lexer, '}'));
+            } while (hri_ptx_accept(lexer, ','));
         }
         hri_ptx_expect(lexer, close);
         return operand;

@@ -1,16 +1,17 @@
 /* Loads, stores, atomics and addresses. */
 #include "backend/cpu/ptx/parse/emit.h"
 
-static ptx_space take_space(ptx_parser *parser) {
-    static const ptx_space spaces[] = {PTX_GENERIC,   PTX_GLOBAL,    PTX_SHARED,
-                                       PTX_SHARED,    PTX_LOCAL,     PTX_CONSTANT,
-                                       PTX_PARAMETER, PTX_PARAMETER, PTX_PARAMETER};
-    return spaces[1 + hri_ptx_take(parser, "global shared shared::cta local const param "
-                                           "param::entry param::func")];
+ptx_space hri_ptx_take_space(ptx_parser *parser) {
+    static const ptx_space spaces[] = {PTX_GENERIC,   PTX_GLOBAL,   PTX_SHARED,   PTX_SHARED,
+                                       PTX_SHARED,    PTX_LOCAL,    PTX_CONSTANT, PTX_PARAMETER,
+                                       PTX_PARAMETER, PTX_PARAMETER};
+    return spaces[1 + hri_ptx_take(parser,
+                                   "global shared shared::cta shared::cluster local const param "
+                                   "param::entry param::func")];
 }
 
 /* Takes the modifiers that only steer caches. A cache policy comes as one more operand. */
-static void take_hints(ptx_parser *parser) {
+void hri_ptx_take_hints(ptx_parser *parser) {
     ptx_statement *statement = &parser->statement;
     for (unsigned i = 0; i < statement->modifier_count; i++) {
         const ptx_name name = statement->modifiers[i];
@@ -19,7 +20,7 @@ static void take_hints(ptx_parser *parser) {
         if (ptx_is(name, "L2::cache_hint") && statement->operand_count)
             statement->read |= 1u << --statement->operand_count;
     }
-    while (has(parser, "nc ca cs lu wb weak cta gpu sys"))
+    while (has(parser, "nc ca cs lu wb weak cta cluster gpu sys"))
         continue;
 }
 
@@ -31,7 +32,7 @@ static void emit_fence(ptx_parser *parser) {
 static ptx_instruction access(ptx_parser *parser, ptx_kind kind, ptx_space space,
                               unsigned operand) {
     if (hri_ptx_operand(parser, operand).shape != '[' ||
-        hri_ptx_operand(parser, operand).count != 1)
+        (hri_ptx_operand(parser, operand).count != 1 && kind != PTX_BULK_COPY))
         hri_ptx_bad_operands(parser, "needs an address in brackets");
     ptx_term term = hri_ptx_term(parser, operand, 0);
     if (space == PTX_PARAMETER) space = parser->function->is_entry ? PTX_GLOBAL : PTX_LOCAL;
@@ -51,6 +52,11 @@ static ptx_instruction access(ptx_parser *parser, ptx_kind kind, ptx_space space
     return instruction;
 }
 
+uint32_t hri_ptx_address(ptx_parser *parser, ptx_space space, unsigned operand) {
+    const ptx_instruction found = access(parser, PTX_BULK_COPY, space, operand);
+    return with_number(parser, OP_ADD_64, found.sources[0], found.offset);
+}
+
 /* What a load and a store have in common. */
 typedef struct transfer {
     ptx_type type;
@@ -61,14 +67,14 @@ typedef struct transfer {
 } transfer;
 
 static transfer take_transfer(ptx_parser *parser, unsigned address, unsigned data) {
-    transfer taken = {.type = hri_ptx_take_type(parser), .space = take_space(parser)};
+    transfer taken = {.type = hri_ptx_take_type(parser), .space = hri_ptx_take_space(parser)};
     taken.count = 1u << (1 + hri_ptx_take(parser, "v2 v4 v8"));
     taken.size = taken.type.bits / 8u;
     taken.is_ordered = has(parser, "acquire release");
     taken.is_strong = taken.is_ordered;
     while (has(parser, "volatile relaxed mmio cg cv wt"))
         taken.is_strong = true;
-    take_hints(parser);
+    hri_ptx_take_hints(parser);
     if (hri_ptx_operand(parser, data).count != taken.count)
         hri_ptx_bad_operands(parser, "has the wrong number of elements");
 
@@ -176,30 +182,36 @@ ptx_atomic hri_ptx_take_atomic(ptx_parser *parser, ptx_type type) {
     return type.bits == 16 || type.is_pair ? PTX_ATOMIC_ADD_HALF : PTX_ATOMIC_ADD_FLOAT;
 }
 
-/* Variant 1 gives the old value. */
+/* Variant 1 gives the old value. A vector's elements are updated one by one. */
 void hri_ptx_update(ptx_parser *parser, unsigned variant) {
     const ptx_type type = hri_ptx_take_type(parser);
     const bool is_ordered = has(parser, "acquire release acq_rel");
     has(parser, "relaxed");
-    take_hints(parser);
+    hri_ptx_take_hints(parser);
     const ptx_atomic mode = hri_ptx_take_atomic(parser, type);
-    require(parser, !has(parser, "v2 v4 v8"));
-    ptx_instruction instruction = access(parser, PTX_ATOMIC, take_space(parser), variant);
+    const unsigned count = 1u << (1 + hri_ptx_take(parser, "v2 v4 v8"));
+    if (count > 1) hri_ptx_require_hopper(parser, parser->statement.spelling);
+    ptx_instruction instruction = access(parser, PTX_ATOMIC, hri_ptx_take_space(parser), variant);
     instruction.mode = mode;
     instruction.size = instruction.span = type.bits / 8;
     instruction.is_strong = true;
-    instruction.sources[1] = hri_ptx_source(parser, variant + 1, type);
+    if (hri_ptx_operand(parser, variant + 1).count != count)
+        hri_ptx_bad_operands(parser, "has the wrong number of elements");
     if (mode == PTX_ATOMIC_COMPARE_SWAP)
         instruction.sources[2] = hri_ptx_source(parser, variant + 2, type);
     if (is_ordered) emit_fence(parser);
-    const uint32_t old = hri_ptx_emit_for_result(parser, instruction, variant ? width_of(type) : 0);
-    if (variant) hri_ptx_assign(parser, old, type);
+    for (unsigned i = 0; i < count; i++, instruction.offset += instruction.size) {
+        instruction.sources[1] = hri_ptx_read(parser, hri_ptx_term(parser, variant + 1, i), type);
+        const uint32_t old =
+            hri_ptx_emit_for_result(parser, instruction, variant ? width_of(type) : 0);
+        if (variant) hri_ptx_write(parser, hri_ptx_term(parser, 0, i), old, type);
+    }
 }
 
 void hri_ptx_convert_address(ptx_parser *parser, unsigned variant) {
     (void)variant;
     const ptx_type type = hri_ptx_take_type(parser);
-    const uint64_t window = ptx_window(take_space(parser));
+    const uint64_t window = ptx_window(hri_ptx_take_space(parser));
     const bool is_to_space = has(parser, "to");
     uint32_t address = hri_ptx_source(parser, 1, type);
     if (window) address = with_number(parser, OP_ADD_64, address, is_to_space ? -window : window);
@@ -212,7 +224,7 @@ static uint32_t is_in_window(ptx_parser *parser, uint32_t high_half, ptx_space s
 
 void hri_ptx_is_in_space(ptx_parser *parser, unsigned variant) {
     (void)variant;
-    const ptx_space space = take_space(parser);
+    const ptx_space space = hri_ptx_take_space(parser);
     const uint32_t address = hri_ptx_source(parser, 1, B64);
     const uint32_t high = with_number(parser, OP_SHIFT_RIGHT_U64, address, 32);
     uint32_t result;
@@ -229,10 +241,9 @@ void hri_ptx_is_in_space(ptx_parser *parser, unsigned variant) {
     hri_ptx_assign(parser, result, PREDICATE);
 }
 
+/* Every kind of fence is the strongest here. */
 void hri_ptx_fence(ptx_parser *parser, unsigned variant) {
-    (void)variant;
-    while (has(parser, "cta gl gpu sys sc acq_rel acquire release proxy alias"))
-        continue;
+    hri_ptx_ignore(parser, variant);
     emit_fence(parser);
 }
 
@@ -245,8 +256,12 @@ static void copy_piece(ptx_parser *parser, const ptx_instruction *load, ptx_inst
 }
 
 void hri_ptx_copy_async(ptx_parser *parser, unsigned variant) {
-    (void)variant;
     if (!require(parser, has(parser, "async"))) return;
+    const int other = hri_ptx_take(parser, "bulk mbarrier");
+    if (other >= 0) {
+        (other ? hri_ptx_arrive_after_copies : hri_ptx_copy_bulk)(parser, variant);
+        return;
+    }
     const int which = hri_ptx_take(parser, "commit_group wait_group wait_all");
     if (which >= 0) {
         hri_ptx_emit(parser, (ptx_instruction){
@@ -256,10 +271,10 @@ void hri_ptx_copy_async(ptx_parser *parser, unsigned variant) {
         return;
     }
     has(parser, "cg");
-    take_hints(parser);
-    ptx_instruction store = access(parser, PTX_STORE, take_space(parser), 0);
+    hri_ptx_take_hints(parser);
+    ptx_instruction store = access(parser, PTX_STORE, hri_ptx_take_space(parser), 0);
     store.is_late = true;
-    const ptx_instruction load = access(parser, PTX_LOAD, take_space(parser), 1);
+    const ptx_instruction load = access(parser, PTX_LOAD, hri_ptx_take_space(parser), 1);
     const uint64_t size = hri_ptx_term(parser, 2, 0).token.bits;
     /* A size of 1 is for our own headers. */
     if (!require(parser, size == 1 || size == 4 || size == 8 || size == 16)) return;

@@ -73,6 +73,10 @@ void hri_ptx_barrier(ptx_parser *parser, unsigned variant) {
         hri_ptx_end_block(parser, collective(parser, PTX_WARP_BARRIER, 0), 0);
         return;
     }
+    if (has(parser, "cluster")) {
+        hri_ptx_cluster_barrier(parser, variant);
+        return;
+    }
     has(parser, "cta");
     const bool reduces = has(parser, "red");
     const int which = hri_ptx_take(parser, reduces ? "popc and or" : "sync arrive");
@@ -90,4 +94,34 @@ void hri_ptx_barrier(ptx_parser *parser, unsigned variant) {
     }
     const uint32_t result = hri_ptx_end_block(parser, barrier, reduces ? 4 : 0);
     if (reduces) hri_ptx_assign(parser, result, B32);
+}
+
+void hri_ptx_elect(ptx_parser *parser, unsigned variant) {
+    (void)variant;
+    ptx_instruction ballot = collective(parser, PTX_BALLOT, 1);
+    ballot.sources[1] = hri_ptx_number(parser, 1, 4);
+    const uint32_t lanes = hri_ptx_end_block(parser, ballot, 4);
+    const uint32_t lowest =
+        binary(parser, OP_AND_32, lanes, binary(parser, OP_SUBTRACT_32, 0, lanes));
+    const uint32_t own =
+        hri_ptx_fixed(parser, (ptx_value){PTX_SPECIAL, 4, .index = PTX_LANES_EQUAL});
+    const uint32_t is_leader = binary(parser, OP_EQUAL_32, lowest, own);
+    hri_ptx_assign_pair(parser, unary(parser, OP_HIGHEST_ONE, lowest), is_leader);
+}
+
+void hri_ptx_gather_warp(ptx_parser *parser) {
+    const uint32_t all = hri_ptx_number(parser, UINT32_MAX, 4);
+    hri_ptx_end_block(parser, (ptx_instruction){PTX_COLLECTIVE, PTX_WARP_BARRIER, .sources = {all}},
+                      0);
+}
+
+/* Its `operation` of 1 says that the number is not the user's. */
+void hri_ptx_gather_warpgroup(ptx_parser *parser) {
+    const uint32_t warp = hri_ptx_fixed(parser, (ptx_value){PTX_SPECIAL, 4, .index = PTX_WARP_ID});
+    const uint32_t which = with_number(
+        parser, OP_ADD_32, with_number(parser, OP_SHIFT_RIGHT_U32, warp, 2), PTX_BARRIERS);
+    const uint32_t threads = hri_ptx_number(parser, (uint64_t)PTX_WARPGROUP * PTX_WARP, 4);
+    hri_ptx_end_block(
+        parser, (ptx_instruction){PTX_BARRIER, PTX_BARRIER_WAIT, 1, .sources = {which, threads}},
+        0);
 }

@@ -75,9 +75,11 @@ static void read_item(ptx_parser *parser) {
         hri_ptx_close_scope(parser);
         parser->first_file = (uint32_t)parser->module->files.count;
     } else if (hri_ptx_accept_dotted(lexer, "target")) {
-        do
-            hri_ptx_expect(lexer, TOKEN_WORD);
-        while (hri_ptx_accept(lexer, ','));
+        do {
+            const ptx_name name = hri_ptx_expect(lexer, TOKEN_WORD).name;
+            if (name.size > 3 && name.text[2] == '_')
+                parser->arch = (unsigned)strtoul(name.text + 3, NULL, 10);
+        } while (hri_ptx_accept(lexer, ','));
     } else if (hri_ptx_accept_dotted(lexer, "address_size")) {
         if (hri_ptx_expect(lexer, TOKEN_INTEGER).bits != 64)
             hri_ptx_malformed(lexer, "the CPU device needs `.address_size 64`");

@@ -33,7 +33,24 @@ static size_t thread_stride(const ptx_block *block, const ptx_region *region) {
     return region->space == PTX_LOCAL ? block->run->local_stride : 0;
 }
 
-char *hri_ptx_reach(ptx_block *block, const ptx_access *access) {
+ptx_block *hri_ptx_owner_of(ptx_block *block, uint64_t *address) {
+    const uint32_t rank = ((uint32_t)*address >> PTX_RANK_SHIFT) - 1;
+    if (!ptx_is_shared(*address) || rank >= block->run->cluster_size) return block;
+    *address = ptx_with_rank(*address, 0);
+    return block->peers[rank];
+}
+
+char *hri_ptx_reach(ptx_block *block, const ptx_access *given) {
+    ptx_access own = *given;
+    const ptx_access *access = &own;
+    const ptx_block *owner = hri_ptx_owner_of(block, &own.address);
+    if (HRI_UNLIKELY(owner->has_ended) && given->at->kind != PTX_MBARRIER) {
+        hri_ptx_fault(block, own.at, own.thread,
+                      "use of the shared memory of block %s, which has exited; end the kernel with "
+                      "a barrier of the cluster",
+                      hri_ptx_name_block(block->run, owner->number).text);
+        return NULL;
+    }
     ptx_region region;
     const bool is_found = hri_ptx_find_region(block, access, &region);
     if (!is_found || !admits(&region, access->at, access->size, access->verb != PTX_READ) ||
@@ -42,7 +59,7 @@ char *hri_ptx_reach(ptx_block *block, const ptx_access *access) {
         hri_ptx_access_fault(block, access, is_found ? &region : NULL);
         return NULL;
     }
-    return hri_ptx_memory_of(block, &region) + (access->address - region.begin) +
+    return hri_ptx_memory_of(owner, &region) + (access->address - region.begin) +
            access->thread * thread_stride(block, &region);
 }
 
@@ -189,8 +206,7 @@ bool hri_ptx_run_load(ptx_block *block, const ptx_instruction *at) {
 
 bool hri_ptx_run_store(ptx_block *block, const ptx_instruction *at) {
     if (HRI_UNLIKELY(block->races) && !hri_ptx_watch(block, at)) return false;
-    if (HRI_UNLIKELY(at->is_late) && (block->races || block->is_stirred))
-        return hri_ptx_run_late_store(block, at);
+    if (HRI_UNLIKELY(at->is_late) && ptx_is_late(block)) return hri_ptx_run_late_store(block, at);
     ptx_transfer transfer = start_transfer(block, at);
     const ptx_register *values = ptx_source(block, at, 1);
     transfer.values = (char *)values->data;
@@ -205,24 +221,12 @@ bool hri_ptx_run_fence(ptx_block *block, const ptx_instruction *at) {
     return true;
 }
 
-/* Where the compiler does not say who called hr::tensor, the user's next line is the one that uses
- * the element. */
-static const ptx_instruction *use_of_index(const ptx_block *block, const ptx_instruction *at) {
-    const hri_ptx_module *module = block->run->kernel->module;
-    for (const ptx_instruction *next = at; !ptx_ends_block(next->kind); next++) {
-        const ptx_location *location = &module->locations.items[next->location];
-        if (location->inlined_at.line) break;
-        if (location->at.line && !hri_ptx_is_under(module, location->at, "/headrace/include/")) return next;
-    }
-    return at;
-}
-
 bool hri_ptx_run_check_index(ptx_block *block, const ptx_instruction *at) {
     PTX_EACH_THREAD (block, thread) {
         const uint64_t index = ptx_get(ptx_source(block, at, 0), thread);
         const uint64_t extent = ptx_get(ptx_source(block, at, 1), thread);
         if (index >= extent)
-            return hri_ptx_fault(block, use_of_index(block, at), thread, PTX_BAD_INDEX, (long long)index,
+            return hri_ptx_fault(block, at, thread, PTX_BAD_INDEX, (long long)index,
                                  (long long)ptx_get(ptx_source(block, at, 2), thread),
                                  (long long)extent);
     }

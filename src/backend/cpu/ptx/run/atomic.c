@@ -54,7 +54,7 @@ static u64 updated(const ptx_block *block, const ptx_updates *updates, uint32_t 
     return hri_ptx_combine(at->mode, at->size, old, operand) & kept;
 }
 
-static bool compare_and_swap(char *memory, unsigned size, u64 old, u64 value) {
+bool hri_ptx_compare_and_swap(char *memory, unsigned size, u64 old, u64 value) {
     if (size == 2)
         return __sync_bool_compare_and_swap((uint16_t *)memory, (uint16_t)old, (uint16_t)value);
     if (size == 4) return __sync_bool_compare_and_swap((u32 *)memory, (u32)old, (u32)value);
@@ -73,7 +73,7 @@ void hri_ptx_commit_updates(ptx_block *block) {
             value = updated(block, updates, i, value);
         }
         if (!is_global) hri_ptx_poke(updates->memory, at->size, value);
-        if (!is_global || compare_and_swap(updates->memory, at->size, old, value))
+        if (!is_global || hri_ptx_compare_and_swap(updates->memory, at->size, old, value))
             updates->count = 0;
     }
 }
@@ -84,7 +84,8 @@ static bool may_defer(const ptx_block *block, const ptx_instruction *at) {
     const hri_ptx_kernel *kernel = block->run->kernel;
     const ptx_instruction *next = at[1].kind == PTX_JUMP ? &block->code[at[1].next] : &at[1];
     return next->kind == PTX_EXIT && block->is_whole && !block->races && !block->run->is_opening &&
-           !kernel->polls && !kernel->info.syncs_grid && at->mode != PTX_ATOMIC_COMPARE_SWAP &&
+           block->run->cluster_size == 1 && !kernel->polls && !kernel->info.syncs_grid &&
+           at->mode != PTX_ATOMIC_COMPARE_SWAP &&
            block->updates.address == (uintptr_t)block->updates.memory;
 }
 

@@ -120,7 +120,7 @@ bool hri_ptx_run_barrier(ptx_block *block, const ptx_instruction *at) {
         const uint32_t thread =
             warp * PTX_WARP + (uint32_t)__builtin_ctz(block->active.warps[warp]);
         number = ptx_get(numbers, thread);
-        if (number >= PTX_BARRIERS)
+        if (number >= PTX_BARRIERS && !at->operation)
             return hri_ptx_fault(block, at, thread, "there is no barrier %u: a block has %d",
                                  (unsigned)number, PTX_BARRIERS);
         if (!arrive(block, at, warp, (uint32_t)number)) return false;

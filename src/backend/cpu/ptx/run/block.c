@@ -1,8 +1,7 @@
 /* A block's registers and memory. A worker reuses one for block after block. */
 
+#include "backend/cpu/ptx/run/async.h"
 #include <string.h>
-
-#include "backend/cpu/ptx/run/checks.h"
 
 enum { CACHE_LINE = 64, MOST_FRESH_LOCAL = 16 << 10 };
 
@@ -42,6 +41,10 @@ static uint32_t special_value(const ptx_run *run, uint32_t which, uint32_t threa
     case PTX_LANES_FROM: return ~(own - 1);
     case PTX_DYNAMIC_SHARED_SIZE: return launch->dynamic_shared_size;
     case PTX_TOTAL_SHARED_SIZE: return (uint32_t)run->shared_size;
+    case PTX_CLUSTER_SIZE:
+    case PTX_CLUSTER_SIZE + 1:
+    case PTX_CLUSTER_SIZE + 2: return run->cluster[which - PTX_CLUSTER_SIZE];
+    case PTX_HAS_CLUSTERS: return launch->cluster[0] || run->kernel->info.cluster[0];
     default: return which < PTX_CTAID ? launch->block[which - PTX_NTID] : launch->grid[which % 3];
     }
 }
@@ -130,6 +133,7 @@ static size_t lay_out(ptx_block *block, char *memory) {
     block->groups = carve(&c, run->threads * sizeof *block->groups);
     block->waiters = carve(&c, lanes * sizeof *block->waiters);
     block->stack_tops = carve(&c, lanes * sizeof *block->stack_tops);
+    block->store_groups = carve(&c, lanes * sizeof *block->store_groups);
     block->commits = carve(&c, lanes * sizeof *block->commits);
     if (run->launch->is_checked)
         block->undefined = carve(&c, values->count * run->warps * sizeof *block->undefined);
@@ -176,6 +180,10 @@ ptx_block *hri_ptx_new_block(ptx_run *run) {
 }
 
 void hri_ptx_free_block(ptx_block *block) {
+    if (!block) return;
+    hri_ptx_drop_products(block);
+    free((void *)block->products.items);
+    free(block->bulks.items);
     for (size_t i = 0; block->registers && i < block->run->kernel->values.count; i++)
         free(block->registers[i].origins);
     free(block->copies.items);
@@ -206,7 +214,11 @@ void hri_ptx_start_block(ptx_block *block, uint64_t number) {
     block->laps = 0;
     block->wake_time = block->polled = block->vigil.address = 0;
     block->has_polled = block->is_contended = block->is_stirred = block->has_yielded = false;
+    block->has_ended = block->is_stuck = false;
     block->copies.count = 0;
+    if (block->products.count) hri_ptx_drop_products(block);
+    if (run->kernel->polls)
+        block->at_cluster_barrier = block->past_cluster_barrier = (ptx_threads){{0}};
     PTX_EACH_LANE (block->barriers_in_use, 0, unfinished)
         block->barriers[unfinished] = (ptx_barrier){0};
     block->barriers_in_use = 0;

@@ -22,6 +22,8 @@ typedef struct ptx_run {
     char *parameters;
     uint32_t threads, warps; /* in a block */
     uint64_t blocks;
+    uint32_t cluster[3], cluster_size; /* a launch with no clusters has them of one block */
+    uint64_t clusters;
     unsigned workers;
     size_t shared_size, local_stride;
     const atomic_bool *stop;
@@ -119,6 +121,22 @@ typedef struct ptx_block {
     uint32_t group_count;
     uint32_t earliest; /* the lowest address of a group that is not resting */
 
+    /* The blocks of its cluster, by rank. The first owns the rest, and a worker sees only that. */
+    struct ptx_block *peers[PTX_MAX_CLUSTER];
+    bool has_ended;
+    ptx_threads at_cluster_barrier, past_cluster_barrier;
+
+    /* See phases.c. The last two are the cluster's, and the first block keeps them. */
+    ptx_threads sleepers;
+    const ptx_instruction *sleeping_at; /* the last test that failed, its thread and its mbarrier */
+    uint32_t sleeper;
+    const char *awaited;
+    bool is_stuck;
+    uint64_t changes;
+    struct {
+        uint64_t changes, since;
+    } standstill;
+
     /* See stir.c. */
     bool is_stirred, has_yielded;
     uint32_t slice; /* the basic blocks left in its turn, or 0 once the opening is over */
@@ -141,7 +159,7 @@ typedef struct ptx_block {
     ptx_threads at_collective, at_grid_barrier;
     uint64_t awaited_phase; /* of the grid's barrier, or 0 */
     uint32_t barriers_in_use;
-    ptx_barrier barriers[PTX_BARRIERS];
+    ptx_barrier barriers[PTX_ALL_BARRIERS];
 
     /* While threads wait at an aligned barrier: the code after it, and those who ran that anyway.
      */
@@ -154,6 +172,9 @@ typedef struct ptx_block {
     char *shared, *local, *scratch;
     uint32_t *stack_tops;
     HRI_VECTOR(ptx_copy) copies;
+    HRI_VECTOR(struct ptx_bulk) bulks;
+    HRI_VECTOR(struct ptx_product *) products;
+    uint32_t product_numbers[PTX_MAX_WARPS], product_groups[PTX_MAX_WARPS], *store_groups;
     uint32_t *commits; /* for each thread, the groups of copies that it has ended */
 
     /* These are for a launch that is checked. */
@@ -213,6 +234,28 @@ static inline uint64_t ptx_origin(const ptx_register *reg, uint32_t thread) {
     return reg->origin == PTX_MIXED_ORIGIN ? reg->origins[thread] : reg->origin;
 }
 
+/* An operand in an instruction's list, whose outputs come first. */
+static inline uint32_t ptx_listed(const ptx_block *block, const ptx_instruction *at,
+                                  unsigned index) {
+    return block->run->kernel->lists.items[at->list.first + index];
+}
+
+static inline ptx_register *ptx_input(const ptx_block *block, const ptx_instruction *at,
+                                      unsigned index) {
+    return &block->registers[ptx_listed(block, at, at->list.outputs + index)];
+}
+
+/* The outputs have been opened before a handler runs. */
+static inline ptx_register *ptx_output(const ptx_block *block, const ptx_instruction *at,
+                                       unsigned index) {
+    return &block->registers[ptx_listed(block, at, index)];
+}
+
+/* Whether what is asynchronous takes effect as late as it may. */
+static inline bool ptx_is_late(const ptx_block *block) {
+    return block->is_stirred || block->races;
+}
+
 /* The register may be pending. */
 static inline uint64_t ptx_get_address(const ptx_register *reg, uint32_t thread) {
     return reg->slope
@@ -240,7 +283,7 @@ typedef bool ptx_handler(ptx_block *block, const ptx_instruction *at);
 
 /* block.c */
 ptx_block *hri_ptx_new_block(ptx_run *run);
-void hri_ptx_free_block(ptx_block *block);
+void hri_ptx_free_block(ptx_block *block); /* takes NULL */
 void hri_ptx_start_block(ptx_block *block, uint64_t number);
 
 /* Makes the register's column ready for writes to some lanes, keeping the rest. */
@@ -288,6 +331,15 @@ void hri_ptx_wait(ptx_block *block, const ptx_instruction *at, ptx_threads *wait
 /* Lets lanes of a warp go on from where each waits, and takes them out of `waiting`. */
 void hri_ptx_release(ptx_block *block, ptx_threads *waiting, uint32_t warp, uint32_t lanes);
 
+/* cluster.c. Each takes or gives a cluster's first block. */
+ptx_block *hri_ptx_new_cluster(ptx_run *run);
+void hri_ptx_free_cluster(ptx_block *first);
+void hri_ptx_start_cluster(ptx_block *first, uint64_t number);
+ptx_outcome hri_ptx_resume_cluster(ptx_block *first);
+
+/* matrix.c and texture.c */
+ptx_handler hri_ptx_run_matrix, hri_ptx_run_texture;
+
 /* stir.c */
 void hri_ptx_draw_order(uint8_t *order, uint32_t count, uint64_t *random, uint64_t turn);
 void hri_ptx_begin_stirring(ptx_block *block, uint64_t turn);
@@ -301,6 +353,7 @@ ptx_group *hri_ptx_pick_solo(ptx_block *block);
 
 /* copies.c */
 ptx_handler hri_ptx_run_late_store, hri_ptx_run_commit, hri_ptx_run_await;
+void hri_ptx_land_copies(ptx_block *block, uint32_t thread, uint32_t last_group);
 
 /* barrier.c */
 ptx_handler hri_ptx_run_barrier, hri_ptx_run_grid_barrier;
@@ -343,6 +396,10 @@ char *hri_ptx_memory_of(const ptx_block *block, const ptx_region *region);
 /* The host's address for a sound access; or NULL after a fault. */
 char *hri_ptx_reach(ptx_block *block, const ptx_access *access);
 
+/* The block whose shared memory an address is in, with the mark of its rank taken off the address;
+ * or for any other address, `block`. */
+ptx_block *hri_ptx_owner_of(ptx_block *block, uint64_t *address);
+
 /* Read and write a kernel's memory, at an address that has been checked. */
 uint64_t hri_ptx_peek(const char *memory, unsigned size);
 void hri_ptx_poke(char *memory, unsigned size, uint64_t value);
@@ -363,6 +420,7 @@ bool hri_ptx_find_region(ptx_block *block, const ptx_access *access, ptx_region 
 
 /* atomic.c */
 ptx_handler hri_ptx_run_atomic;
+bool hri_ptx_compare_and_swap(char *memory, unsigned size, uint64_t old, uint64_t value);
 void hri_ptx_commit_updates(ptx_block *block);
 uint64_t hri_ptx_combine(ptx_atomic mode, unsigned size, uint64_t old, uint64_t operand);
 

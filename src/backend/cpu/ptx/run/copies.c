@@ -52,3 +52,15 @@ bool hri_ptx_run_await(ptx_block *block, const ptx_instruction *at) {
     block->copies.count = kept;
     return true;
 }
+
+void hri_ptx_land_copies(ptx_block *block, uint32_t thread, uint32_t last_group) {
+    size_t kept = 0;
+    for (size_t i = 0; i < block->copies.count; i++) {
+        const ptx_copy copy = block->copies.items[i];
+        if (copy.thread == thread && (int32_t)(last_group - copy.group) >= 0)
+            arrive(block, &copy);
+        else
+            block->copies.items[kept++] = copy;
+    }
+    block->copies.count = kept;
+}

@@ -1,11 +1,21 @@
 /* The interpreter's main loop. */
-#include "backend/cpu/ptx/run/checks.h"
+#include "backend/cpu/ptx/run/async.h"
 #include "backend/cpu/ptx/run/origins.h"
 #include <fenv.h>
 
 /* A block whose threads have all given way this often is taken to be waiting for something else. */
-enum { RESTS_BEFORE_STALLING = 128 };
+enum { RESTS_BEFORE_STALLING = 128, RESTS_IN_A_CLUSTER = 4 };
 enum { STEPS_AFTER_A_FAULT = 1024 };
+
+static bool run_listed(ptx_block *block, const ptx_instruction *at) {
+    static ptx_handler *const by_kind[] = {hri_ptx_run_matrix, hri_ptx_run_wgmma,
+                                           hri_ptx_run_bulk_copy, hri_ptx_run_texture};
+    for (unsigned i = 0; i < at->list.inputs; i++)
+        ptx_make_readable(block, ptx_input(block, at, i));
+    for (unsigned i = 0; i < at->list.outputs; i++)
+        hri_ptx_open(block, ptx_listed(block, at, i), PTX_NO_ORIGIN);
+    return by_kind[at->kind - PTX_MATRIX](block, at);
+}
 
 static ptx_handler *const handlers[] = {
     [PTX_LOAD] = hri_ptx_run_load,
@@ -26,6 +36,13 @@ static ptx_handler *const handlers[] = {
     [PTX_FREE] = hri_ptx_run_free,
     [PTX_SET_CONDITION] = hri_ptx_run_graph_call,
     [PTX_LAUNCH_GRAPH] = hri_ptx_run_graph_call,
+    [PTX_MBARRIER] = hri_ptx_run_mbarrier,
+    [PTX_CLUSTER_ARRIVE] = hri_ptx_run_cluster_arrive,
+    [PTX_GROUP] = hri_ptx_run_group,
+    [PTX_MATRIX] = run_listed,
+    [PTX_WGMMA] = run_listed,
+    [PTX_BULK_COPY] = run_listed,
+    [PTX_TEXTURE] = run_listed,
     [PTX_ENTER] = hri_ptx_run_enter,
     [PTX_LEAVE] = hri_ptx_run_leave,
     [PTX_JUMP] = hri_ptx_run_jump,
@@ -35,6 +52,7 @@ static ptx_handler *const handlers[] = {
     [PTX_BARRIER] = hri_ptx_run_barrier,
     [PTX_GRID_BARRIER] = hri_ptx_run_grid_barrier,
     [PTX_SLEEP] = hri_ptx_run_sleep,
+    [PTX_TEST_PHASE] = hri_ptx_run_test_phase,
     [PTX_RETURN] = hri_ptx_run_return,
     [PTX_EXIT] = hri_ptx_run_exit,
     [PTX_TRAP] = hri_ptx_run_trap,
@@ -104,6 +122,8 @@ static HRI_ALWAYS_INLINE bool run_basic_block(ptx_block *block, bool is_wary) {
     for (const ptx_instruction *at = &block->code[block->address];; at++) {
         if (is_wary && yields_before(block, at)) return true;
         if (is_wary && block->undefined_by && !hri_ptx_follow_undefined(block, at)) return false;
+        if (is_wary && block->races && block->products.count && !hri_ptx_check_early_use(block, at))
+            return false;
         if (at->kind != PTX_COMPUTE) {
             for (int i = at->kind <= PTX_STORE; i < PTX_SOURCES; i++)
                 ptx_make_readable(block, ptx_source(block, at, i));
@@ -145,8 +165,14 @@ static bool unblock(ptx_block *block, ptx_outcome *outcome) {
     if (block->earliest != UINT32_MAX) return true;
 
     *outcome = PTX_STALLED;
-    if (hri_ptx_wake_resting(block))
-        return ++block->rests % RESTS_BEFORE_STALLING && !block->wake_time;
+    if (hri_ptx_wake_resting(block)) {
+        const uint32_t patience =
+            block->run->cluster_size > 1 ? RESTS_IN_A_CLUSTER : RESTS_BEFORE_STALLING;
+        if (++block->rests % patience && !block->wake_time) return true;
+        hri_ptx_note_stall(block);
+        return false;
+    }
+    block->is_stuck = false;
     if (is_at_grid_barrier) return false;
     hri_ptx_report_deadlock(block);
     *outcome = PTX_FAILED;
@@ -165,13 +191,17 @@ ptx_outcome hri_ptx_resume(ptx_block *block) {
             hri_ptx_suspend(block, block->address, false);
         if (block->is_running || hri_ptx_pick_group(block)) {
             const bool is_wary =
-                HRI_UNLIKELY(block->slice || block->has_yielded || block->undefined_by);
+                HRI_UNLIKELY(block->slice || block->has_yielded || block->undefined_by ||
+                             (block->races && run->kernel->is_asynchronous));
             if (!(is_wary ? run_warily(block) : run_basic_block(block, false))) {
                 if (!run->is_opening) return PTX_FAILED;
                 hri_ptx_run_exit(block, NULL);
             }
             if (HRI_UNLIKELY(run->fault.at) && !block->slice) block->slice = STEPS_AFTER_A_FAULT;
-            if (block->slice && !--block->slice) return PTX_STALLED;
+            if (block->slice && !--block->slice) {
+                block->is_stuck = false;
+                return PTX_STALLED;
+            }
         } else if (!unblock(block, &outcome)) {
             return outcome != PTX_STALLED || hri_ptx_check_vigil(block) ? outcome : PTX_FAILED;
         }

@@ -134,8 +134,9 @@ static bool stray_fault(ptx_block *block, const ptx_access *access, const char *
 
 bool hri_ptx_access_fault(ptx_block *block, const ptx_access *access, const ptx_region *region) {
     static const char *const verbs[] = {"read", "write", "atomic update"};
-    const ptx_phrase what = phrase("%s of %u byte%s", verbs[access->verb], access->alignment,
-                                   access->alignment == 1 ? "" : "s");
+    const uint32_t size = access->at->size ? access->alignment : access->size;
+    const ptx_phrase what =
+        phrase("%s of %u byte%s", verbs[access->verb], size, size == 1 ? "" : "s");
     if (!region) return stray_fault(block, access, what.text);
     const ptx_phrase where = hri_ptx_name_address(block, access->address, region);
     const ptx_instruction *at = access->at;
@@ -148,9 +149,11 @@ bool hri_ptx_access_fault(ptx_block *block, const ptx_access *access, const ptx_
                              "out-of-bounds %s at %s, which has %llu bytes", what.text, where.text,
                              (unsigned long long)region->size);
     if (access->address % access->alignment)
-        return hri_ptx_fault(block, at, access->thread, "misaligned %s at %s (address 0x%llx)",
+        return hri_ptx_fault(block, at, access->thread,
+                             "misaligned %s at %s (address 0x%llx, which must be a multiple of %u)",
                              what.text, where.text,
-                             (unsigned long long)(access->address - ptx_window(region->space)));
+                             (unsigned long long)(access->address - ptx_window(region->space)),
+                             access->alignment);
     return hri_ptx_fault(block, at, access->thread, "%s at %s, which is %s", what.text, where.text,
                          region->is_read_only && access->verb != PTX_READ
                              ? "read-only"

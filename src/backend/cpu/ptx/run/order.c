@@ -12,6 +12,8 @@ void hri_ptx_reset_races(ptx_block *block) {
     hri_ptx_order_block(block);
     block->races->block_start = block->races->now;
     block->races->has_polled = false;
+    if (block->races->claims)
+        memset(block->races->claims, 0, (block->run->shared_size / 16 + 1) * sizeof(ptx_claim));
     if (!releases) return;
     releases->block = (uint32_t)block->number;
     releases->fence = releases->signal = 0;
@@ -39,14 +41,31 @@ void hri_ptx_order_lanes(ptx_block *block, uint32_t warp, uint32_t lanes) {
         share(&races->by_lane[(size_t)warp * PTX_WARP], tellers, lanes, ++races->now);
 }
 
+/* What one of the warps has acquired, they all have. */
 void hri_ptx_order_warps(ptx_block *block, uint32_t arrived, uint32_t waited) {
-    share(block->races->by_warp, arrived, waited, ++block->races->now);
+    ptx_races *races = block->races;
+    uint64_t last_poll = 0;
+    share(races->by_warp, arrived, waited, ++races->now);
+    PTX_EACH_LANE (arrived, 0, warp)
+        if (races->last_poll[warp] > last_poll) last_poll = races->last_poll[warp];
+    PTX_EACH_LANE (waited, 0, warp)
+        races->last_poll[warp] = last_poll;
 }
 
-static void stamp(ptx_block *block, uint64_t *times) {
+/* A warp also releases what it has seen of others through a barrier. */
+void hri_ptx_note_release(ptx_block *block, uint32_t thread) {
+    ptx_races *races = block->races;
+    const uint64_t *seen = races->by_warp[thread / PTX_WARP];
+    for (uint32_t warp = 0; warp < block->warps; warp++)
+        if (seen[warp] > races->last_fence[warp]) races->last_fence[warp] = seen[warp];
+    races->last_fence[thread / PTX_WARP] = ++races->now;
+}
+
+void hri_ptx_note_acquire(ptx_block *block, const ptx_threads *threads) {
     block->races->now++;
+    block->races->has_polled = true;
     for (uint32_t warp = block->first; warp < block->end; warp++)
-        if (block->active.warps[warp]) times[warp] = block->races->now;
+        if (threads->warps[warp]) block->races->last_poll[warp] = block->races->now;
 }
 
 static ptx_releases *own_releases(const ptx_block *block) {
@@ -56,7 +75,8 @@ static ptx_releases *own_releases(const ptx_block *block) {
 
 void hri_ptx_note_fence(ptx_block *block) {
     ptx_releases *releases = own_releases(block);
-    stamp(block, block->races->last_fence);
+    for (uint32_t warp = block->first; warp < block->end; warp++)
+        if (block->active.warps[warp]) hri_ptx_note_release(block, warp * PTX_WARP);
     if (releases) releases->fence = block->races->now;
 }
 
@@ -70,14 +90,12 @@ void hri_ptx_note_poll(ptx_block *block, const ptx_instruction *at) {
     block->poller = ptx_first_thread(block);
     block->polled = hri_ptx_access_of(block, at, block->poller).address;
     block->has_polled = true;
-    if (!block->races) return;
-    stamp(block, block->races->last_poll);
-    block->races->has_polled = true;
+    if (block->races) hri_ptx_note_acquire(block, &block->active);
 }
 
 /* A read needs no fence, as its value has arrived before anything that depends on it is sent. */
 static bool is_released(const ptx_block *block, const ptx_touch *earlier) {
-    const bool is_read = block->code[earlier->at].kind == PTX_LOAD;
+    const bool is_read = ptx_only_reads(&block->code[earlier->at]);
     const ptx_releases *theirs = hri_ptx_releases_of(block->run->shadow, earlier->block);
     if (!theirs || !block->races->has_polled) return false;
     return theirs->fence > earlier->time || (is_read && theirs->signal > earlier->time) ||

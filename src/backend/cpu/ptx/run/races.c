@@ -26,8 +26,11 @@ struct ptx_reads {
 bool hri_ptx_begin_checks(ptx_block *block) {
     const ptx_run *run = block->run;
     const size_t cells = run->shared_size / run->kernel->grains[1] + 1;
-    block->races = hri_alloc(1, sizeof(ptx_races) + cells * sizeof(ptx_cell));
+    const size_t claims = run->kernel->is_asynchronous ? run->shared_size / 16 + 1 : 0;
+    block->races =
+        hri_alloc(1, sizeof(ptx_races) + cells * sizeof(ptx_cell) + claims * sizeof(ptx_claim));
     if (!block->races || !run->shared_size) return block->races;
+    if (claims) block->races->claims = (ptx_claim *)&block->races->shared[cells];
     block->reads = hri_alloc_aligned(sizeof *block->reads, 64);
     if (block->reads) block->reads->used = block->reads->since = 0;
     return block->reads;
@@ -70,8 +73,10 @@ static void enter_reads(ptx_block *block) {
         ptx_touch own = touch_of(block, read->at, read->time);
         for (uint32_t warp = 0; warp < block->warps; warp++)
             PTX_EACH_LANE (read->threads.warps[warp], 0, lane) {
-                ptx_cell *cells = shared_cell(block, read->addresses[warp * read->step + lane] +
-                                                         warp * read->slope + read->at->offset);
+                const uint64_t address = read->addresses[warp * read->step + lane] +
+                                         warp * read->slope + read->at->offset;
+                if (address != ptx_with_rank(address, 0)) continue;
+                ptx_cell *cells = shared_cell(block, address);
                 own.thread = (warp * PTX_WARP + lane) & 1023;
                 for (uint32_t i = 0; i * grain < read->at->size; i++)
                     remember_read(cells[i].reads, own, list->since);
@@ -96,15 +101,15 @@ static void list_read(ptx_block *block, const ptx_instruction *at) {
     list->used += size;
 }
 
-static HRI_APART bool report(ptx_block *block, const ptx_instruction *at, uint32_t thread,
-                             const ptx_touch *earlier) {
-    const ptx_access access = hri_ptx_access_of(block, at, thread);
+static HRI_APART bool report(ptx_block *block, ptx_access access, const ptx_touch *earlier) {
+    const ptx_instruction *at = access.at;
+    const uint32_t thread = access.thread;
     const ptx_instruction *theirs = &block->code[earlier->at];
     const ptx_phrase target = hri_ptx_name_target(block, &access),
                      other = hri_ptx_name_thread(block, earlier->thread),
                      place = hri_ptx_name_place(block, theirs, earlier->thread);
-    const char *does = at->kind == PTX_LOAD ? "reads" : "writes";
-    const char *did = theirs->kind == PTX_LOAD ? "read" : "wrote";
+    const char *does = access.verb == PTX_READ ? "reads" : "writes";
+    const char *did = ptx_only_reads(theirs) ? "read" : "wrote";
     if (earlier->is_under_way)
         return hri_ptx_fault(
             block, at, thread,
@@ -154,7 +159,7 @@ static inline const ptx_touch *enter(const watcher *w, ptx_cell *cell, uint32_t 
         w->block->code[cell->write.at].kind == PTX_STORE)
         return NULL;
     if (conflicts(w, &cell->write)) return &cell->write;
-    if (at->kind == PTX_LOAD) {
+    if (ptx_only_reads(at)) {
         remember_read(cell->reads, w->own, w->settled);
         return NULL;
     }
@@ -174,7 +179,8 @@ static inline bool enter_all(watcher *w, ptx_cell *cells, uint32_t thread, uint3
     for (uint32_t done = 0; done < w->at->size; done += grain) {
         const ptx_touch *rival =
             enter(w, cells++, (uint32_t)(stored >> 8 * done & ptx_low_bits(8 * grain)));
-        if (HRI_UNLIKELY(rival)) return report(w->block, w->at, thread, rival);
+        if (HRI_UNLIKELY(rival))
+            return report(w->block, hri_ptx_access_of(w->block, w->at, thread), rival);
     }
     return true;
 }
@@ -183,6 +189,28 @@ static inline bool enter_all(watcher *w, ptx_cell *cells, uint32_t thread, uint3
 static bool is_watched(const ptx_region *region) {
     return region->space != PTX_LOCAL && !region->is_unwatched && !region->is_read_only &&
            region->kind != PTX_REGION_HEAP;
+}
+
+static bool check_claims(ptx_block *block, ptx_access access) {
+    const uint32_t first = (uint32_t)access.address - PTX_SHARED_START;
+    for (uint32_t i = first / 16; i * 16 < first + access.size; i++) {
+        const ptx_claim *claim = &block->races->claims[i];
+        const ptx_instruction *theirs = claim->writers                              ? claim->writer
+                                        : claim->readers && access.verb != PTX_READ ? claim->reader
+                                                                                    : NULL;
+        if (!theirs) continue;
+        if (i * 16 > first) access.address += i * 16 - first;
+        return hri_ptx_fault(block, access.at, access.thread,
+                             "race with an asynchronous %s: this thread %s %s, which the %s%s may "
+                             "still be %s; wait for that first",
+                             theirs->kind == PTX_WGMMA ? "product" : "copy",
+                             access.verb == PTX_READ ? "reads" : "writes",
+                             hri_ptx_name_target(block, &access).text,
+                             theirs->kind == PTX_WGMMA ? "wgmma" : "bulk copy",
+                             hri_ptx_name_place(block, theirs, access.thread).text,
+                             claim->writers ? "writing" : "reading");
+    }
+    return true;
 }
 
 static bool watch_each(ptx_block *block, const ptx_instruction *at) {
@@ -209,7 +237,9 @@ static bool watch_each(ptx_block *block, const ptx_instruction *at) {
             !ptx_holds(&region, address + at->size - 1) || !is_watched(&region))
             continue;
         if (region.space == PTX_SHARED) {
-            is_sound = enter_all(&shared, shared_cell(block, address), thread, grains[1]);
+            is_sound =
+                (!races->claims || check_claims(block, hri_ptx_access_of(block, at, thread))) &&
+                enter_all(&shared, shared_cell(block, address), thread, grains[1]);
             continue;
         }
         if (!page || page->number != address / PTX_SHADOW_PAGE) {
@@ -232,7 +262,7 @@ bool hri_ptx_watch(ptx_block *block, const ptx_instruction *at) {
     const ptx_region *region = &block->run->regions[origin];
     if (!is_watched(region) || !region->size) return true;
     if (region->space != PTX_SHARED || at->kind != PTX_LOAD || block->copies.count ||
-        block->races->last_shared_write >= block->races->last_barrier)
+        block->bulks.count || block->races->last_shared_write >= block->races->last_barrier)
         return watch_each(block, at);
     list_read(block, at);
     return true;
@@ -246,4 +276,70 @@ void hri_ptx_note_arrival(ptx_block *block, const ptx_copy *copy) {
         cells[i].write.is_under_way = false;
         cells[i].write.time = block->races->now & ptx_low_bits(44);
     }
+}
+
+/* With `records` false, it only looks for rivals. */
+static bool watch_range(ptx_block *block, ptx_access access, bool records) {
+    ptx_races *races = block->races;
+    const uint32_t grain = block->run->kernel->grains[1];
+    watcher w = {block, access.at, touch_of(block, access.at, races->now), races->block_start,
+                 races->last_barrier};
+    w.own.thread = access.thread & 1023;
+    if (races->claims && !check_claims(block, access)) return false;
+    if (access.verb != PTX_READ) {
+        enter_reads(block);
+        races->last_shared_write = races->now;
+    }
+    ptx_cell *cell = shared_cell(block, access.address);
+    for (uint32_t done = 0; done < access.size; done += grain, access.address += grain, cell++) {
+        const ptx_touch *rival = records                       ? enter(&w, cell, 0)
+                                 : conflicts(&w, &cell->write) ? &cell->write
+                                                               : NULL;
+        for (int k = 0; !records && access.verb != PTX_READ && k < 2; k++)
+            if (conflicts(&w, &cell->reads[k])) rival = &cell->reads[k];
+        if (rival) return report(block, access, rival);
+    }
+    return true;
+}
+
+bool hri_ptx_watch_row(ptx_block *block, const ptx_access *access) {
+    const bool is_own =
+        ptx_is_shared(access->address) && access->address == ptx_with_rank(access->address, 0);
+    return !is_own || watch_range(block, *access, true);
+}
+
+static ptx_claim *claims_of(const ptx_block *block, ptx_span span) {
+    return &block->races->claims[(span.address - PTX_SHARED_START) / 16];
+}
+
+bool hri_ptx_begin_span(ptx_block *block, ptx_span span, bool is_own) {
+    const ptx_access access = {span.at,
+                               span.thread,
+                               PTX_NO_ORIGIN,
+                               PTX_SHARED_WINDOW + span.address,
+                               span.size,
+                               16,
+                               span.writes ? PTX_WRITE : PTX_READ};
+    if (!(is_own ? watch_range(block, access, false) : check_claims(block, access))) return false;
+    ptx_claim *claim = claims_of(block, span);
+    for (uint32_t done = 0; done < span.size; done += 16, claim++) {
+        *(span.writes ? &claim->writer : &claim->reader) = span.at;
+        ++*(span.writes ? &claim->writers : &claim->readers);
+    }
+    return true;
+}
+
+void hri_ptx_end_span(ptx_block *block, ptx_span span) {
+    ptx_claim *claim = claims_of(block, span);
+    for (uint32_t done = 0; done < span.size; done += 16, claim++)
+        --*(span.writes ? &claim->writers : &claim->readers);
+    if (!span.writes) return;
+    ptx_cell *cell = shared_cell(block, PTX_SHARED_WINDOW + span.address);
+    ptx_touch own = touch_of(block, span.at, block->races->now);
+    own.thread = span.thread & 1023;
+    enter_reads(block);
+    for (uint32_t done = 0; done < span.size; done += block->run->kernel->grains[1])
+        *cell++ = (ptx_cell){.write = own};
+    block->races->last_shared_write = block->races->now;
+    hri_ptx_note_release(block, span.thread);
 }

@@ -1,5 +1,6 @@
 /* Running a grid. A worker runs one block at a time, and takes on more only while those that it has
- * are waiting, as they may be for blocks that have not begun. */
+ * are waiting, as they may be for blocks that have not begun. Where a launch has clusters, a
+ * cluster's first block stands here for all of it. */
 #include <fenv.h>
 #include <sched.h>
 #include <string.h>
@@ -42,7 +43,7 @@ static bool add_block(worker *w, bool may_make) {
     const size_t place = has_room && run->adopted < run->opened_count ? run->adopted++ : SIZE_MAX;
     if (has_room && place >= run->opened_count && !may_make) return false;
     ptx_block *block = place < run->opened_count ? run->opened[place]
-                       : has_room                ? hri_ptx_new_block(run)
+                       : has_room                ? hri_ptx_new_cluster(run)
                                                  : NULL;
     if (!block) {
         hri_ptx_fail_run(run, HR_ERROR_OUT_OF_MEMORY);
@@ -56,21 +57,22 @@ static bool add_block(worker *w, bool may_make) {
 
 static bool begin_block(worker *w) {
     ptx_run *run = w->run;
-    if (w->begun * run->threads >= HRI_PTX_COOPERATIVE_THREADS) return false;
+    if (w->begun * run->threads * run->cluster_size >= HRI_PTX_COOPERATIVE_THREADS) return false;
     if (run->adopted < run->unfinished_count && add_block(w, false)) {
         w->begun++;
         return true;
     }
-    if (w->next == w->end && w->end < run->blocks) {
-        const uint64_t batch = batch_size(run, run->blocks - w->end);
+    if (w->next == w->end && w->end < run->clusters) {
+        const uint64_t batch = batch_size(run, run->clusters - w->end);
         w->next = atomic_fetch_add_explicit(&run->next_block, batch, memory_order_relaxed);
         w->end = w->next + batch;
     }
-    if (w->next >= run->blocks) return false;
+    if (w->next >= run->clusters) return false;
     if (w->begun == w->blocks.count) add_block(w, true);
     if (is_over(run)) return false;
-    const bool is_swapped = run->opens_with_last && w->next == run->blocks - 1;
-    hri_ptx_start_block(w->blocks.items[w->begun++], is_swapped ? PTX_OPENING_BLOCKS - 1 : w->next);
+    const bool is_swapped = run->opens_with_last && w->next == run->clusters - 1;
+    hri_ptx_start_cluster(w->blocks.items[w->begun++],
+                          is_swapped ? PTX_OPENING_BLOCKS - 1 : w->next);
     w->next++;
     return true;
 }
@@ -81,12 +83,11 @@ static uint64_t take_turns(worker *w) {
     for (size_t i = 0; i < w->begun;) {
         ptx_block *block = w->blocks.items[i];
         if (block->wake_time && hri_now() >= block->wake_time) block->wake_time = 0;
-        if (block->wake_time || hri_ptx_resume(block) != PTX_FINISHED) {
+        if (block->wake_time || hri_ptx_resume_cluster(block) != PTX_FINISHED) {
             if (block->wake_time < soonest) soonest = block->wake_time;
             i++;
             continue;
         }
-        if (w->run->kernel->info.syncs_grid) hri_ptx_leave_grid(w->run);
         w->blocks.items[i] = w->blocks.items[--w->begun];
         w->blocks.items[w->begun] = block;
     }
@@ -110,22 +111,22 @@ static void commit_updates(const worker *w) {
  * interleave. The grid's last block is among them, unless it may wait for the others. */
 static void open_grid(ptx_run *run) {
     const uint32_t count =
-        run->blocks < PTX_OPENING_BLOCKS ? (uint32_t)run->blocks : PTX_OPENING_BLOCKS;
+        run->clusters < PTX_OPENING_BLOCKS ? (uint32_t)run->clusters : PTX_OPENING_BLOCKS;
     worker w = {run, .blocks.items = run->opened};
     uint8_t order[PTX_OPENING_BLOCKS];
     hri_ptx_draw_order(order, count, &(uint64_t){run->launch->seed}, run->launch->seed);
-    run->opens_with_last = !run->kernel->polls && run->blocks > count;
+    run->opens_with_last = !run->kernel->polls && run->clusters > count;
     run->next_block = count;
     run->is_opening = true;
     for (; w.begun < count; w.begun++) {
-        ptx_block *block = run->opened[w.begun] = hri_ptx_new_block(run);
+        ptx_block *block = run->opened[w.begun] = hri_ptx_new_cluster(run);
         if (!block) {
             hri_ptx_fail_run(run, HR_ERROR_OUT_OF_MEMORY);
             break;
         }
         const uint32_t number = order[w.begun];
-        hri_ptx_start_block(block,
-                            run->opens_with_last && number == count - 1 ? run->blocks - 1 : number);
+        hri_ptx_start_cluster(block, run->opens_with_last && number == count - 1 ? run->clusters - 1
+                                                                                 : number);
         if (number < STIRRED_BLOCKS) hri_ptx_begin_stirring(block, number);
     }
     run->opened_count = w.blocks.count = w.begun;
@@ -158,8 +159,25 @@ static void work(void *data) {
     commit_updates(&w);
     fesetenv(&callers);
     for (size_t i = 0; i < w.blocks.count; i++)
-        hri_ptx_free_block(w.blocks.items[i]);
+        hri_ptx_free_cluster(w.blocks.items[i]);
     free(w.blocks.items);
+}
+
+static hr_status measure_clusters(ptx_run *run) {
+    const uint32_t *given =
+        run->launch->cluster[0] ? run->launch->cluster : run->kernel->info.cluster;
+    run->cluster_size = 1;
+    for (int axis = 0; axis < 3; axis++) {
+        run->cluster[axis] = given[axis] ? given[axis] : 1;
+        if (run->cluster[axis] > PTX_MAX_CLUSTER / run->cluster_size ||
+            run->launch->grid[axis] % run->cluster[axis])
+            return hri_fail(HR_ERROR_INVALID,
+                            "a cluster has at most %d blocks, and a grid is whole clusters",
+                            PTX_MAX_CLUSTER);
+        run->cluster_size *= run->cluster[axis];
+    }
+    run->clusters = run->blocks / run->cluster_size;
+    return HR_OK;
 }
 
 static hr_status measure(ptx_run *run) {
@@ -183,6 +201,7 @@ static hr_status measure(ptx_run *run) {
         return hri_fail(HR_ERROR_INVALID, "a block has at most %d bytes of dynamic shared memory",
                         PTX_MAX_SHARED_BYTES);
     const hri_ptx_kernel *kernel = run->kernel;
+    HRI_TRY(measure_clusters(run));
     run->threads = (uint32_t)threads;
     run->warps = (run->threads + PTX_WARP - 1) / PTX_WARP;
     run->shared_size = kernel->regions.items[PTX_DYNAMIC_SHARED_ORIGIN].begin - PTX_SHARED_WINDOW -
@@ -249,24 +268,25 @@ static hr_status find_regions(ptx_run *run) {
     return HR_OK;
 }
 
-/* A launch that is checked needs no opening, as it finds races whatever the order. */
+/* A launch that is checked needs no opening, as it finds races whatever the order. Clusters
+ * stir themselves. */
 static void run_blocks(ptx_run *run) {
     if (run->launch->is_checked) {
         run->shadow = hri_ptx_new_shadow(run);
         if (!run->shadow) hri_ptx_fail_run(run, HR_ERROR_OUT_OF_MEMORY);
-    } else {
+    } else if (run->cluster_size == 1) {
         fenv_t callers;
         fegetenv(&callers);
         fesetenv(FE_DFL_ENV);
         open_grid(run);
         fesetenv(&callers);
     }
-    const uint64_t left = run->blocks - run->opened_count + run->unfinished_count;
+    const uint64_t left = run->clusters - run->opened_count + run->unfinished_count;
     const unsigned cores = left > 1 ? hri_core_count() : 1;
     run->workers = cores < left ? cores : (unsigned)left;
     if (left && !is_over(run)) hri_ptx_share_work(work, run, run->workers - 1);
     for (size_t i = run->adopted; i < run->opened_count; i++)
-        hri_ptx_free_block(run->opened[i]);
+        hri_ptx_free_cluster(run->opened[i]);
     hri_ptx_free_shadow(run->shadow);
 }
 

@@ -78,7 +78,8 @@ bool hri_ptx_check_written(ptx_block *block, const ptx_access *access) {
     static const char *const spaces[] = {
         [PTX_GLOBAL] = "global", [PTX_SHARED] = "shared", [PTX_LOCAL] = "local"};
     ptx_region region;
-    if (!hri_ptx_find_region(block, access, &region)) return true;
+    if (!hri_ptx_find_region(block, access, &region) || !ptx_holds(&region, access->address))
+        return true;
     const char *memory = hri_ptx_memory_of(block, &region) + (access->address - region.begin);
     if ((region.space == PTX_GLOBAL &&
          (uint8_t)hri_ptx_peek(memory, 1) != (uint8_t)(PTX_FRESH >> access->address % 2 * 8)) ||
