@@ -18,6 +18,7 @@ ON_GPU = (
     "completion",
     "races",
     "checks",
+    "hopper",
     "order",
     "wall",
     "overlap",

@@ -97,3 +97,20 @@ def device(request):
 @pytest.fixture
 def stream(device):
     return device.create_stream()
+
+
+@pytest.fixture
+def hopper(device):
+    """The device, as one that runs code for sm_90a."""
+    if not device.is_cpu and device.arch != "90":
+        pytest.skip("the GPU is not Hopper")
+    yield hr.Device("cpu:sm_90a") if device.is_cpu else device
+    if device.is_cpu:
+        hr.Device("cpu:sm_80")
+
+
+@pytest.fixture
+def checking():
+    was_on = hr.set_checking(True)
+    yield
+    hr.set_checking(was_on)

@@ -2,14 +2,15 @@
  * asks for, or refuses it. docs/kernels.md has the table.
  *
  * HR_ARGS(a, b, ...) tags up to 32 of: a number; a pointer to a number type, or void*; an
- * hr_buffer*; an hr_tensor*; an hr_arg, such as HR_STRUCT(value). Cast any other pointer to void*.
- * For more arguments, fill in an hr_args. Names with "private" in them are not for use. */
+ * hr_buffer*; an hr_tensor*; an hr_tensor_map*; an hr_arg, such as HR_STRUCT(value). Cast any other
+ * pointer to void*. For more arguments, fill in an hr_args. Names with "private" in them are not
+ * for use. */
 #ifndef HEADRACE_ARGUMENTS_H
 #define HEADRACE_ARGUMENTS_H
 
 #include <string.h>
 
-#include <headrace/tensor.h>
+#include <headrace/tensor_map.h>
 
 HR_BEGIN_DECLS
 
@@ -21,7 +22,8 @@ typedef enum hr_arg_kind {
     HR_ARG_BUFFER = 5,
     HR_ARG_TENSOR = 6,
     HR_ARG_BYTES = 7, /* a struct, by value */
-    HR_ARG_LIST = 8   /* the numbers of a vector, such as a float3 or a dim3 */
+    HR_ARG_LIST = 8,  /* the numbers of a vector, such as a float3 or a dim3 */
+    HR_ARG_TENSOR_MAP = 9
 } hr_arg_kind;
 
 typedef struct hr_arg {
@@ -40,6 +42,11 @@ typedef struct hr_arg {
             const struct hr_arg *items;
             size_t count;
         } list;
+        struct {
+            const hr_tensor
+                *tensor; /* the map's own, or one like it that the launch uses in its place */
+            const hr_tensor_map *map;
+        } mapped;
     } as;
 } hr_arg;
 
@@ -77,6 +84,18 @@ static inline hr_arg hr_arg_tensor(const hr_tensor *tensor) {
     hr_arg arg = {HR_ARG_TENSOR, {0, 0, 0}, {{0, 0}}};
     arg.as.tensor = tensor;
     return arg;
+}
+
+static inline hr_arg hr_arg_tensor_map(const hr_tensor_map *map) {
+    hr_arg arg = {HR_ARG_TENSOR_MAP, {0, 0, 0}, {{0, 0}}};
+    arg.as.mapped.tensor = map ? &map->tensor : NULL;
+    arg.as.mapped.map = map;
+    return arg;
+}
+
+/* The tensor that an argument is, or is a map of; or NULL. */
+static inline const hr_tensor *hr_arg_array(const hr_arg *arg) {
+    return arg->kind == HR_ARG_TENSOR || arg->kind == HR_ARG_TENSOR_MAP ? arg->as.tensor : NULL;
 }
 
 static inline hr_arg hr_arg_bytes(const void *data, size_t size) {
@@ -170,6 +189,9 @@ static inline hr_arg hr_private_tag(const hr_tensor *tensor) {
     return hr_arg_tensor(tensor);
 }
 
+static inline hr_arg hr_private_tag(const hr_tensor_map *map) {
+    return hr_arg_tensor_map(map);
+}
 static inline hr_arg hr_private_tag(decltype(nullptr)) {
     return hr_private_tag(static_cast<void *>(nullptr));
 }
@@ -188,6 +210,8 @@ static inline hr_args hr_private_list(std::initializer_list<hr_arg> items) {
     _Generic((value), HR_PRIVATE_NUMBERS(HR_PRIVATE_CASES)                 \
         void *: hr_private_void_out, const void *: hr_private_void_in,     \
         hr_tensor *: hr_arg_tensor, const hr_tensor *: hr_arg_tensor,      \
+        hr_tensor_map *: hr_arg_tensor_map,                                \
+        const hr_tensor_map *: hr_arg_tensor_map,                          \
         hr_buffer *: hr_arg_buffer, hr_arg: hr_private_arg)(value)
 // clang-format on
 #define HR_ARGS(...)                                                                            \

@@ -9,6 +9,10 @@ HR_BEGIN_DECLS
 /* Opens "cpu", "cuda" or "cuda:N"; "N", which is device N of the default kind; or, with NULL, the
  * thread's current device.
  *
+ * "cpu:sm_90a" makes the CPU device stand for Hopper from then on, for the whole process, as
+ * HEADRACE_CPU_ARCH=sm_90a does from the start. "cpu:sm_80" goes back. Code keeps the architecture
+ * that it was compiled for.
+ *
  * The default kind is what HEADRACE_DEVICE (cpu or cuda) says; else CUDA; else, where there is no
  * NVIDIA driver or no GPU, the CPU device. A driver that is there but broken is an error. The first
  * call loads the driver, which blocks. A device has one handle, which lasts as long as the process.
@@ -27,7 +31,7 @@ HR_API hr_status hr_device_set_current(hr_device *device);
 
 HR_API bool hr_device_is_cpu(const hr_device *device);
 HR_API int hr_device_index(const hr_device *device);
-HR_API int hr_device_arch(const hr_device *device); /* 90 for sm_90; the CPU device says 80 */
+HR_API int hr_device_arch(const hr_device *device); /* 90 for sm_90 */
 
 /* These strings belong to the device. */
 HR_API const char *hr_device_name(const hr_device *device);

@@ -19,6 +19,8 @@
 #include <headrace/resource.h>
 #include <headrace/stream.h>
 #include <headrace/tensor.h>
+#include <headrace/tensor_map.h>
+#include <headrace/texture.h>
 #include <headrace/tune.h>
 
 #endif

@@ -34,7 +34,7 @@ from ._core import (
 # first use.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from . import graph, utils
+    from . import graph, texture, typing, utils
     from ._include import get_include
     from ._managed import Host, ManagedBuffer, ManagedMemoryResource
     from ._memory import (
@@ -51,6 +51,7 @@ if TYPE_CHECKING:
         StreamOptions,
     )
     from ._program import Linker, LinkerOptions, Program, ProgramOptions
+    from ._tensor_map import TensorMapDescriptor, TensorMapDescriptorOptions
     from ._timing import Timing, benchmark
     from ._tuning import TunedKernel, autotune
     from .graph._memory import GraphMemoryResource
@@ -73,10 +74,13 @@ _LAZY = {
         "StreamOptions",
     ),
     "_program": ("Linker", "LinkerOptions", "Program", "ProgramOptions"),
+    "_tensor_map": ("TensorMapDescriptor", "TensorMapDescriptorOptions"),
     "_timing": ("Timing", "benchmark"),
     "_tuning": ("TunedKernel", "autotune"),
     "graph": ("graph",),
     "graph._memory": ("GraphMemoryResource",),
+    "texture": ("texture",),
+    "typing": ("typing",),
     "utils": ("utils",),
 }
 
@@ -111,6 +115,8 @@ __all__ = [
     "Stream",
     "StreamOptions",
     "StridedMemoryView",
+    "TensorMapDescriptor",
+    "TensorMapDescriptorOptions",
     "Timing",
     "TunedKernel",
     "__version__",
@@ -125,7 +131,9 @@ __all__ = [
     "launch",
     "register",
     "set_checking",
+    "texture",
     "to_device",
+    "typing",
     "utils",
     "view",
     "zeros",

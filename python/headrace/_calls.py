@@ -30,6 +30,14 @@ def traced_call(self: Any, /, *args: object, **arguments: object) -> None:
         self(*args, **arguments)
 
 
+def forward(
+    module: str, name: str, self: object, args: tuple[Any, ...], keywords: dict[str, Any] | None
+) -> object:
+    """Runs a method of one of the extension's classes that is written in Python."""
+    __import__(f"headrace.{module}")
+    return getattr(sys.modules[f"headrace.{module}"], name)(self, *args, **(keywords or {}))
+
+
 def arrange(
     callee: str, names: tuple[str | None, ...], args: tuple[Any, ...], keywords: dict[str, Any]
 ) -> tuple[list[Any], dict[str, Any]]:

@@ -12,7 +12,7 @@ from typing import Any
 from . import _core, _dtypes
 
 # From hrpy_sort and its flags.
-_ARRAY, _SCALAR, _POINTER, _RECORD, _NUMBER, _BUFFER = range(6)
+_ARRAY, _SCALAR, _POINTER, _RECORD, _NUMBER, _BUFFER, _STAND_IN, _PEERS = range(8)
 _MAY_HAVE_INTERFACE, _HAS_DLPACK, _IS_LAZY, _IS_IMMUTABLE, _IS_CUPY = 1, 2, 4, 8, 16
 _IS_MASKED, _IS_NUMBA, _IS_OF_CALLBACK = 32, 64, 128
 _NO_DTYPE = (0, 0, 0)
@@ -34,6 +34,13 @@ def _value_sort(kind: type) -> tuple[int, tuple[int, int, int]] | None:
     numpy, ctypes = sys.modules.get("numpy"), sys.modules.get("ctypes")
     if issubclass(kind, _core.Buffer):
         return _BUFFER, _NO_DTYPE
+    if hasattr(kind, "_as_argument"):
+        return _STAND_IN, _NO_DTYPE
+    if kind.__module__.startswith(("cuda.core", "cuda.bindings")):
+        from ._peers import takes
+
+        if takes(kind):
+            return _PEERS, _NO_DTYPE
     if issubclass(kind, bytes) or (numpy and issubclass(kind, numpy.void)):
         return _RECORD, _NO_DTYPE
     if numpy and issubclass(kind, numpy.generic):

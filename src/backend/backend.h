@@ -8,8 +8,10 @@
 
 #include <headrace/device.h>
 
+#include "backend/descriptors.h"
 #include "backend/graph.h"
 #include "backend/operation.h"
+#include <stdatomic.h>
 
 enum { HRI_MAX_DEVICES = 64 }; /* of one kind */
 
@@ -132,6 +134,20 @@ typedef struct hri_code_slots {
                            const hri_kernel_command *launch, int answer[2]);
 } hri_code_slots;
 
+/* The core has checked each description against the driver's rules. */
+typedef struct hri_descriptor_slots {
+    /* `bytes` is a CUtensorMap, with any alignment. */
+    hr_status (*encode_map)(void *device, const hri_tensor_map *map, void *bytes);
+    hr_status (*move_map)(void *device, void *bytes, void *address);
+    /* Creating and destroying an array may block. A level lives as long as its array. */
+    hr_status (*create_array)(void *device, const hri_texels *texels, void **array);
+    hr_status (*array_level)(void *device, const hri_texels *texels, void *array, unsigned level,
+                             void **part);
+    void (*destroy_array)(void *device, const hri_texels *texels, void *array);
+    hr_status (*create_texture)(void *device, const hri_texture *texture, uint64_t *handle);
+    void (*destroy_texture)(void *device, bool is_surface, uint64_t handle);
+} hri_descriptor_slots;
+
 /* What another process needs to open some memory or an event. */
 typedef struct hri_ipc_handle {
     char bytes[64];
@@ -178,10 +194,12 @@ typedef struct hri_backend {
     const hri_code_slots *code;
     const hri_graph_slots *graph;
     const hri_ipc_slots *ipc;
+    const hri_descriptor_slots *descriptor;
     hri_traits traits;
 } hri_backend;
 
 extern const hri_backend hri_cpu_backend;
+extern atomic_int hri_cpu_arch; /* 80 or 90: the GPU whose properties the CPU device has */
 extern const hri_backend hri_cuda_backend; /* absent from a build without CUDA's headers */
 
 #endif

@@ -11,8 +11,9 @@ typedef struct hri_tensor_map {
     void *address;
     uint32_t mark;                    /* HRI_TENSOR_MAP_MARK */
     uint8_t type, rank, element_size; /* the type is an hr_map_type */
-    uint8_t interleave, swizzle, l2_promotion;
+    uint8_t interleave, swizzle;      /* in bytes */
     bool fills_nan, is_im2col;
+    uint16_t l2_promotion;
     uint8_t steps[HR_MAP_MAX_RANK];
     uint16_t box[HR_MAP_MAX_RANK]; /* for im2col: the channels, and then the pixels */
     int16_t lower[HR_MAP_MAX_RANK - 2], upper[HR_MAP_MAX_RANK - 2];

@@ -40,7 +40,12 @@ typedef struct hri_copy_command {
     const void *source;
     size_t width, rows, slices;
     size_t target_pitches[2], source_pitches[2]; /* of a row, and of a slice */
+    bool is_to_array, is_from_array;             /* that side is an opaque array's handle */
 } hri_copy_command;
+
+static inline bool hri_is_flat(const hri_copy_command *copy) {
+    return copy->rows == 1 && copy->slices == 1 && !copy->is_to_array && !copy->is_from_array;
+}
 
 typedef struct hri_operation {
     int kind;

@@ -70,6 +70,10 @@ hr_status hri_recipe_for_instance(const hri_recipe *recipe, const char *expressi
  * GPU, bounds.h describes it. `is_tight` limits its registers, so that it can have any block. */
 hr_status hri_recipe_for_check(const hri_recipe *recipe, bool is_tight, hri_recipe **checked);
 
+/* The target to build for. A recipe, and each that is made from it, keeps to the architecture that
+ * the CPU device had at the first such call. */
+hri_target hri_recipe_aim(hri_recipe *recipe, hri_target target);
+
 /* Whether the `arch` option names a GPU other than the one that the CPU device stands in for. */
 bool hri_recipe_names_gpu(const hri_recipe *recipe);
 

@@ -73,6 +73,14 @@ static inline bool hri_is_written(const hri_parameter *parameter) {
     return parameter->element_is_const == parameter->defies_declaration;
 }
 
+/* Programs often declare a struct of their own for a CUtensorMap, so its layout decides. For such a
+ * parameter hri_is_written speaks of the array behind the map, and `element_is_const` says that a
+ * store to that is proven. */
+static inline bool hri_takes_tensor_map(const hri_parameter *parameter) {
+    return parameter->kind >= HRI_PARAMETER_STRUCT && parameter->size == 128 &&
+           (parameter->alignment >= 64 || !parameter->fields.count);
+}
+
 /* Sets `element_is_volatile` from the kind and the type's name. */
 void hri_parameter_note_volatile(hri_parameter *parameter);
 
@@ -101,6 +109,7 @@ typedef struct hri_signature {
     bool is_traced;
     bool follows_addresses; /* that it loads, or that it is given as integers */
     bool may_assert;
+    bool may_sample; /* it uses textures or surfaces */
     HRI_VECTOR(hri_reached) variables;
 
     bool may_overlap; /* its code has been patched, as image/overlap.h describes */

@@ -6,7 +6,7 @@ import pytest
 import headrace as hr
 from support import HOST_CODE, cached_per_device, run_python
 
-pytestmark = pytest.mark.usefixtures("device")
+pytestmark = pytest.mark.usefixtures("device", "checking")
 
 # The line that a kernel's report must name has a comment with the kernel's name.
 SOURCE = r"""#include <headrace/tensor.cuh>
@@ -51,13 +51,6 @@ __global__ void follow(int **rows) { rows[0][0] = 7; }
 __global__ void __launch_bounds__(1024) sum(const int *a, int *b) { atomicAdd(b, a[threadIdx.x % 8]); }
 """
 ONE = {"grid": 1, "block": 1}
-
-
-@pytest.fixture(autouse=True)
-def checking():
-    was_on = hr.set_checking(True)
-    yield
-    hr.set_checking(was_on)
 
 
 @cached_per_device

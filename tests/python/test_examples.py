@@ -22,6 +22,11 @@ def test_an_example_checks_its_own_result(device, capsys, name, result):
     assert result in capsys.readouterr().out
 
 
+def test_the_matrix_multiply_for_hopper_is_right(hopper, capsys):
+    runpy.run_path(str(EXAMPLES / "hopper_matmul.py"), run_name="__main__")
+    assert "right, with" in capsys.readouterr().out
+
+
 def is_run(file: Path) -> bool:
     """A C program is run by ctest, a script by a test that names it, and the rest by a program."""
     if file.suffix == ".c":

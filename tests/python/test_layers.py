@@ -21,7 +21,7 @@ INTERPRETER = [*BASE, *within("src/backend/cpu/ptx", "ir parse run")]
 COMPILER = [*BASE, *within("src/compile", ". options types image source probe cache tools build")]
 CORE = within(
     "src/core",
-    "device batch lifetime tensor stream buffer race order memory kernel completion copy graph tune .",
+    "device batch lifetime tensor stream buffer race order memory texture kernel completion copy graph tune .",
 )
 EXTENSION = within("python/extension", "base handles arrays queue classes .")
 

@@ -15,11 +15,7 @@ from support import kernels, run_python
 N = 16
 
 
-@pytest.fixture(autouse=True)
-def checking():
-    was_on = hr.set_checking(True)
-    yield
-    hr.set_checking(was_on)
+pytestmark = pytest.mark.usefixtures("checking")
 
 
 @pytest.fixture

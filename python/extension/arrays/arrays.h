@@ -10,12 +10,14 @@
  */
 
 typedef enum hrpy_sort {
-    HRPY_ARRAY,   /* or else nothing that a kernel takes */
-    HRPY_SCALAR,  /* its bytes are a value of `dtype` */
-    HRPY_POINTER, /* its bytes are a pointer to `dtype` */
-    HRPY_RECORD,  /* its bytes are a struct */
-    HRPY_NUMBER,  /* it converts to int, float or complex */
-    HRPY_BUFFER   /* our own */
+    HRPY_ARRAY,    /* or else nothing that a kernel takes */
+    HRPY_SCALAR,   /* its bytes are a value of `dtype` */
+    HRPY_POINTER,  /* its bytes are a pointer to `dtype` */
+    HRPY_RECORD,   /* its bytes are a struct */
+    HRPY_NUMBER,   /* it converts to int, float or complex */
+    HRPY_BUFFER,   /* our own */
+    HRPY_STAND_IN, /* its `_as_argument` is what to pass, and an hr_tensor_map of that or None */
+    HRPY_PEERS     /* cuda.core's or cuda.bindings', for which _peers.py makes such a pair */
 } hrpy_sort;
 
 enum {

@@ -48,6 +48,7 @@
     X(__cuda_stream__) \
     X(is_neg) \
     X(untyped_storage) \
+    X(_as_argument) \
     X(requires_grad) \
     X(torch) \
     X(_initialized) \
@@ -233,6 +234,15 @@ PyObject *hrpy_text(const char *text);
 
 /* Calls headrace.<module>.<function>, which holds what is cold and reads better in Python. */
 PyObject *hrpy_helper(const char *module, const char *function, const char *format, ...);
+
+/* Defines a method that calls headrace.<module>.<name> with its object and all its arguments. */
+PyObject *hrpy_forward(const char *module, const char *function, PyObject *self, PyObject *args,
+                       PyObject *keywords);
+#define HRPY_IN_PYTHON(module, name)                                            \
+    static PyObject *name(PyObject *self, PyObject *args, PyObject *keywords) { \
+        return hrpy_forward(module, #name, self, args, keywords);               \
+    }
+#define HRPY_FORWARDED(name, doc) {#name, HRPY_METHOD(name), METH_VARARGS | METH_KEYWORDS, doc}
 
 /* The result of a __reduce__ that calls headrace._pickles.<function>. It takes `arguments`. */
 PyObject *hrpy_reduce_to(const char *function, PyObject *arguments);

@@ -195,3 +195,9 @@ PyObject *hrpy_reduce_to(const char *function, PyObject *arguments) {
     Py_XDECREF(arguments);
     return pair;
 }
+
+PyObject *hrpy_forward(const char *module, const char *function, PyObject *self, PyObject *args,
+                       PyObject *keywords) {
+    return hrpy_helper("_calls", "forward", "ssOOO", module, function, self, args,
+                       keywords ? keywords : Py_None);
+}

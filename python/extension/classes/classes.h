@@ -17,7 +17,7 @@ PyObject *hrpy_buffer_from_handle(PyObject *type, PyObject *const *args, Py_ssiz
 /* The module's functions, from the file of their subject. */
 extern PyMethodDef hrpy_launch_functions[], hrpy_code_functions[], hrpy_memory_functions[],
     hrpy_array_functions[], hrpy_race_functions[], hrpy_ipc_functions[], hrpy_collector_functions[],
-    hrpy_tuning_functions[], hrpy_xla_functions[];
+    hrpy_tuning_functions[], hrpy_xla_functions[], hrpy_descriptor_functions[];
 
 PyObject *hrpy_create_graph_builder(PyObject *self, PyObject *args, PyObject *keywords);
 

@@ -187,7 +187,7 @@ static PyGetSetDef attributes[] = {
     HRPY_GET("name", NAME, "The product's name."),
     HRPY_GET("uuid", UUID, "The device's UUID."),
     HRPY_GET("pci_bus_id", PCI_BUS_ID, "The device's PCI address."),
-    HRPY_GET("arch", ARCH, "'90' for sm_90. The CPU device says '80'."),
+    HRPY_GET("arch", ARCH, "'90' for sm_90."),
     HRPY_GET("compute_capability", CAPABILITY, "The architecture, as (major, minor)."),
     HRPY_GET("properties", PROPERTIES, "The driver's attributes, such as .warp_size."),
     HRPY_GET("limits", LIMITS,
@@ -198,7 +198,21 @@ static PyGetSetDef attributes[] = {
     {0},
 };
 
+HRPY_IN_PYTHON("texture", create_opaque_array)
+HRPY_IN_PYTHON("texture", create_mipmapped_array)
+HRPY_IN_PYTHON("texture", create_texture_object)
+HRPY_IN_PYTHON("texture", create_surface_object)
+
 static PyMethodDef methods[] = {
+    HRPY_FORWARDED(create_opaque_array, "create_opaque_array($self, /, options)\n--\n\nMake an "
+                                        "OpaqueArray, for textures and surfaces."),
+    HRPY_FORWARDED(create_mipmapped_array,
+                   "create_mipmapped_array($self, /, options)\n--\n\nMake a MipmappedArray."),
+    HRPY_FORWARDED(
+        create_texture_object,
+        "create_texture_object($self, /, *, resource, options=None)\n--\n\nMake a TextureObject."),
+    HRPY_FORWARDED(create_surface_object,
+                   "create_surface_object($self, /, *, resource)\n--\n\nMake a SurfaceObject."),
     {"get_all_devices", get_all_devices, METH_NOARGS | METH_CLASS,
      "Every device of the default kind."},
     {"set_current", HRPY_METHOD(set_current), METH_NOARGS,

@@ -31,7 +31,7 @@ static void put_argument(key *self, const hr_arg *arg, bool counts_floats) {
     const hr_tensor *tensor = arg->as.tensor;
     const bool is_float = arg->dtype.code == HR_FLOAT || arg->dtype.code == HR_BFLOAT ||
                           arg->dtype.code == HR_COMPLEX;
-    if (arg->kind == HR_ARG_TENSOR) {
+    if (hr_arg_array(arg)) {
         put(self, word_of(tensor->dtype) << 16 | (uint64_t)tensor->rank << 8 |
                       (uintptr_t)tensor->data % WIDEST_ACCESS);
         put(self, (uintptr_t)tensor->device);
@@ -69,8 +69,7 @@ static void put_all(key *self, const hrpy_arguments *arguments, uint64_t shaping
         const hr_tensor *tensor = arg->as.tensor;
         const bool counts_floats = i >= 64 || shaping >> i & 1;
         put_argument(self, arg, counts_floats);
-        tells_device |=
-            arg->kind == HR_ARG_BUFFER || (arg->kind == HR_ARG_TENSOR && tensor->device);
+        tells_device |= arg->kind == HR_ARG_BUFFER || (hr_arg_array(arg) && tensor->device);
         /* A host array of no axes may stand for its value. */
         if (arg->kind == HR_ARG_TENSOR && !tensor->rank && tensor->memory == HR_MEMORY_PAGEABLE) {
             const hr_arg value = hr_arg_scalar(tensor->dtype, tensor->data);
@@ -99,7 +98,7 @@ static PyObject *sizes_of(const hrpy_arguments *arguments) {
     for (size_t i = 0; list && i < arguments->count; i++) {
         const hr_arg *arg = &arguments->items[i];
         const hr_tensor *tensor = arg->as.tensor;
-        if (arg->kind != HR_ARG_TENSOR && arg->kind != HR_ARG_BUFFER) continue;
+        if (!hr_arg_array(arg) && arg->kind != HR_ARG_BUFFER) continue;
         PyObject *item = arg->kind == HR_ARG_BUFFER
                              ? Py_BuildValue("s(n)", "", (Py_ssize_t)hr_buffer_size(arg->as.buffer))
                              : Py_BuildValue("sN", hr_dtype_name(tensor->dtype).text,

@@ -174,7 +174,14 @@ static PyGetSetDef attributes[] = {
     {0},
 };
 
+HRPY_IN_PYTHON("_tensor_map", as_tensor_map)
+
 static PyMethodDef methods[] = {
+    HRPY_FORWARDED(as_tensor_map,
+                   "as_tensor_map($self, /, box_dim=None, *, options=None, element_strides=None, "
+                   "data_type=None, interleave=None, swizzle=None, l2_promotion=None, "
+                   "oob_fill=None)\n--\n\nMake a TensorMapDescriptor, by which a kernel copies "
+                   "boxes of this array."),
     {"from_any_interface", HRPY_METHOD(from_any_interface), HRPY_FAST | METH_CLASS,
      "View an array by its best protocol."},
     {"from_dlpack", HRPY_METHOD(from_dlpack), HRPY_FAST | METH_CLASS,

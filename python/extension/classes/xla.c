@@ -96,8 +96,7 @@ static PyObject *make_plan(PyObject *module, PyObject *args) {
     const hr_args given = hr_args_make(arguments.items, arguments.count);
     int status = HRPY_CALL(hr_launch_check(device->handle, kernel->handle, &config->config, given));
     for (size_t i = 0; status == 0 && i < given.count; i++) {
-        if (given.items[i].kind != HR_ARG_TENSOR ||
-            Py_IS_TYPE(PyTuple_GET_ITEM(objects, i), hrpy.view))
+        if (!hr_arg_array(&given.items[i]) || Py_IS_TYPE(PyTuple_GET_ITEM(objects, i), hrpy.view))
             continue;
         PyErr_SetString(PyExc_TypeError, "a value must be a number, a tuple or a record here");
         status = hrpy_blame_argument(hr_kernel_name(kernel->handle), kernel->handle, i);

@@ -50,3 +50,7 @@ int hrpy_to_device(PyObject *object, hr_device **device) {
     if (HRPY_CALL(hr_device_open(name, device)) < 0) return -1;
     return hr_device_is_cpu(*device) && (!name || name[0] != 'c') ? warn_of_fallback() : 0;
 }
+
+int hrpy_read_device(PyObject *object, void *device) {
+    return hrpy_to_device(object, (hr_device **)device) == 0;
+}

@@ -95,6 +95,16 @@ extern PyObject *hrpy_enclosing;
 hr_executable *hrpy_executable_handle(PyObject *object);
 hr_resource *hrpy_resource_handle(hrpy_resource *self);
 
+/* capsule.c: the handles of classes that are written in Python. */
+
+typedef struct hrpy_kind {
+    const char *name;
+    void (*release)(void *handle);
+} hrpy_kind;
+
+/* Takes the reference. `result` is that of the call that was to make it. */
+PyObject *hrpy_capsule(const hrpy_kind *kind, int result, void *handle);
+
 /* device.c */
 
 /* The one Python object of a device. */
@@ -102,6 +112,7 @@ PyObject *hrpy_device_object(hr_device *device);
 
 /* From a Device, a name or an index; NULL is the current device. */
 int hrpy_to_device(PyObject *object, hr_device **device);
+int hrpy_read_device(PyObject *object, void *device); /* for the O& format */
 
 /* stream.c */
 

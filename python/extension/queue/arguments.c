@@ -120,6 +120,18 @@ static HRPY_APART int from_sequence(hrpy_importer *importer, PyObject *object, h
     return result;
 }
 
+static HRPY_APART int from_stand_in(hrpy_importer *importer, PyObject *object, hrpy_sort sort,
+                                    hrpy_slot *slot, hr_arg *arg) {
+    Py_XSETREF(slot->pair, sort == HRPY_PEERS ? hrpy_helper("_peers", "as_argument", "O", object)
+                                              : PyObject_GetAttr(object, hrpy.names._as_argument));
+    if (!slot->pair || convert(importer, PyTuple_GET_ITEM(slot->pair, 0), slot, arg) < 0) return -1;
+    PyObject *map = PyTuple_GET_ITEM(slot->pair, 1);
+    if (map == Py_None) return 0;
+    arg->kind = HR_ARG_TENSOR_MAP;
+    arg->as.mapped.map = (const hr_tensor_map *)(void *)PyBytes_AS_STRING(map);
+    return 0;
+}
+
 static int convert(hrpy_importer *importer, PyObject *object, hrpy_slot *slot, hr_arg *arg) {
     if (Py_IS_TYPE(object, hrpy.view)) {
         *arg = hr_arg_tensor(&((hrpy_view *)object)->tensor);
@@ -139,6 +151,7 @@ static int convert(hrpy_importer *importer, PyObject *object, hrpy_slot *slot, h
         *arg = hr_arg_buffer(slot->held);
         return result;
     }
+    if (facts.sort >= HRPY_STAND_IN) return from_stand_in(importer, object, facts.sort, slot, arg);
     if (facts.sort != HRPY_NUMBER) return from_bytes(object, &facts, &slot->array.hold, arg);
     PyObject *plain = hrpy_helper("_protocols", "plain_number", "O", object);
     result = plain ? from_builtin(plain, arg) : -1;
@@ -159,7 +172,7 @@ HRPY_HOT int hrpy_arguments_note_writes(const hrpy_arguments *self) {
 }
 
 static bool may_be_torchs(const hr_arg *arg, PyObject *object) {
-    return arg->kind == HR_ARG_TENSOR &&
+    return hr_arg_array(arg) &&
            (!Py_IS_TYPE(object, hrpy.view) || hrpy_root_of((hrpy_view *)object)->is_borrowed);
 }
 
@@ -169,14 +182,16 @@ static inline int find_writes(hrpy_arguments *self, const char *callee, hr_kerne
     hr_kernel *instance = NULL;
     for (size_t i = 0; kernel && i < self->count; i++) {
         hr_parameter_info info;
-        if (!may_be_torchs(&self->items[i], objects[i])) continue;
+        PyObject *object =
+            self->slots[i].pair ? PyTuple_GET_ITEM(self->slots[i].pair, 0) : objects[i];
+        if (!may_be_torchs(&self->items[i], object)) continue;
         if (!instance && !hr_kernel_is_template(kernel)) instance = kernel;
-        if (!instance && !hrpy_torch_tensor(objects[i])) continue;
+        if (!instance && !hrpy_torch_tensor(object)) continue;
         if (!instance && HRPY_CALL(hr_kernel_instance(
                              kernel, hr_args_make(self->items, self->count), &instance)) < 0)
             return -1;
         if (hr_kernel_describe_parameter(instance, i, &info) && info.is_written &&
-            hrpy_arguments_write(self, i, objects[i]) < 0)
+            hrpy_arguments_write(self, i, object) < 0)
             return hrpy_blame_argument(callee, kernel, i);
     }
     return 0;
@@ -187,8 +202,7 @@ static inline int find_writes(hrpy_arguments *self, const char *callee, hr_kerne
 static int join_torch_capture(hrpy_arguments *self, const char *callee) {
     bool is_first = true;
     for (size_t i = 0; i < self->count; i++) {
-        const hr_tensor *tensor =
-            self->items[i].kind == HR_ARG_TENSOR ? self->items[i].as.tensor : NULL;
+        const hr_tensor *tensor = hr_arg_array(&self->items[i]);
         if (tensor && tensor->flags >> HR_TENSOR_LIBRARY_SHIFT == HRPY_TORCH &&
             tensor == &self->slots[i].array.tensor && (self->stream || is_first))
             return 0;
@@ -212,7 +226,7 @@ static int convert_all(hrpy_arguments *self, const char *callee, hr_kernel *kern
         hrpy_slot *slot = &self->slots[self->count++];
         importer.index = i;
         slot->held = NULL;
-        slot->written = NULL;
+        slot->written = slot->pair = NULL;
         slot->is_deferred = false;
         hrpy_hold_init(&slot->array.hold);
         if (convert(&importer, objects[i], slot, &self->items[i]) < 0)
@@ -276,6 +290,7 @@ HRPY_HOT void hrpy_arguments_end(hrpy_arguments *self) {
     for (size_t i = 0; i < self->count; i++) {
         hrpy_hold *hold = &self->slots[i].array.hold;
         if (hold->object || hold->buffer.obj) hrpy_hold_end(hold);
+        Py_XDECREF(self->slots[i].pair);
     }
     if (self->slots != self->inline_slots) PyMem_Free(self->slots);
 }

@@ -38,6 +38,7 @@ PyObject *hrpy_launch(struct hrpy_arguments *arguments, hr_kernel *kernel,
 typedef struct hrpy_slot {
     hr_buffer *held;   /* a reference, for the length of the call */
     PyObject *written; /* a PyTorch tensor, borrowed; or NULL */
+    PyObject *pair;    /* held: as HRPY_STAND_IN describes; or NULL */
     bool is_deferred;
     hrpy_array array;
 } hrpy_slot;

@@ -111,13 +111,19 @@ static hr_status get_attribute(void *device, void *handle, int number, int *valu
     case HRI_ATTRIBUTE_binary_version:
         *value = 10 * hri_cpu_property(HRI_PROPERTY_compute_capability_major);
         break;
-    default: *value = 0; /* it has no registers, caches or clusters to count */
+    case HRI_ATTRIBUTE_required_cluster_width:
+    case HRI_ATTRIBUTE_required_cluster_height:
+    case HRI_ATTRIBUTE_required_cluster_depth:
+        *value = (int)info->cluster[number - HRI_ATTRIBUTE_required_cluster_width];
+        break;
+    default: *value = 0; /* it has no registers or caches to count */
     }
     return HR_OK;
 }
 
 static hr_status set_attribute(void *device, void *handle, int number, int value) {
     (void)device;
+    if (number == HRI_ATTRIBUTE_non_portable_cluster_size_allowed) return HR_OK;
     if (number != HRI_ATTRIBUTE_max_dynamic_shared_size_bytes)
         return hri_fail(HR_ERROR_UNSUPPORTED, "the CPU device cannot set attribute %d", number);
     ((function *)handle)->dynamic_shared_limit = value;
@@ -161,8 +167,17 @@ static hr_status occupancy(void *device, hri_occupancy_question question,
                           (int)launch->grid[0];
         answer[0] = smaller(share > fixed_shared(info) ? share - fixed_shared(info) : 0,
                             self->dynamic_shared_limit);
+    } else if (hri_cpu_arch < 90) {
+        return hri_fail(HR_ERROR_UNSUPPORTED,
+                        "the CPU device has no clusters as sm_80; set HEADRACE_CPU_ARCH=sm_90a");
     } else {
-        return hri_fail(HR_ERROR_UNSUPPORTED, "the CPU device has no clusters");
+        const int places = hri_cpu_property(HRI_PROPERTY_multiprocessor_count);
+        const uint32_t *cluster = launch->cluster[0] ? launch->cluster : info->cluster;
+        const int size = cluster[0] ? (int)(cluster[0] * cluster[1] * cluster[2]) : 1;
+        const int blocks = active_blocks(info, threads * (int)(launch->block[1] * launch->block[2]),
+                                         launch->shmem_size);
+        answer[0] = question == HRI_CLUSTER_SIZE ? (blocks ? places : 0)
+                                                 : (blocks * places + size - 1) / size;
     }
     return HR_OK;
 }

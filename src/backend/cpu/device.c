@@ -12,6 +12,7 @@ static hr_status count_devices(int *count) {
 }
 
 uint64_t hri_cpu_seed;
+atomic_int hri_cpu_arch = 80;
 
 static hr_status read_seed(void) {
     const char *text = getenv("HEADRACE_CPU_SEED");
@@ -38,6 +39,14 @@ int hri_cpu_property(int number) {
 #include "backend/properties.def"
 #undef X
     };
+    static const int hoppers[HRI_COUNT(values)] = {
+        [HRI_PROPERTY_compute_capability_major] = 9,
+        [HRI_PROPERTY_max_shared_memory_per_block_optin] = 227 << 10,
+        [HRI_PROPERTY_max_shared_memory_per_multiprocessor] = 228 << 10,
+        [HRI_PROPERTY_cluster_launch] = 1,
+        [HRI_PROPERTY_tensor_map_access_supported] = 1,
+    };
+    if (hoppers[number] && hri_cpu_arch == 90) return hoppers[number];
     if (number == HRI_PROPERTY_memory_pools_supported) {
         const char *pools = getenv("HEADRACE_CPU_POOLS");
         return !pools || strcmp(pools, "0") != 0;
@@ -102,4 +111,5 @@ const hri_backend hri_cpu_backend = {.device = &device_slots,
                                      .code = &hri_cpu_code_slots,
                                      .graph = &hri_cpu_graph_slots,
                                      .ipc = &hri_cpu_ipc_slots,
+                                     .descriptor = &hri_cpu_descriptor_slots,
                                      .traits = {0}};

@@ -10,7 +10,7 @@
 #include "base/object.h"
 
 enum {
-    MARGIN = 256, /* on both sides of an allocation; also its alignment */
+    MARGIN = 512, /* on both sides of an allocation; also its alignment */
     QUARANTINE_BLOCKS = 1024,
     LARGE_BLOCK = 64 * 1024 /* from this size, a block in quarantine gives its pages back */
 };

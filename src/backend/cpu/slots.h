@@ -11,6 +11,7 @@ extern const hri_memory_slots hri_cpu_memory_slots;
 extern const hri_code_slots hri_cpu_code_slots;
 extern const hri_graph_slots hri_cpu_graph_slots;
 extern const hri_ipc_slots hri_cpu_ipc_slots;
+extern const hri_descriptor_slots hri_cpu_descriptor_slots;
 
 extern atomic_size_t hri_cpu_limits[HR_LIMIT_HEAP_SIZE + 1];
 extern uint64_t hri_cpu_seed;
@@ -37,6 +38,7 @@ hri_ptx_residence hri_cpu_residence(uintptr_t address, uintptr_t *begin, uintptr
 hr_status hri_cpu_list(void *address, size_t size, hr_memory_kind kind);
 void hri_cpu_unlist(void *address);
 
+bool hri_cpu_find_texture(uint64_t handle, hri_texture *texture);
 const hri_ptx_kernel *hri_cpu_kernel(void *function);
 
 #endif

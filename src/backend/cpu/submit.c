@@ -32,10 +32,12 @@ void hri_cpu_describe_launch(const hri_operation *operation, hri_ptx_array *arra
         .is_opaque = operation->is_opaque,
         .limits = hri_cpu_limits,
         .locate = hri_cpu_residence,
+        .find_texture = hri_cpu_find_texture,
         .is_checked = operation->is_checked,
         .seed = hri_cpu_seed,
     };
     memcpy(launch->grid, kernel->grid, sizeof launch->grid);
+    memcpy(launch->cluster, kernel->cluster, sizeof launch->cluster);
     memcpy(launch->block, kernel->block, sizeof launch->block);
 }
 

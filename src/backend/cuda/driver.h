@@ -115,6 +115,18 @@
     X(IpcCloseMemHandle, 4010)                         \
     X(IpcGetEventHandle, 4010)                         \
     X(IpcOpenEventHandle, 4010)                        \
+    X(TensorMapEncodeTiled, 12000)                     \
+    X(TensorMapEncodeIm2col, 12000)                    \
+    X(TensorMapReplaceAddress, 12000)                  \
+    X(Array3DCreate, 3020)                             \
+    X(ArrayDestroy, 2000)                              \
+    X(MipmappedArrayCreate, 5000)                      \
+    X(MipmappedArrayGetLevel, 5000)                    \
+    X(MipmappedArrayDestroy, 5000)                     \
+    X(TexObjectCreate, 5000)                           \
+    X(TexObjectDestroy, 5000)                          \
+    X(SurfObjectCreate, 5000)                          \
+    X(SurfObjectDestroy, 5000)                         \
     X(ModuleLoadDataEx, 2010)                          \
     X(ModuleUnload, 2000)                              \
     X(ModuleGetFunction, 2000)                         \

@@ -11,6 +11,7 @@ extern const hri_memory_slots hri_cuda_memory_slots;
 extern const hri_code_slots hri_cuda_code_slots;
 extern const hri_graph_slots hri_cuda_graph_slots;
 extern const hri_ipc_slots hri_cuda_ipc_slots;
+extern const hri_descriptor_slots hri_cuda_descriptor_slots;
 
 hr_status hri_cuda_submit(void *device, void *stream, const hri_operation *operation);
 

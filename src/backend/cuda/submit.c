@@ -65,12 +65,14 @@ CUDA_MEMCPY3D hri_cuda_copy_parameters(const hri_copy_command *copy) {
     const size_t target_pitch = has_rows ? copy->target_pitches[0] : copy->width;
     const size_t source_pitch = has_rows ? copy->source_pitches[0] : copy->width;
     return (CUDA_MEMCPY3D){
-        .srcMemoryType = CU_MEMORYTYPE_UNIFIED,
-        .srcDevice = (CUdeviceptr)copy->source,
+        .srcMemoryType = copy->is_from_array ? CU_MEMORYTYPE_ARRAY : CU_MEMORYTYPE_UNIFIED,
+        .srcArray = copy->is_from_array ? (CUarray)copy->source : NULL,
+        .srcDevice = copy->is_from_array ? 0 : (CUdeviceptr)copy->source,
         .srcPitch = source_pitch,
         .srcHeight = copy->slices > 1 ? copy->source_pitches[1] / source_pitch : copy->rows,
-        .dstMemoryType = CU_MEMORYTYPE_UNIFIED,
-        .dstDevice = (CUdeviceptr)copy->target,
+        .dstMemoryType = copy->is_to_array ? CU_MEMORYTYPE_ARRAY : CU_MEMORYTYPE_UNIFIED,
+        .dstArray = copy->is_to_array ? copy->target : NULL,
+        .dstDevice = copy->is_to_array ? 0 : (CUdeviceptr)copy->target,
         .dstPitch = target_pitch,
         .dstHeight = copy->slices > 1 ? copy->target_pitches[1] / target_pitch : copy->rows,
         .WidthInBytes = copy->width,
@@ -80,7 +82,7 @@ CUDA_MEMCPY3D hri_cuda_copy_parameters(const hri_copy_command *copy) {
 }
 
 static hr_status copy(CUstream stream, const hri_copy_command *copy) {
-    if (copy->rows == 1 && copy->slices == 1)
+    if (hri_is_flat(copy))
         return CU(MemcpyAsync, (CUdeviceptr)copy->target, (CUdeviceptr)copy->source, copy->width,
                   stream);
     const CUDA_MEMCPY3D parameters = hri_cuda_copy_parameters(copy);

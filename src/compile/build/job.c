@@ -30,6 +30,10 @@ hr_status hri_job_start(const hri_recipe *recipe, const hri_target *target, hri_
     HRI_TRY(hri_settings_flags(settings, tool, &job->flags));
     if (tool == HRI_TOOL_CPU_LINKER) return HR_OK;
     if (is_clang(tool)) {
+        /* Code for sm_90a can mean nothing else. Any other is for the CPU device's own, or less. */
+        const bool is_hoppers = settings->arch == 90 && settings->arch_suffix[0] == 'a';
+        const bool is_older = target->arch < 90 || (settings->arch && settings->arch < 90);
+        snprintf(job->arch, sizeof job->arch, is_older && !is_hoppers ? "80" : "90a");
         if (!hri_find_cccl(&job->cccl)) job->cccl.text[0] = '\0';
         return hri_find_clang(&job->clang) ? HR_OK : hri_clang_refuse_missing("");
     }

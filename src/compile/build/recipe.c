@@ -6,7 +6,7 @@
 #include "compile/image/image.h"
 #include "compile/lexer.h"
 
-enum { CPU_ARCH = 80 };
+enum { NOT_AMPERE = 1, NOT_HOPPER = 2 };
 
 static void destroy_recipe(void *self) {
     hri_recipe *recipe = self;
@@ -49,7 +49,9 @@ static hr_status read_settings(hri_recipe *recipe, const hr_option *options, siz
     recipe->name = hri_settings_get(settings, "name");
     if (!recipe->name) recipe->name = recipe->path;
     if (!recipe->name) recipe->name = is_for_link ? "linked_program" : "default_program";
-    recipe->names_gpu = settings->arch && (settings->arch != CPU_ARCH || settings->arch_suffix[0]);
+    if (settings->arch)
+        recipe->other_archs = (settings->arch != 80 || settings->arch_suffix[0] ? NOT_AMPERE : 0) |
+                              (settings->arch != 90 ? NOT_HOPPER : 0);
     return HR_OK;
 }
 
@@ -181,6 +183,7 @@ static hr_status copy_as_instance(const hri_recipe *from, char *source, const hr
                                   size_t change_count, hri_recipe *to) {
     to->is_instance = true;
     to->kind = from->kind;
+    to->cpu_arch = from->cpu_arch;
     to->headers = hri_retain(from->headers);
     to->source = source;
     if (from->path) to->path = hri_copy_string(from->path);
@@ -246,7 +249,7 @@ static hr_status read_link(hri_recipe *recipe, hri_recipe *const *inputs, size_t
             return hri_fail(HR_ERROR_INVALID, "links are nested deeper than the limit of %d",
                             HRI_MAX_LINK_DEPTH);
         if (inputs[i]->depth >= recipe->depth) recipe->depth = inputs[i]->depth + 1;
-        recipe->names_gpu |= inputs[i]->names_gpu;
+        recipe->other_archs |= inputs[i]->other_archs;
         recipe->inputs[recipe->input_count++] = hri_retain(inputs[i]);
     }
     return HR_OK;
@@ -272,12 +275,19 @@ hr_status hri_recipe_from_code(const void *code, size_t size, hr_code_kind kind,
 }
 
 bool hri_recipe_names_gpu(const hri_recipe *recipe) {
-    return recipe->names_gpu;
+    return recipe->other_archs & (recipe->cpu_arch == 90 ? NOT_HOPPER : NOT_AMPERE);
+}
+
+hri_target hri_recipe_aim(hri_recipe *recipe, hri_target target) {
+    int settled = 0;
+    if (target.is_cpu && !atomic_compare_exchange_strong(&recipe->cpu_arch, &settled, target.arch))
+        target.arch = settled;
+    return target;
 }
 
 static bool serves(const hri_built *built, const hri_target *target) {
     const hri_target *own = &built->target;
-    if (own->is_cpu != target->is_cpu) return false;
+    if (own->is_cpu || target->is_cpu) return own->is_cpu == target->is_cpu;
     if (!built->is_restored)
         return own->arch == target->arch && own->driver_version == target->driver_version;
     /* With no device, it was the `arch` option that decided. */

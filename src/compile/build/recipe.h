@@ -32,7 +32,8 @@ struct hri_recipe {
     unsigned depth; /* of links below it */
 
     hri_image *given;
-    bool names_gpu;
+    unsigned other_archs; /* which of the CPU device's architectures the `arch` option is not */
+    atomic_int cpu_arch;  /* what the CPU device stood for when it first had this; or 0 */
 
     /* So that a link gets the very code that was compiled, though a header has changed since. */
     hri_built *_Atomic built;

@@ -76,7 +76,8 @@ static void put_symbol(hri_text *out, const hri_symbol *symbol) {
     const hri_signature *signature = symbol->signature;
     if (!signature) return;
     hri_put_number(out, signature->is_traced | signature->follows_addresses << 1 |
-                            signature->may_overlap << 2 | signature->may_assert << 3);
+                            signature->may_overlap << 2 | signature->may_assert << 3 |
+                            signature->may_sample << 4);
     hri_put_number(out, signature->variables.count);
     for (size_t i = 0; i < signature->variables.count; i++) {
         const hri_reached *each = &signature->variables.items[i];
@@ -151,7 +152,8 @@ static hr_status get_parameter(hri_reader *in, uint64_t version, hri_parameter *
 }
 
 static hr_status get_reach(hri_reader *in, hri_signature *signature) {
-    uint64_t bits = hri_get_number(in, 15);
+    uint64_t bits = hri_get_number(in, 31);
+    signature->may_sample = bits & 16;
     signature->may_assert = bits & 8;
     signature->may_overlap = bits & 4;
     signature->is_traced = bits & 1;

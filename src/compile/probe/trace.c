@@ -23,7 +23,7 @@ typedef struct unit {
     hri_item item;
     const hri_signature *signature; /* of a kernel */
     HRI_VECTOR(use) uses;
-    bool is_read, follows_addresses;
+    bool is_read, follows_addresses, samples;
     const struct unit *seen_from;
     size_t listed_at;
 } unit;
@@ -119,6 +119,7 @@ static hr_status access_memory(tracer *t, const instruction *self) {
                is_private = has(self, ".local") || has(self, ".shared");
     const bool is_wide = has(self, "64") || has(self, ".b128");
     uint64_t values = 0;
+    t->current->samples |= is(self, "tex tld4 txq suld sust sured suq");
     for (size_t i = 0; i < self->count; i++) {
         const uint64_t origins = origins_of(t, &self->operands[i]);
         if (!self->operands[i].is_address) {
@@ -271,6 +272,7 @@ static hr_status trace(tracer *t, unit *kernel, hri_signature *signature) {
         status = read_unit(t, self);
         signature->is_traced &= is_known(&self->item);
         signature->may_assert |= hri_lex_is(&self->item.name, "__assertfail");
+        signature->may_sample |= self->samples;
         signature->follows_addresses |= self->follows_addresses;
         for (size_t i = 0; i < self->uses.count && status == HR_OK; i++) {
             unit *used = &t->units.items[self->uses.items[i].unit];

@@ -76,6 +76,7 @@ static hr_status study(preparer *p, const char *path, const hri_text *text, cons
     HRI_TRY(hri_encoding_check_comments(path, text));
     HRI_TRY(hri_outline_read(p->unit->outline, string));
     p->unit->given_names |= hri_given_names_in(string);
+    p->unit->has_cluster_dims |= strstr(string, "__cluster_dims__") != NULL;
     for (hri_directive found = {.token = hri_lex(string)}; hri_directive_next(&found);) {
         hri_path name;
         p->has_computed |= found.kind == HRI_UNREADABLE;

@@ -18,7 +18,7 @@ typedef struct hri_unit {
 
     hri_text hide, show;  /* directives that take the macros away, and bring them back */
     uint32_t given_names; /* those of hri_given_names_in that the user's files mention */
-    bool uses_torch;
+    bool uses_torch, has_cluster_dims;
     hri_error wide_header; /* why a build may fail */
     hri_path copies;       /* a scratch folder, if the headers on the disk would not do */
 } hri_unit;

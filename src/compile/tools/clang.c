@@ -36,6 +36,10 @@ static const char *const host_flags[] = {
 static const char *const last_flags[] = {
     "-isystem", (ROOT "/cpu"), "-isystem", CCCL_FOLDER, NULL
 };
+/* The interpreter is the judge of what a kernel may use, so clang itself stays at sm_80. */
+static const char *const hopper_flags[] = {
+    "-U__CUDA_ARCH__", "-D__CUDA_ARCH__=900", "-D__CUDA_ARCH_FEAT_SM90_ALL", "-D__CUDA_ARCH_SPECIFIC__=900", NULL
+};
 static const char *const to_ir_flags[] = {"-emit-llvm", "-Xclang", "-disable-llvm-passes", NULL};
 static const char *const from_ir_flags[] = {
     "--target=nvptx64-nvidia-cuda", "-Xclang", "-target-cpu", "-Xclang", "sm_80",
@@ -176,6 +180,15 @@ static void add_zig_flags(const hri_tool_job *job, hri_strings *arguments) {
     hri_strings_join(arguments, folder.text, "/lib");
 }
 
+static bool is_for_hopper(const hri_tool_job *job) {
+    return job->arch[0] == '9';
+}
+
+/* Some builds stop at LLVM's own code, which is read or changed before it becomes PTX. */
+static bool has_two_stages(const hri_tool_job *job, const hri_run *run) {
+    return run->purpose == HRI_TO_BUILD && (job->is_checked || job->unit->has_cluster_dims);
+}
+
 static hr_status write_arguments(const hri_tool_job *job, const hri_run *run, hri_process *process,
                                  hri_strings *arguments) {
     const bool has_host_code = hri_takes_host_code(job);
@@ -188,7 +201,9 @@ static hr_status write_arguments(const hri_tool_job *job, const hri_run *run, hr
     add_flags(arguments, (const char *const *)job->flags.items);
     add_flags(arguments, (const char *const *)job->unit->flags.items);
     if (run->purpose == HRI_TO_DEBUG) add_flags(arguments, debug_flags);
-    if (job->is_checked && run->purpose == HRI_TO_BUILD) add_flags(arguments, to_ir_flags);
+    if (is_for_hopper(job)) add_flags(arguments, hopper_flags);
+    if (job->unit->has_cluster_dims) hri_strings_add(arguments, "-D__HR_HAS_CLUSTER_DIMS");
+    if (has_two_stages(job, run)) add_flags(arguments, to_ir_flags);
     for (size_t i = 0; i < job->unit->folders.count; i++)
         hri_strings_join(arguments, "--include-directory=", job->unit->folders.items[i]);
     if (hri_is_relocatable(job)) hri_strings_add(arguments, "-fgpu-rdc");
@@ -236,9 +251,7 @@ static hr_status judge(const hri_tool_job *job, int exit_code, const hri_text *p
     const char *text = hri_text_string(log), *program = job->clang.path.text;
     const bool has_errors = strstr(text, " error generated") || strstr(text, " errors generated") ||
                             strstr(text, "error in backend");
-    if (exit_code == 0 && !has_errors &&
-        strstr(hri_text_string(ptx), job->is_checked ? "target" : ".version"))
-        return HR_OK;
+    if (exit_code == 0 && !has_errors && strstr(hri_text_string(ptx), "target")) return HR_OK;
     const char *stack_dump = strstr(text, "PLEASE submit a bug report");
     const int length = (int)(stack_dump ? (size_t)(stack_dump - text) : log->size);
     if (exit_code < 0 && !has_errors)
@@ -261,6 +274,11 @@ static hr_status run_once(const hri_tool_job *job, const hri_run *run, hri_text 
     hri_strings_add(&arguments, job->clang.path.text);
     if (job->clang.is_zig) hri_strings_add(&arguments, "clang");
     if (ir) add_flags(&arguments, from_ir_flags);
+    for (size_t i = 0; ir && i < job->flags.count; i++)
+        if (hri_starts_with(job->flags.items[i], "-ffp-contract") ||
+            hri_starts_with(job->flags.items[i], "-mllvm") ||
+            hri_starts_with(job->flags.items[i], "-nvptx"))
+            hri_strings_add(&arguments, job->flags.items[i]);
     hr_status status =
         ir ? add_input(&process, ir, &arguments) : write_arguments(job, run, &process, &arguments);
     if (status == HR_OK) status = arguments.status;
@@ -288,12 +306,20 @@ hr_status hri_clang_compile(void *compiler, const hri_run *run) {
         status = hri_clang_refuse_missing(hri_text_string(&rejected));
         break;
     }
-    if (status == HR_OK && job->is_checked && run->purpose == HRI_TO_BUILD) {
-        hri_text ir = {0};
-        hri_clang_check_alignments(ptx.data, &ir);
-        hri_text_free(&ptx);
+    if (status == HR_OK && has_two_stages(job, run)) {
+        hri_text first = ptx, ir = {0};
+        ptx = (hri_text){0};
+        if (job->is_checked)
+            hri_clang_check_alignments(first.data, &ir);
+        else
+            hri_text_add(&ir, first.data);
         status = run_once(job, run, &ir, &ptx);
+        if (status == HR_OK) status = hri_clang_declare_clusters(first.data, &ptx);
+        hri_text_free(&first);
     }
+    char *target =
+        status == HR_OK && is_for_hopper(job) ? strstr(ptx.data, "\n.target sm_80") : NULL;
+    if (target) target[strlen("\n.target sm_")] = '9';
     if (status == HR_OK) status = hri_clang_repair(&ptx);
     hri_text_add(run->code, HRI_CPU_BANNER);
     if (status == HR_OK) status = hri_take_names(run, &ptx);

@@ -79,6 +79,9 @@ hr_status hri_clang_repair(hri_text *ptx);
 /* Appends LLVM's code for a source, with checks that its structs are aligned. */
 void hri_clang_check_alignments(const char *line, hri_text *ir);
 
+/* Gives each kernel of `ptx` the __cluster_dims__ that it has in LLVM's code. */
+hr_status hri_clang_declare_clusters(const char *ir, hri_text *ptx);
+
 /* Says how to get a clang. `rejected` lists the programs that would not do, and may be empty. */
 hr_status hri_clang_refuse_missing(const char *rejected);
 

@@ -74,7 +74,7 @@ hr_status hri_batch_end(hri_batch *self) {
 
 bool hri_batch_takes(const hri_operation *op) {
     const hri_kernel_command *kernel = &op->kernel;
-    if (op->kind == HR_NODE_COPY) return op->copy.rows == 1 && op->copy.slices == 1;
+    if (op->kind == HR_NODE_COPY) return hri_is_flat(&op->copy);
     return op->kind == HR_NODE_FILL || (op->kind == HR_NODE_KERNEL && !kernel->is_cooperative &&
                                         !kernel->cluster[0] && !kernel->is_programmatic);
 }

@@ -89,3 +89,10 @@ hri_place_name hri_name_place(hri_place place) {
 uint64_t hri_fault_mark(const char *message) {
     return hri_hash(message, strlen(message)).words[0];
 }
+
+hr_status hri_require_hopper(const hr_device *device, const char *feature) {
+    if (device->arch >= 90) return HR_OK;
+    return hri_fail(HR_ERROR_UNSUPPORTED, "%s need sm_90 or later, and %s is sm_%d%s", feature,
+                    device->label, device->arch,
+                    device->is_cpu ? "; set HEADRACE_CPU_ARCH=sm_90a" : "");
+}

@@ -15,7 +15,8 @@
 struct hr_device {
     hri_backend backend;
     void *handle;
-    int index, arch;
+    int index;
+    atomic_int arch; /* the CPU device's can change, and its shared memory with it */
     bool is_cpu;
     atomic_bool finishes_at_exit;
     hri_error last_fault;        /* that hr_finish has seen */
@@ -26,8 +27,8 @@ struct hr_device {
 
     struct {
         int block[3], grid[3];
-        int shared_memory, multiprocessors;
-        int reaches_pageable, cooperates, has_clusters;
+        atomic_int shared_memory;
+        int multiprocessors, reaches_pageable, cooperates;
     } limits;
 
     _Atomic(hr_stream *) default_stream; /* set up on first use */
@@ -80,6 +81,9 @@ static inline bool hri_can_reach(const hr_device *device, hri_place place) {
 static inline bool hri_same_kind(const hr_device *a, const hr_device *b) {
     return a->is_cpu == b->is_cpu;
 }
+
+/* Refuses a feature, such as "clusters", on a device before Hopper. */
+hr_status hri_require_hopper(const hr_device *device, const char *feature);
 
 /* The device's place in a table of all devices. */
 enum { HRI_DEVICE_SLOTS = HRI_MAX_DEVICES + 1 };

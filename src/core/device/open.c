@@ -63,33 +63,52 @@ static hr_status settle_default_kind(void) {
     return hri_error_raise(&default_kind.error);
 }
 
+static hr_status read_cpu_arch(const char *text, int *arch) {
+    *arch = !strcmp(text, "sm_80")                              ? 80
+            : !strcmp(text, "sm_90a") || !strcmp(text, "sm_90") ? 90
+                                                                : 0;
+    if (*arch) return HR_OK;
+    return hri_fail(HR_ERROR_INVALID,
+                    "the CPU device cannot stand for `%.32s`; choose sm_80 or sm_90a", text);
+}
+
+static hr_status read_arch(hr_device *device) {
+    int major = 0, minor = 0, shared_memory = 0;
+    HRI_TRY(HRI_CALL(device, device->property, HRI_PROPERTY_compute_capability_major, &major));
+    HRI_TRY(HRI_CALL(device, device->property, HRI_PROPERTY_compute_capability_minor, &minor));
+    HRI_TRY(HRI_CALL(device, device->property, HRI_PROPERTY_max_shared_memory_per_block_optin,
+                     &shared_memory));
+    device->arch = 10 * major + minor;
+    device->limits.shared_memory = shared_memory;
+    return HR_OK;
+}
+
 static hr_status read_limits(hr_device *device) {
-    int major = 0, minor = 0;
     const struct {
         hri_property number;
         int *value;
     } wanted[] = {
-        {HRI_PROPERTY_compute_capability_major, &major},
-        {HRI_PROPERTY_compute_capability_minor, &minor},
         {HRI_PROPERTY_max_block_dim_x, &device->limits.block[0]},
         {HRI_PROPERTY_max_block_dim_y, &device->limits.block[1]},
         {HRI_PROPERTY_max_block_dim_z, &device->limits.block[2]},
         {HRI_PROPERTY_max_grid_dim_x, &device->limits.grid[0]},
         {HRI_PROPERTY_max_grid_dim_y, &device->limits.grid[1]},
         {HRI_PROPERTY_max_grid_dim_z, &device->limits.grid[2]},
-        {HRI_PROPERTY_max_shared_memory_per_block_optin, &device->limits.shared_memory},
         {HRI_PROPERTY_multiprocessor_count, &device->limits.multiprocessors},
         {HRI_PROPERTY_pageable_memory_access, &device->limits.reaches_pageable},
         {HRI_PROPERTY_cooperative_launch, &device->limits.cooperates},
     };
     for (size_t i = 0; i < HRI_COUNT(wanted); i++)
         HRI_TRY(HRI_CALL(device, device->property, (int)wanted[i].number, wanted[i].value));
-    device->arch = 10 * major + minor;
-    device->limits.has_clusters = major >= 9;
-    return HR_OK;
+    return read_arch(device);
 }
 
 static hr_status set_up(hr_device *self) {
+    const char *arch = self->is_cpu ? getenv("HEADRACE_CPU_ARCH") : NULL;
+    int number = hri_cpu_arch;
+    if (arch && *arch && read_cpu_arch(arch, &number) != HR_OK)
+        return hri_fail_within(HR_ERROR_INVALID, "HEADRACE_CPU_ARCH");
+    hri_cpu_arch = number;
     HRI_TRY(hri_nvtx_attach(self));
     HRI_TRY(self->backend.device->open(self->index, &self->facts, &self->handle));
     HRI_TRY(read_limits(self));
@@ -131,6 +150,18 @@ static hr_status open_cpu(hr_device **device) {
     return open_slot(&cpu, &hri_cpu_backend, 0, device);
 }
 
+static hr_status open_cpu_as(const char *arch, hr_device **device) {
+    int number;
+    HRI_TRY(read_cpu_arch(arch, &number));
+    HRI_TRY(open_cpu(device));
+    if (number == hri_cpu_arch) return HR_OK;
+    hri_take(&open_lock);
+    hri_cpu_arch = number;
+    const hr_status status = read_arch(*device);
+    hri_drop(&open_lock);
+    return status;
+}
+
 hr_status hri_device_of_gpu(int index, hr_device **device) {
     if (index < 0 || index >= HRI_MAX_DEVICES || !atomic_load(&gpus[index])) {
         int count = 0;
@@ -161,6 +192,7 @@ hr_status hr_device_open(const char *name, hr_device **device) {
     int index = 0;
     if (!name) return open_current(device);
     if (strcmp(name, "cpu") == 0) return open_cpu(device);
+    if (strncmp(name, "cpu:sm", 6) == 0) return open_cpu_as(name + 4, device);
     if (strcmp(name, "cuda") == 0 ||
         (strncmp(name, "cuda:", 5) == 0 && parse_index(name + 5, &index)))
         return hri_device_of_gpu(index, device);

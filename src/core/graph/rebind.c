@@ -51,9 +51,14 @@ static hr_status move_operand(const rebinding *self, hri_work *work, size_t inde
     if (work->command.op.kind == HR_NODE_KERNEL) {
         const hri_parameter *parameter =
             &command->function->signature->parameters[operand->parameter];
-        shift(self, (char *)command->op.kernel.parameters +
-                        command->function->offsets[operand->parameter] +
-                        (parameter->span ? parameter->span->pointer_offset : 0));
+        char *bytes =
+            (char *)command->op.kernel.parameters + command->function->offsets[operand->parameter];
+        const bool is_map = hri_takes_tensor_map(parameter);
+        if (!is_map)
+            shift(self, bytes + (parameter->span ? parameter->span->pointer_offset : 0));
+        else if (self->shift % 16 == 0)
+            HRI_TRY(HRI_CALL(command->function->device, descriptor->move_map, bytes,
+                             (void *)(operand->begin + self->shift)));
         if (command->function->bounded) {
             hri_bounds *bounds = (hri_bounds *)((char *)command->op.kernel.parameters +
                                                 command->function->bounds_offset);
@@ -61,6 +66,7 @@ static hr_status move_operand(const rebinding *self, hri_work *work, size_t inde
             shift(self, &bounds->arrays[operand->parameter].end);
         }
         if (parameter->element_alignment) alignment = parameter->element_alignment;
+        if (is_map) alignment = 16;
     } else if (work->command.op.kind == HR_NODE_FILL) {
         shift(self, (void *)&command->op.fill.target);
         alignment = command->op.fill.width;

@@ -107,7 +107,7 @@ static hr_status await(job *self, hri_image **image) {
 
 hr_status hri_build(hri_recipe *recipe, const hr_device *device, bool is_to_run,
                     hri_image **image) {
-    const hri_target target = hri_target_of(device);
+    const hri_target target = hri_recipe_aim(recipe, hri_target_of(device));
     if (!hri_can_be_interrupted() || hri_recipe_has_built(recipe, &target))
         return build(recipe, &target, is_to_run, image);
     job *self = HRI_NEW(job);

@@ -130,6 +130,9 @@ hr_status hri_function_create(const hr_kernel *kernel, hri_loaded_module *loaded
     function->module = loaded;
     function->native = native;
     function->may_overlap = symbol && symbol->signature && symbol->signature->may_overlap;
+    function->is_known_to_sample = symbol && symbol->signature && symbol->signature->may_sample;
+    function->may_sample = function->is_known_to_sample || !symbol || !symbol->signature ||
+                           !symbol->signature->is_traced;
     for (size_t i = 0; i < actual.count; i++) {
         function->offsets[i] = actual.offsets[i];
         function->parameters_size = (size_t)actual.offsets[i] + actual.sizes[i];

@@ -187,7 +187,7 @@ bool hr_kernel_describe_parameter(const hr_kernel *kernel, size_t index, hr_para
     *info = (hr_parameter_info){own->name, own->type_name, own->dtype, HR_ACCESS_NONE, false};
     if (own->kind == HRI_PARAMETER_POINTER || own->kind == HRI_PARAMETER_SPAN)
         info->access = own->element_is_const ? HR_ACCESS_READ : HR_ACCESS_WRITE;
-    info->is_written = info->access && hri_is_written(own);
+    info->is_written = (info->access || hri_takes_tensor_map(own)) && hri_is_written(own);
     return true;
 }
 

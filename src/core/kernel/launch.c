@@ -1,8 +1,10 @@
 #include <alloca.h>
 
+#include "base/dtype.h"
 #include "core/buffer/buffer.h"
 #include "core/kernel/pack.h"
 #include "core/order/hidden.h"
+#include "core/texture/texture.h"
 
 enum { MOST_STACKED_VARIABLES = 64 };
 
@@ -21,12 +23,37 @@ static hr_status add_found(hri_hidden *hidden, hri_command *command, uint32_t in
         memcpy(&word, bytes + at, sizeof word);
         hri_allocation *found = hri_addresses_find(word, word + 1);
         if (!found) continue;
-        hri_operand operand = hri_buffer_operand(&found->whole, hri_is_written(parameter));
+        hri_operand operand = hri_buffer_operand(
+            &found->whole, parameter->kind == HRI_PARAMETER_STRUCT || hri_is_written(parameter));
         if (parameter->element_is_volatile) operand.ordering = HRI_ORDER_VOLATILE;
         command->op.is_opaque = true;
         HRI_TRY(hri_hidden_add(hidden, command, operand));
     }
     return HR_OK;
+}
+
+/* A handle is looked for in each word of the parameters. A kernel that may load its handles from
+ * memory is taken to use every texture and surface of its device. */
+static hr_status add_textures(hri_hidden *hidden, hri_command *command) {
+    const hri_function *function = command->function;
+    const uint32_t before = command->hidden_count;
+    bool may_load = function->variables.count;
+    for (size_t i = 0; i < function->signature->count; i++) {
+        const hri_parameter *parameter = &function->signature->parameters[i];
+        const char *bytes = (char *)command->op.kernel.parameters + function->offsets[i];
+        const bool is_array =
+            parameter->kind == HRI_PARAMETER_POINTER || parameter->kind == HRI_PARAMETER_SPAN;
+        may_load |= is_array && (!parameter->dtype.bits ||
+                                 hri_dtype_equal(parameter->dtype, HR_DTYPE(HR_UINT, 64)));
+        uint64_t word;
+        for (size_t at = 0; !is_array && at + sizeof word <= parameter->size; at += sizeof word) {
+            memcpy(&word, bytes + at, sizeof word);
+            HRI_TRY(hri_textures_add(function->device, &word, hidden, command));
+        }
+    }
+    if (!function->is_known_to_sample || (!may_load && command->hidden_count > before))
+        return HR_OK;
+    return hri_textures_add(function->device, NULL, hidden, command);
 }
 
 static HRI_APART hr_status send_with_hidden(const hri_route *route, hri_command command) {
@@ -41,6 +68,7 @@ static HRI_APART hr_status send_with_hidden(const hri_route *route, hri_command 
     for (uint32_t i = 0;
          command.may_hide_addresses && i < function->signature->count && status == HR_OK; i++)
         if (!is_declared(&command, i)) status = add_found(&hidden, &command, i);
+    if (status == HR_OK && function->may_sample) status = add_textures(&hidden, &command);
     if (status == HR_OK) status = hri_send(route, &command);
     hri_hidden_free(&hidden);
     return status;
@@ -79,7 +107,8 @@ static HRI_ALWAYS_INLINE hr_status launch(const hri_route *route, hr_kernel *ker
         operands[command.operand_count++] = function->variables.items[command.hidden_count];
     hr_status status = hri_shape_launch(function, config, &command.op.kernel);
     if (status == HR_OK && command.op.kernel.grid[0])
-        status = HRI_UNLIKELY(command.may_hide_addresses || !has_few_variables)
+        status = HRI_UNLIKELY(command.may_hide_addresses || !has_few_variables ||
+                              (function->may_sample && hri_texture_count))
                      ? send_with_hidden(route, command)
                      : hri_send(route, &command);
     /* A call that waited reports a fault of any kernel before it, which names itself. */

@@ -11,7 +11,7 @@ static hr_status build(hri_recipe *recipe, const hr_device *device, hri_image **
 /* Source for a GPU is not the CPU device's to compile until it is to run there, unless NVIDIA's
  * compiler is missing. */
 static hr_status build_first(hri_recipe *recipe, const hr_device *device, hri_image **image) {
-    const hri_target target = hri_target_of(device);
+    const hri_target target = hri_recipe_aim(recipe, hri_target_of(device));
     if (target.is_cpu && hri_recipe_names_gpu(recipe) && !hri_recipe_has_built(recipe, &target)) {
         const hr_status status = build(recipe, NULL, image);
         if (status != HR_ERROR_UNAVAILABLE) return status;

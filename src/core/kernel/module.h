@@ -103,7 +103,7 @@ typedef struct hri_function {
     int required_cluster[3];
     atomic_int dynamic_shared_limit;
     atomic_bool allows_large_clusters;
-    bool is_opaque, may_overlap;
+    bool is_opaque, may_overlap, may_sample, is_known_to_sample;
     HRI_VECTOR(hri_operand) variables; /* that it may touch; the module holds them */
     hri_label *label;                  /* on a device whose faults stick */
 

@@ -228,7 +228,9 @@ static hr_status pack_struct(packer *self, const hri_parameter *parameter, const
     if (bytes.kind != HR_ARG_BYTES && parameter->dtype.lanes > 1)
         return hri_pack_vector(parameter, &bytes, target);
     if (bytes.kind != HR_ARG_BYTES || !bytes.as.bytes.data)
-        return hri_mismatch(arg, "; pass a record, a struct or its bytes");
+        return hri_mismatch(arg, parameter->alignment >= 64 && hri_takes_tensor_map(parameter)
+                                     ? "; pass a tensor map, from view(array).as_tensor_map"
+                                     : "; pass a record, a struct or its bytes");
     if (bytes.as.bytes.size != parameter->size)
         return hri_fail(HR_ERROR_TYPE,
                         "got %zu bytes for its %u; check the fields' types and padding",
@@ -237,6 +239,36 @@ static hr_status pack_struct(packer *self, const hri_parameter *parameter, const
     /* A vector of numbers hides no pointer. */
     self->command->op.is_opaque |= !parameter->dtype.bits || parameter->span;
     return HR_OK;
+}
+
+/* Unless the kernel is proven to store through the map, a read-only array is taken to be read. */
+static hr_status pack_map(packer *self, const hri_parameter *parameter, const hr_arg *arg,
+                          char *target) {
+    const hr_tensor *tensor = arg->as.mapped.tensor;
+    const hr_tensor_map *map = arg->as.mapped.map;
+    hr_extent extent;
+    if (!tensor || !map || !map->device)
+        return hri_fail(HR_ERROR_INVALID, "got a NULL or empty hr_tensor_map");
+    if (!hri_takes_tensor_map(parameter)) return hri_mismatch(arg, "");
+    if (map->device != self->device)
+        return hri_fail(HR_ERROR_INVALID,
+                        "got a tensor map that was made for %s, in a launch on %s",
+                        map->device->label, self->device->label);
+    const bool is_read_only = tensor->flags & HR_TENSOR_READ_ONLY;
+    if (is_read_only && parameter->element_is_const && hri_is_written(parameter))
+        return hri_fail(
+            HR_ERROR_INVALID,
+            "got the map of a read-only array, which the kernel stores to; map a writable one");
+    HRI_TRY(hr_tensor_measure(tensor, &extent));
+    const hri_place place = hri_tensor_place(tensor, &extent);
+    HRI_TRY(check_memory(self, parameter, tensor->data, place, tensor->flags & HR_TENSOR_ORDERED));
+    self->command->has_bare_host_memory |= hri_is_bare(tensor, place.memory);
+    add_operand(self, parameter,
+                hri_tensor_operand(tensor, &extent, !is_read_only && hri_is_written(parameter)));
+    memcpy(target, map->bytes, sizeof map->bytes);
+    return tensor->data == map->tensor.data
+               ? HR_OK
+               : HRI_CALL(self->device, descriptor->move_map, target, tensor->data);
 }
 
 /* Only the size is known, so the argument's own type must settle the rest. */
@@ -294,6 +326,7 @@ static hr_status pack_one(packer *self, const hri_parameter *parameter, const hr
                           char *target) {
     if (HRI_UNLIKELY(arg->kind == HR_ARG_TENSOR && !arg->as.tensor))
         return hri_fail(HR_ERROR_INVALID, "got a NULL hr_tensor");
+    if (arg->kind == HR_ARG_TENSOR_MAP) return pack_map(self, parameter, arg, target);
     switch (parameter->kind) {
     case HRI_PARAMETER_SCALAR: return pack_value(parameter, arg, target);
     case HRI_PARAMETER_POINTER: return pack_pointer(self, parameter, arg, target);

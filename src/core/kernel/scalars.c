@@ -181,6 +181,10 @@ void hri_set_mismatch(const hr_arg *arg, const char *advice) {
     case HR_ARG_TENSOR:
         hri_set_error(0, "got %s %s array%s", article(type.text), type.text, advice);
         break;
+    case HR_ARG_TENSOR_MAP:
+        hri_set_error(0,
+                      "got a tensor map, which only a `const __grid_constant__ CUtensorMap` takes");
+        break;
     case HR_ARG_LIST: hri_set_error(0, "got a tuple or a list of numbers%s", advice); break;
     case HR_ARG_BYTES:
         hri_set_error(0, "got a struct of %zu bytes%s", arg->as.bytes.size, advice);

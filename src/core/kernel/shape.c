@@ -62,10 +62,7 @@ static hr_status check_block(const hri_function *function, const int64_t block[3
 
 static hr_status check_cluster(hri_function *function, const int64_t cluster[3]) {
     hr_device *device = function->device;
-    if (!device->limits.has_clusters)
-        return hri_fail(HR_ERROR_UNSUPPORTED,
-                        "clusters need a GPU of sm_90 or later, and %s is sm_%d", device->label,
-                        device->arch);
+    HRI_TRY(hri_require_hopper(device, "clusters"));
     const int *required = function->required_cluster;
     int64_t blocks = 1;
     for (int i = 0; i < 3; i++) {
@@ -171,6 +168,12 @@ static HRI_APART hr_status shape_any(hri_function *function, const hr_launch_con
             return hri_fail(HR_ERROR_INVALID,
                             "grid.%c comes to %" PRId64 "%s, and the limit is %d blocks", "xyz"[i],
                             grid[i], has_cluster ? " clusters" : "", limit);
+        const int required = function->required_cluster[i];
+        if (HRI_UNLIKELY(required && !is_empty && grid[i] * cluster[i] % required))
+            return hri_fail(HR_ERROR_INVALID,
+                            "grid.%c is %" PRId64
+                            " blocks, which is no multiple of the %d in its __cluster_dims__",
+                            "xyz"[i], grid[i], required);
         launch->grid[i] = is_empty ? 0 : (uint32_t)(grid[i] * cluster[i]);
         launch->block[i] = (uint32_t)block[i];
         launch->cluster[i] = has_cluster ? (uint32_t)cluster[i] : 0;

@@ -5,7 +5,7 @@ HRI_HOT hr_status hri_choose_stream(hr_args args, hr_stream *room, hr_stream **s
     hr_device *device = NULL;
     for (size_t i = 0; args.items && i < args.count; i++) {
         const hr_arg *arg = &args.items[i];
-        const hr_tensor *tensor = arg->kind == HR_ARG_TENSOR ? arg->as.tensor : NULL;
+        const hr_tensor *tensor = hr_arg_array(arg);
         const hr_buffer *buffer = tensor                       ? tensor->buffer
                                   : arg->kind == HR_ARG_BUFFER ? arg->as.buffer
                                                                : NULL;

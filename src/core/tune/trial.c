@@ -18,6 +18,7 @@ static bool may_write_unseen(const hri_command *command, uint32_t index, const h
     const hri_parameter *parameter = &signature->parameters[index];
     const char *bytes = (char *)command->op.kernel.parameters + command->function->offsets[index];
     const bool follows = !signature->is_traced || signature->follows_addresses;
+    if (arg->kind == HR_ARG_TENSOR_MAP) return false;
     if (arg->kind == HR_ARG_TENSOR || arg->kind == HR_ARG_BUFFER) {
         const hr_dtype dtype = parameter->dtype.bits || arg->kind == HR_ARG_BUFFER
                                    ? parameter->dtype
@@ -53,6 +54,13 @@ static hr_status refuse_unseen(const hri_trial *trial, const hri_command *comman
                             i < function->signature->variables.count
                                 ? function->signature->variables.items[i].lowered_name
                                 : "");
+    for (size_t i = command->operand_count - command->hidden_count;
+         function->may_sample && i < command->operand_count; i++)
+        if (command->operands[i].is_written)
+            return hri_fail(HR_ERROR_INVALID,
+                            "%s may write a surface, which cannot be copied for a trial; have it "
+                            "write an array",
+                            name);
     return HR_OK;
 }
 
@@ -90,15 +98,14 @@ hr_status hri_trial_admit(hri_trial *trial, hr_kernel *kernel, const hr_launch_c
 /* The trial's stream waits for the array once, and then nothing orders it. */
 static hr_status take_over(hri_trial *trial, hri_trial_array *array, hr_arg *arg) {
     hr_extent extent = {.count = (int64_t)(array->end - array->begin)};
-    if (arg->kind == HR_ARG_TENSOR) HRI_TRY(hr_tensor_measure(arg->as.tensor, &extent));
-    hri_operand operand = arg->kind == HR_ARG_TENSOR
-                              ? hri_tensor_operand(arg->as.tensor, &extent, false)
-                              : hri_buffer_operand(arg->as.buffer, false);
+    if (hr_arg_array(arg)) HRI_TRY(hr_tensor_measure(arg->as.tensor, &extent));
+    hri_operand operand = hr_arg_array(arg) ? hri_tensor_operand(arg->as.tensor, &extent, false)
+                                            : hri_buffer_operand(arg->as.buffer, false);
     operand.ordering = HRI_ORDER_ALWAYS;
     HRI_TRY(hri_submit(trial->stream, &(hri_command){.operands = &operand, .operand_count = 1}));
     trial->bytes += (uint64_t)extent.count *
                     (uint64_t)(operand.tensor ? hri_element_bits(operand.tensor) : 8) / 8;
-    if (arg->kind != HR_ARG_TENSOR) return HR_OK;
+    if (!hr_arg_array(arg)) return HR_OK;
     array->tensor = *arg->as.tensor;
     array->tensor.producer_stream = NULL;
     array->tensor.flags |= HR_TENSOR_ORDERED;

@@ -1,4 +1,4 @@
-/* Cooperative groups: the grid, the block, tiles of a warp, and coalesced lanes. */
+/* Cooperative groups: the grid, the cluster, the block, tiles of a warp, and coalesced lanes. */
 #pragma once
 
 namespace cooperative_groups::__v1 {
@@ -11,6 +11,11 @@ __HR_INLINE unsigned __lane_number() {
 
 template <class __T> __HR_INLINE __T __flatten(dim3 __index, dim3 __size) {
     return (__T(__index.z) * __size.y + __index.y) * __size.x + __index.x;
+}
+
+__HR_INLINE dim3 __place_in(dim3 __outer, dim3 __inner) {
+    return {__outer.x * blockDim.x + __inner.x, __outer.y * blockDim.y + __inner.y,
+            __outer.z * blockDim.z + __inner.z};
 }
 
 /* Any group within a block, when its kind is not known at compile time. */
@@ -88,11 +93,22 @@ class grid_group {
         return gridDim;
     }
     static __HR_INLINE dim3 dim_threads() {
-        return {gridDim.x * blockDim.x, gridDim.y * blockDim.y, gridDim.z * blockDim.z};
+        return __place_in(gridDim, dim3(0, 0, 0));
     }
     static __HR_INLINE dim3 thread_index() {
-        return {blockIdx.x * blockDim.x + threadIdx.x, blockIdx.y * blockDim.y + threadIdx.y,
-                blockIdx.z * blockDim.z + threadIdx.z};
+        return __place_in(blockIdx, threadIdx);
+    }
+    static __HR_INLINE dim3 cluster_index() {
+        return __clusterIdx();
+    }
+    static __HR_INLINE dim3 dim_clusters() {
+        return __clusterGridDimInClusters();
+    }
+    static __HR_INLINE unsigned long long num_clusters() {
+        return num_blocks() / __clusterSizeInBlocks();
+    }
+    static __HR_INLINE unsigned long long cluster_rank() {
+        return __flatten<unsigned long long>(cluster_index(), dim_clusters());
     }
     static __HR_INLINE unsigned long long num_blocks() {
         return 1ull * gridDim.x * gridDim.y * gridDim.z;
@@ -274,8 +290,58 @@ __HR_INLINE coalesced_group coalesced_threads() {
     return {__activemask(), 0, 1};
 }
 
-class __HR_ABSENT("thread block clusters") cluster_group;
-__HR_ABSENT_FUNCTION(this_cluster, "thread block clusters")
+class cluster_group {
+  public:
+    struct arrival_token {};
+
+    static __HR_INLINE dim3 block_index() {
+        return __clusterRelativeBlockIdx();
+    }
+    static __HR_INLINE dim3 dim_blocks() {
+        return __clusterDim();
+    }
+    static __HR_INLINE unsigned block_rank() {
+        return __clusterRelativeBlockRank();
+    }
+    static __HR_INLINE unsigned num_blocks() {
+        return __clusterSizeInBlocks();
+    }
+    static __HR_INLINE dim3 dim_threads() {
+        return __place_in(dim_blocks(), dim3(0, 0, 0));
+    }
+    static __HR_INLINE dim3 thread_index() {
+        return __place_in(block_index(), threadIdx);
+    }
+    static __HR_INLINE unsigned num_threads() {
+        return num_blocks() * thread_block::num_threads();
+    }
+    static __HR_INLINE unsigned size() {
+        return num_threads();
+    }
+    static __HR_INLINE unsigned thread_rank() {
+        return block_rank() * thread_block::num_threads() + thread_block::thread_rank();
+    }
+    static __HR_INLINE arrival_token barrier_arrive() {
+        __cluster_barrier_arrive();
+        return {};
+    }
+    static __HR_INLINE void barrier_wait(arrival_token && = {}) {
+        __cluster_barrier_wait();
+    }
+    static __HR_INLINE void sync() {
+        barrier_wait(barrier_arrive());
+    }
+    static __HR_INLINE unsigned query_shared_rank(const void *__address) {
+        return __cluster_query_shared_rank(__address);
+    }
+    template <class __T> static __HR_INLINE __T *map_shared_rank(__T *__address, int __rank) {
+        return (__T *)__cluster_map_shared_rank((const void *)__address, __rank);
+    }
+};
+
+__HR_INLINE cluster_group this_cluster() {
+    return {};
+}
 
 template <unsigned __size, class __Parent>
 __HR_INLINE thread_block_tile<__size, __Parent> tiled_partition(const __Parent &__parent) {

@@ -12,8 +12,8 @@
 #include "builtin/identity.h"
 #include "builtin/vector_types.h"
 
-#include "builtin/absent.h"
 #include "builtin/atomics.h"
+#include "builtin/clusters.h"
 #include "builtin/float_intrinsics.h"
 #include "builtin/integer_intrinsics.h"
 #include "builtin/math_builtins.h"
@@ -21,6 +21,7 @@
 #include "builtin/memory.h"
 #include "builtin/runtime.h"
 #include "builtin/simd_intrinsics.h"
+#include "builtin/textures.h"
 #include "builtin/threads.h"
 #include "builtin/warp.h"
 

@@ -8,6 +8,7 @@ typedef cudaUUID_t CUuuid;
 typedef cudaStream_t CUstream;
 typedef cudaEvent_t CUevent;
 typedef cudaFunction_t CUfunction;
+typedef cudaLaunchAttribute CUlaunchAttribute;
 typedef struct CUctx_st *CUcontext;
 typedef struct CUmod_st *CUmodule;
 
@@ -68,3 +69,15 @@ __HR_LOOSE(CUresult, cuMemcpyHtoD)
 __HR_LOOSE(CUresult, cuMemcpyDtoH)
 __HR_LOOSE(CUresult, cuStreamGetCtx)
 __HR_LOOSE(CUresult, cuStreamSynchronize)
+__HR_LOOSE(CUresult, cuGetProcAddress)
+
+CUresult cuTensorMapEncodeTiled(CUtensorMap *, CUtensorMapDataType, cuuint32_t, void *,
+                                const cuuint64_t *, const cuuint64_t *, const cuuint32_t *,
+                                const cuuint32_t *, CUtensorMapInterleave, CUtensorMapSwizzle,
+                                CUtensorMapL2promotion, CUtensorMapFloatOOBfill);
+CUresult cuTensorMapEncodeIm2col(CUtensorMap *, CUtensorMapDataType, cuuint32_t, void *,
+                                 const cuuint64_t *, const cuuint64_t *, const int *, const int *,
+                                 cuuint32_t, cuuint32_t, const cuuint32_t *, CUtensorMapInterleave,
+                                 CUtensorMapSwizzle, CUtensorMapL2promotion,
+                                 CUtensorMapFloatOOBfill);
+CUresult cuTensorMapReplaceAddress(CUtensorMap *, void *);

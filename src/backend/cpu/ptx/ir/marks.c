@@ -90,7 +90,7 @@ void hri_ptx_mark_accesses(hri_ptx_kernel *kernel) {
     for (size_t i = 0, start = 0; i < kernel->code.count; i++) {
         ptx_instruction *at = &code[i];
         at->phase = phase;
-        phase += at->kind == PTX_BARRIER;
+        phase += at->kind == PTX_BARRIER && !at->sources[1]; /* one with a count is not for all */
         if (at->size && at->space != PTX_LOCAL) {
             code[start].is_sharing |= at->kind != PTX_LOAD || at->space != PTX_GLOBAL;
             note_grain(kernel, at);

@@ -172,7 +172,7 @@ static bool is_hoppers(const ptx_statement *statement) {
 const ptx_opcode *hri_ptx_find_opcode(ptx_parser *parser) {
     const ptx_name name = parser->statement.opcode;
     const uintptr_t *index = hri_map_find(&parser->opcodes, name.text, (size_t)name.size);
-    if (!index || parser->statement.modifier_count > 1) refuse_by_name(parser);
+    if (!index || name.text[0] == 't' || name.text[0] == 's') refuse_by_name(parser);
     if (index && is_hoppers(&parser->statement))
         hri_ptx_require_hopper(parser, parser->statement.spelling);
     return require(parser, index && !parser->statement.is_refused) ? &opcodes[*index] : NULL;

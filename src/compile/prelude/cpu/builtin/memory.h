@@ -65,6 +65,10 @@ __HR_ADDRESS_SPACE(__isShared, shared, shared, 3)
 __HR_ADDRESS_SPACE(__isConstant, constant, const, 4)
 __HR_ADDRESS_SPACE(__isLocal, local, local, 5)
 
+extern "C" __HR_INLINE unsigned __nvvm_get_smem_pointer(void *__address) {
+    return __cvta_generic_to_shared(__address);
+}
+
 /* A kernel here works on its own copy of a __grid_constant__ parameter. */
 __HR_INLINE unsigned __isGridConstant(const void *) {
     return 0;

@@ -62,3 +62,4 @@ __HR_FOR_THE_HOST(normcdfinv)
 #include "runtime_types.h"
 
 #include "runtime_calls.h"
+#include "runtime_textures.h"
