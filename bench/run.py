@@ -19,6 +19,7 @@ ON_GPU = (
     "races",
     "checks",
     "hopper",
+    "contexts",
     "order",
     "wall",
     "overlap",

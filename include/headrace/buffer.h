@@ -45,6 +45,9 @@ HR_API hr_stream *hr_buffer_stream(const hr_buffer *buffer);
  * has been queued on `stream`. */
 HR_API hr_status hr_buffer_record_use(hr_buffer *buffer, hr_stream *stream);
 
+/* Makes the memory outlast whatever `stream` holds when the buffer is released. */
+HR_API hr_status hr_buffer_outlast(hr_buffer *buffer, hr_stream *stream);
+
 /* Hands the buffer to code that works on `stream`: the stream waits for all pending work on the
  * buffer. Unless the stream is borrowed with no owner, later work on the buffer is ordered both
  * ways with it, and the memory outlasts whatever it holds when the buffer is released. */

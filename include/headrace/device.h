@@ -33,6 +33,9 @@ HR_API bool hr_device_is_cpu(const hr_device *device);
 HR_API int hr_device_index(const hr_device *device);
 HR_API int hr_device_arch(const hr_device *device); /* 90 for sm_90 */
 
+HR_API int
+hr_device_driver_version(const hr_device *device); /* 13000 for CUDA 13.0; 0 for the CPU device */
+
 /* These strings belong to the device. */
 HR_API const char *hr_device_name(const hr_device *device);
 HR_API const char *hr_device_uuid(const hr_device *device);

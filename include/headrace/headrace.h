@@ -5,6 +5,7 @@
 #include <headrace/buffer.h>
 #include <headrace/check.h>
 #include <headrace/completion.h>
+#include <headrace/context.h>
 #include <headrace/copy.h>
 #include <headrace/device.h>
 #include <headrace/diagnose.h>
@@ -22,5 +23,6 @@
 #include <headrace/tensor_map.h>
 #include <headrace/texture.h>
 #include <headrace/tune.h>
+#include <headrace/virtual.h>
 
 #endif

@@ -103,6 +103,19 @@ HR_API hr_status hr_kernel_max_cluster_size(hr_kernel *kernel, hr_device *device
 HR_API hr_status hr_kernel_max_active_clusters(hr_kernel *kernel, hr_device *device,
                                                const hr_launch_config *config, int *clusters);
 
+/* As hr_kernel_best_block_size, where the dynamic shared memory depends on the block's size. */
+HR_API hr_status hr_kernel_best_block_size_by(hr_kernel *kernel, hr_device *device,
+                                              size_t (*shmem_size)(int block_size), int limit,
+                                              int *grid_size, int *block_size);
+
+/* The CUkernel, where hr_kernel_native gives the CUfunction. */
+HR_API hr_status hr_kernel_native_kernel(hr_kernel *kernel, hr_device *device, void **native);
+
+/* Borrows another library's CUkernel, for one GPU. It has a signature if its name is mangled or
+ * `signature` declares one, and it cannot be saved. `owner` may be NULL. */
+HR_API hr_status hr_kernel_wrap(hr_device *device, void *native, const char *signature,
+                                const hr_owner *owner, hr_kernel **kernel);
+
 HR_END_DECLS
 
 #endif

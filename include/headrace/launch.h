@@ -27,9 +27,14 @@ static inline hr_dim hr_dim_make(int rank, int64_t x, int64_t y, int64_t z) {
     hr_dim_make(rank, (int64_t)(x), (int64_t)(y), (int64_t)(z))
 
 enum {
-    HR_LAUNCH_COOPERATIVE = 1, /* all blocks run at once, so the grid can sync */
-    HR_LAUNCH_PROGRAMMATIC = 2 /* may overlap the end of the kernel before it (sm_90 and later) */
+    HR_LAUNCH_COOPERATIVE = 1,  /* all blocks run at once, so the grid can sync */
+    HR_LAUNCH_PROGRAMMATIC = 2, /* may overlap the end of the kernel before it (sm_90 and later) */
+    HR_LAUNCH_SPREAD = 4,       /* a hint to put a cluster's blocks on different multiprocessors */
+    HR_LAUNCH_BALANCE = 8       /* or to put them wherever there is room */
 };
+
+/* A flag that gives one launch a priority, from 0 to -100, in place of its stream's. */
+#define HR_LAUNCH_PRIORITY(priority) ((uint32_t)(1 - (priority)) << 8)
 
 /* Give `grid` and `block`, or `threads`. */
 typedef struct hr_launch_config {

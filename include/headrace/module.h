@@ -20,6 +20,24 @@ HR_API hr_status hr_compile(hr_device *device, const char *source,
 HR_API hr_status hr_compile_file(hr_device *device, const char *path,
                                  const hr_compile_options *options, hr_module **module);
 
+/* Some NVVM IR, as text or as bitcode. */
+typedef struct hr_nvvm_input {
+    const char *name;
+    const void *code;
+    size_t size;
+} hr_nvvm_input;
+
+/* Compiles NVVM IR with NVIDIA's libNVVM, to PTX or LTO IR that only a GPU runs. It takes the
+ * options name, arch, debug, device_code_optimize, ftz, prec_sqrt, prec_div, fma and use_libdevice.
+ */
+HR_API hr_status hr_compile_nvvm(hr_device *device, const hr_nvvm_input *inputs, size_t count,
+                                 const hr_compile_options *options, hr_module **module);
+
+/* The flags that "nvrtc", "nvjitlink" or "nvvm" is given for some options, each ended by a NUL. The
+ * caller frees them. */
+HR_API hr_status hr_options_as_flags(const hr_option *options, size_t count, const char *tool,
+                                     char **flags, size_t *size);
+
 /* Links modules into one, as hr_compile compiles. */
 HR_API hr_status hr_link(hr_device *device, hr_module *const *inputs, size_t count,
                          const hr_link_options *options, hr_module **module);
@@ -69,8 +87,9 @@ HR_API bool hr_module_symbol(const hr_module *module, size_t index, const char *
 
 /* In the calls below, a NULL device is the one that the module was made for. */
 
-/* The CUmodule on a GPU. */
+/* The CUmodule on a GPU, and the CUlibrary that it is of. */
 HR_API hr_status hr_module_native(hr_module *module, hr_device *device, void **native);
+HR_API hr_status hr_module_native_library(hr_module *module, hr_device *device, void **native);
 
 /* A __device__ or __constant__ variable, as a buffer that keeps the module alive. */
 HR_API hr_status hr_module_get_global(hr_module *module, hr_device *device, const char *name,

@@ -23,8 +23,8 @@ typedef struct hr_location {
 } hr_location;
 
 enum {
-    /* Device memory for <headrace/ipc.h>. Allocation blocks, and on a GPU takes a multiple of 2
-     * MiB, so share many small things as slices of one buffer. */
+    /* Device or pinned memory for <headrace/ipc.h>. Allocation blocks, and on a GPU takes a
+     * multiple of 2 MiB, so share many small things as slices of one buffer. */
     HR_RESOURCE_IPC = 1
 };
 
@@ -75,6 +75,23 @@ HR_API void *hr_resource_native(const hr_resource *resource); /* a CUmemoryPool,
 /* Whether it is a device pool, which allocates and frees without blocking. */
 HR_API bool hr_resource_is_stream_ordered(const hr_resource *resource);
 
+/* Lets kernels on another GPU use all of a pool's memory, or ends that. Copies need no such leave.
+ */
+HR_API hr_status hr_resource_set_peer_access(hr_resource *resource, hr_device *peer,
+                                             bool is_allowed);
+HR_API uint64_t hr_resource_peers(const hr_resource *resource); /* bit i is GPU i */
+
+/* The driver's CUmemPool_attribute numbers. */
+typedef enum hr_pool_setting {
+    HR_POOL_REUSES_BY_EVENTS = 1,
+    HR_POOL_REUSES_WHAT_IS_DONE = 2,
+    HR_POOL_REUSES_BY_NEW_WAITS = 3,
+    HR_POOL_RELEASE_THRESHOLD = 4 /* the unused bytes that it keeps at a sync */
+} hr_pool_setting;
+
+HR_API hr_status hr_resource_get_setting(hr_resource *resource, hr_pool_setting setting,
+                                         uint64_t *value);
+
 typedef struct hr_memory_counts {
     uint64_t used, used_peak;         /* bytes in buffers, until their frees are done */
     uint64_t reserved, reserved_peak; /* those, and what is kept for reuse */
@@ -91,9 +108,14 @@ HR_API hr_status hr_resource_trim(hr_resource *resource, size_t keep);
 HR_API hr_status hr_buffer_register(hr_device *device, void *address, size_t size,
                                     const hr_owner *owner, hr_buffer **buffer);
 
-/* Managed memory. These calls are hints, which change speed and never results. */
+/* Managed memory. These calls are hints, which change speed and never results. They do nothing
+ * on a device without concurrent_managed_access. */
 
 HR_API hr_status hr_buffer_prefetch(hr_stream *stream, hr_buffer *buffer, hr_location location);
+
+/* Says that the contents are no longer needed, so that they are not moved. They are then undefined.
+ */
+HR_API hr_status hr_buffer_discard(hr_stream *stream, hr_buffer *buffer);
 
 typedef enum hr_advice {
     HR_ADVICE_SET_READ_MOSTLY = 1, /* these two, and the fourth, take no location */

@@ -51,6 +51,10 @@ HR_API hr_status hr_stream_is_capturing(hr_stream *stream, bool *is_capturing);
 HR_API hr_status hr_stream_wait_event(hr_stream *stream, hr_event *event);
 HR_API hr_status hr_stream_wait_stream(hr_stream *stream, hr_stream *other);
 
+/* The same wait, and a record, for another library's CUevent. */
+HR_API hr_status hr_stream_wait_native_event(hr_stream *stream, void *event);
+HR_API hr_status hr_stream_record_native_event(hr_stream *stream, void *event);
+
 /* Between these calls, the stream's launches, copies and fills are checked and recorded. They go to
  * the device together, and a sequence that repeats goes as one graph. The results are those with no
  * batch: any call that could observe the work first sends what is recorded. Batches may nest.

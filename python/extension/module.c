@@ -111,7 +111,8 @@ static int fill(PyObject *module) {
         hrpy_launch_functions, hrpy_code_functions, hrpy_memory_functions,
         hrpy_array_functions,  hrpy_host_functions, hrpy_race_functions,
         hrpy_graph_functions,  hrpy_ipc_functions,  hrpy_collector_functions,
-        hrpy_tuning_functions, hrpy_xla_functions,  hrpy_descriptor_functions};
+        hrpy_tuning_functions, hrpy_xla_functions,  hrpy_descriptor_functions,
+        hrpy_context_functions};
     for (size_t i = 0; i < HRPY_COUNT(names); i++) {
         *names[i].name = PyUnicode_InternFromString(names[i].text);
         if (!*names[i].name) return -1;

@@ -34,7 +34,17 @@ from ._core import (
 # first use.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from . import graph, texture, typing, utils
+    from . import graph, system, texture, typing, utils
+    from ._contexts import (
+        Context,
+        ContextOptions,
+        DeviceResources,
+        SMResource,
+        SMResourceOptions,
+        WorkqueueResource,
+        WorkqueueResourceOptions,
+    )
+    from ._host_copy import HOST_COPY_FN, pack_host_copy_args
     from ._include import get_include
     from ._managed import Host, ManagedBuffer, ManagedMemoryResource
     from ._memory import (
@@ -54,10 +64,26 @@ if TYPE_CHECKING:
     from ._tensor_map import TensorMapDescriptor, TensorMapDescriptorOptions
     from ._timing import Timing, benchmark
     from ._tuning import TunedKernel, autotune
+    from ._virtual import VirtualMemoryBuffer, VirtualMemoryResource, VirtualMemoryResourceOptions
     from .graph._memory import GraphMemoryResource
 del TYPE_CHECKING
 
+# cuda.core's names for what is raised.
+CUDAError, NVRTCError = DeviceError, CompileError
+CUDAOutOfMemoryError, CUDAWarning = MemoryError, RuntimeWarning
+
 _LAZY = {
+    "_contexts": (
+        "Context",
+        "ContextOptions",
+        "DeviceResources",
+        "SMResource",
+        "SMResourceOptions",
+        "WorkqueueResource",
+        "WorkqueueResourceOptions",
+    ),
+    "_host_copy": ("HOST_COPY_FN", "pack_host_copy_args"),
+    "_virtual": ("VirtualMemoryBuffer", "VirtualMemoryResource", "VirtualMemoryResourceOptions"),
     "_include": ("get_include",),
     "_managed": ("Host", "ManagedBuffer", "ManagedMemoryResource"),
     "_memory": (
@@ -79,20 +105,28 @@ _LAZY = {
     "_tuning": ("TunedKernel", "autotune"),
     "graph": ("graph",),
     "graph._memory": ("GraphMemoryResource",),
+    "system": ("system",),
     "texture": ("texture",),
     "typing": ("typing",),
     "utils": ("utils",),
 }
 
 __all__ = [
+    "HOST_COPY_FN",
     "LEGACY_DEFAULT_STREAM",
     "PER_THREAD_DEFAULT_STREAM",
     "Buffer",
+    "CUDAError",
+    "CUDAOutOfMemoryError",
+    "CUDAWarning",
     "CompileError",
+    "Context",
+    "ContextOptions",
     "Device",
     "DeviceError",
     "DeviceMemoryResource",
     "DeviceMemoryResourceOptions",
+    "DeviceResources",
     "Event",
     "EventOptions",
     "GraphMemoryResource",
@@ -106,12 +140,15 @@ __all__ = [
     "ManagedMemoryResource",
     "ManagedMemoryResourceOptions",
     "MemoryResource",
+    "NVRTCError",
     "ObjectCode",
     "PinnedMemoryResource",
     "PinnedMemoryResourceOptions",
     "Program",
     "ProgramOptions",
     "RaceError",
+    "SMResource",
+    "SMResourceOptions",
     "Stream",
     "StreamOptions",
     "StridedMemoryView",
@@ -119,6 +156,11 @@ __all__ = [
     "TensorMapDescriptorOptions",
     "Timing",
     "TunedKernel",
+    "VirtualMemoryBuffer",
+    "VirtualMemoryResource",
+    "VirtualMemoryResourceOptions",
+    "WorkqueueResource",
+    "WorkqueueResourceOptions",
     "__version__",
     "allow_races",
     "autotune",
@@ -129,8 +171,10 @@ __all__ = [
     "graph",
     "host_launch",
     "launch",
+    "pack_host_copy_args",
     "register",
     "set_checking",
+    "system",
     "texture",
     "to_device",
     "typing",

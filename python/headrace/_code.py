@@ -180,13 +180,19 @@ class ObjectCode:
 
     @property
     def handle(self) -> int:
-        """The CUmodule on the device that it was made for."""
+        """The CUlibrary, which is loaded on the device that it was made for."""
         return self._module.handle
 
     def __reduce__(self) -> tuple[object, ...]:
         from . import _pickles
 
         return _pickles.object_code, (self._module, self._aliases)
+
+    def __eq__(self, other: object) -> bool:
+        return self._module is other._module if isinstance(other, ObjectCode) else NotImplemented
+
+    def __hash__(self) -> int:
+        return id(self._module)
 
     def __repr__(self) -> str:
         return f"<ObjectCode {self.name!r}, {self.code_type}>"

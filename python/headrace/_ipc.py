@@ -10,7 +10,7 @@ from uuid import UUID
 
 from . import _core
 from ._core import Buffer, Device, Event, Stream
-from ._memory import DeviceMemoryResource, check_resource
+from ._memory import DeviceMemoryResource, PinnedMemoryResource, SharableResource, check_resource
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ def import_buffer(resource: object, descriptor: object, stream: Stream | None = 
 def reduce_buffer(buffer: Buffer) -> tuple[object, ...]:
     """Waits for the work on it, as the receiver has no way to."""
     descriptor, resource = _core.export_buffer(buffer, True), buffer.memory_resource
-    is_named = isinstance(resource, DeviceMemoryResource) and not resource.is_closed
+    is_named = isinstance(resource, SharableResource) and not resource.is_closed
     return import_buffer, (resource if is_named else None, descriptor)
 
 
@@ -81,8 +81,10 @@ def reduce_event(event: Event) -> tuple[object, ...]:
     return import_event, (_core.export_event(event),)
 
 
-def find_resource(device_uuid: str, handle: IPCAllocationHandle) -> DeviceMemoryResource:
+def find_resource(device_uuid: str | None, handle: IPCAllocationHandle) -> SharableResource:
     """The resource of that name here: the original, or a mapped one, which it makes if need be."""
+    if device_uuid is None:
+        return PinnedMemoryResource.from_allocation_handle(handle).register(handle.uuid)
     cpu = Device("cpu")
     for device in (cpu,) if device_uuid == cpu.uuid else Device.get_all_devices():
         if device.uuid == device_uuid:

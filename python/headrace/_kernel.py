@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
+from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 from . import _dtypes
@@ -34,6 +36,16 @@ def describe_parameter(
     return Parameter(name, type, dtype, (None, "read", "write")[access], bool(is_written))
 
 
+def find_by_handle(code: Any, handle: int) -> Kernel | None:
+    """The kernel of our own code that has a handle, with all that is known of it."""
+    for name in code.symbol_mapping if type(code).__module__ == "headrace._code" else ():
+        with contextlib.suppress(LookupError, ValueError):
+            kernel: Kernel = code.get_kernel(name)
+            if kernel.handle == handle:
+                return kernel
+    return None
+
+
 class ParamInfo(NamedTuple):
     offset: int
     size: int
@@ -53,7 +65,7 @@ class _Attribute:
 
     def __get__(self, of: KernelAttributes | None, owner: type) -> int:
         if of is None:
-            raise AttributeError(self._name)
+            return self  # type: ignore[return-value]
         return self._kind(of._kernel._read_attribute(self._name, of._device))
 
 
@@ -97,10 +109,28 @@ class KernelOccupancy:
         return self._kernel._max_active_blocks(block_size, dynamic_shared_memory_size)
 
     def max_potential_block_size(
-        self, dynamic_shared_memory_needed: int, block_size_limit: int
+        self, dynamic_shared_memory_needed: int | Callable[[int], int], block_size_limit: int
     ) -> MaxPotentialBlockSizeOccupancyResult:
-        """The block size that fills the device best, up to the limit unless that is 0."""
-        sizes = self._kernel._best_block_size(dynamic_shared_memory_needed, block_size_limit)
+        """The block size that fills the device best, up to the limit unless that is 0.
+
+        The shared memory is a number of bytes, or a function that gives it for a block's size.
+        """
+        needed: Any = dynamic_shared_memory_needed
+        if hasattr(needed, "getPtr"):  # a CUoccupancyB2DSize
+            sizes = self._kernel._best_block_size_by(needed.getPtr(), block_size_limit)
+        elif callable(needed):
+            # An exception could not pass through C, so the function is asked first.
+            most = self._kernel.attributes.max_threads_per_block
+            table = {
+                size: int(needed(size))
+                for size in {*range(32, most, 32), most, block_size_limit or most}
+            }
+            lookup = ctypes.CFUNCTYPE(ctypes.c_size_t, ctypes.c_int)(table.__getitem__)
+            sizes = self._kernel._best_block_size_by(
+                ctypes.cast(lookup, ctypes.c_void_p).value, block_size_limit
+            )
+        else:
+            sizes = self._kernel._best_block_size(needed, block_size_limit)
         return MaxPotentialBlockSizeOccupancyResult(*sizes)
 
     def available_dynamic_shared_memory_per_block(

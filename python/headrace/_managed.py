@@ -53,6 +53,16 @@ class ManagedBuffer(Buffer):
         """Queue a move of the memory."""
         self._prefetch(_location(location), stream)
 
+    def discard(self, *, stream: Stream | None = None) -> None:
+        """Say that the contents are no longer needed, so that they are not moved."""
+        self._prefetch(_NOWHERE, stream)
+
+    def discard_prefetch(self, location: Device | Host, *, stream: Stream | None = None) -> None:
+        """Queue a move of the memory without its contents."""
+        place = _location(location)
+        self.discard(stream=stream)
+        self._prefetch(place, stream)
+
     @property
     def last_prefetch_location(self) -> Device | Host | None:
         return self._place(*self._read_advice()[1])
@@ -139,6 +149,7 @@ class ManagedMemoryResource(_memory.BuiltInResource):
         else:
             place = _location(Host(index, kind == "host_numa")) if kind else _NOWHERE
         self._open(None, _memory.MANAGED, options is None, 0, place, ManagedBuffer)
+        self._is_owned = options is not None
 
     @property
     def preferred_location(self) -> tuple[str, int | None] | None:

@@ -34,6 +34,8 @@ class DeviceMemoryResourceOptions:
 
 @dataclass(kw_only=True)
 class PinnedMemoryResourceOptions:
+    ipc_enabled: bool = False
+    """Whether other processes can map its buffers. Allocation then blocks."""
     max_size: int = 0
     """The most bytes that may be pinned; 0 for no limit."""
     numa_id: int | None = None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import operator
 import os
 import struct
@@ -135,13 +136,45 @@ def wide_integer(value: int) -> tuple[int, int, bytes]:
 
 
 def ask_for_capsule(array: Any, stream: int | None) -> object:
-    try:
-        return array.__dlpack__(stream=stream, max_version=(1, 2))
-    except TypeError as error:
-        # A producer from before DLPack 1.0 does not know the keyword.
-        if "max_version" not in str(error) and "keyword" not in str(error):
-            raise
+    """It asks for no copy, as a kernel's writes to one would be lost."""
+    for keywords in {"max_version": (1, 2), "copy": False}, {"max_version": (1, 2)}:
+        try:
+            return array.__dlpack__(stream=stream, **keywords)
+        except TypeError as error:
+            # A producer from before DLPack 1.0 does not know the keywords.
+            if "max_version" not in str(error) and "keyword" not in str(error):
+                raise
     return array.__dlpack__() if stream is None else array.__dlpack__(stream=stream)
+
+
+def read_layout(layout: Any, item_size: int) -> tuple[tuple[int, ...], tuple[int, ...], int]:
+    """Its shape, its strides in elements, and the bytes by which it starts later."""
+    if not hasattr(layout, "shape"):
+        raise TypeError("a layout has a shape and strides; give a dtype by name, as dtype=")
+    shape = tuple(layout.shape)
+    if getattr(layout, "itemsize", item_size) != item_size:
+        raise ValueError(f"the layout's itemsize is {layout.itemsize}, and the dtype's {item_size}")
+    strides = getattr(layout, "strides", None) or [
+        math.prod(shape[i + 1 :]) for i in range(len(shape))
+    ]
+    if len(strides) != len(shape):
+        raise ValueError(f"the layout has {len(shape)} sizes and {len(strides)} strides")
+    return shape, tuple(strides), getattr(layout, "slice_offset", 0) * item_size
+
+
+def copy_for_export(array: Any, is_for_host: bool) -> _core.StridedMemoryView:
+    from ._memory import PinnedMemoryResource
+
+    source = array if isinstance(array, _core.StridedMemoryView) else _core.view(array)
+    kind, index = source.__dlpack_device__()
+    resource = (
+        PinnedMemoryResource()
+        if is_for_host or kind != 2
+        else _core.Device(f"cuda:{index}").memory_resource
+    )
+    copy = _core.empty(source.shape, source.dtype, resource=resource)
+    copy.copy_from(source)
+    return copy
 
 
 def with_context(error: Exception, context: str) -> Exception:

@@ -162,9 +162,10 @@ class TensorMapDescriptor:
         options: object = None,
         **fields: Any,
     ) -> TensorMapDescriptor:
+        given = read(TensorMapDescriptorOptions, {"box_dim": box_dim, **fields})
         if (box_dim is None) == (options is None) or (options and any(fields.values())):
             raise TypeError("give either box_dim and the other options by keyword, or options")
-        given = read(TensorMapDescriptorOptions, options or {"box_dim": box_dim, **fields})
+        given = read(TensorMapDescriptorOptions, options) if options else given
         return cls._make(_as_view(view), given, f"tiled, box {tuple(given.box_dim)}")
 
     @classmethod

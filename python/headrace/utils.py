@@ -1,13 +1,42 @@
-"""For libraries that take any array."""
+"""Helpers for libraries that take any array, calls on several buffers, and program caches."""
 
 import contextlib
 import functools
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
+from ._copies import (
+    CopyOptions,
+    MemcpyOverlapMode,
+    MemcpySrcAccessOrder,
+    copy_batch,
+    discard_batch,
+    discard_prefetch_batch,
+    prefetch_batch,
+)
 from ._core import StridedMemoryView, view
+from ._program_cache import (
+    FileStreamProgramCache,
+    InMemoryProgramCache,
+    ProgramCacheResource,
+    make_program_cache_key,
+)
 
-__all__ = ["StridedMemoryView", "args_viewable_as_strided_memory"]
+__all__ = [
+    "CopyOptions",
+    "FileStreamProgramCache",
+    "InMemoryProgramCache",
+    "MemcpyOverlapMode",
+    "MemcpySrcAccessOrder",
+    "ProgramCacheResource",
+    "StridedMemoryView",
+    "args_viewable_as_strided_memory",
+    "copy_batch",
+    "discard_batch",
+    "discard_prefetch_batch",
+    "make_program_cache_key",
+    "prefetch_batch",
+]
 
 _Result = TypeVar("_Result")
 

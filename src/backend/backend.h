@@ -11,6 +11,8 @@
 #include "backend/descriptors.h"
 #include "backend/graph.h"
 #include "backend/operation.h"
+#include <headrace/context.h>
+#include <headrace/virtual.h>
 #include <stdatomic.h>
 
 enum { HRI_MAX_DEVICES = 64 }; /* of one kind */
@@ -103,7 +105,37 @@ typedef struct hri_memory_slots {
     void (*pool_destroy)(void *device, void *pool);
     hr_status (*pool_count)(void *device, void *pool, hr_memory_counts *counts);
     hr_status (*pool_trim)(void *device, void *pool, size_t keep);
+    hr_status (*pool_setting)(void *device, void *pool, hr_pool_setting setting, uint64_t *value);
+    hr_status (*pool_share)(void *device, void *pool, void *peer,
+                            bool is_allowed); /* only for GPUs */
 } hri_memory_slots;
+
+/* Each pool of a GPU's takes a large range of addresses, so a back end makes no more than so many.
+ */
+enum { HRI_MAX_POOLS = 64 };
+
+/* These block. Sizes are multiples of the page's, and each mapping is undone as it was made. */
+typedef struct hri_virtual_slots {
+    hr_status (*page_size)(void *device, const hr_virtual_options *options, size_t *size);
+    hr_status (*reserve)(void *device, const hr_virtual_options *options, size_t size,
+                         void **address);
+    void (*unreserve)(void *device, void *address, size_t size);
+    hr_status (*map)(void *device, const hr_virtual_options *options, void *address, size_t size);
+    void (*unmap)(void *device, void *address, size_t size);
+} hri_virtual_slots;
+
+/* Green contexts. A slot fills all of an hr_sms but its device. */
+typedef struct hri_context_slots {
+    hr_status (*get_sms)(void *device, hr_sms *sms);
+    /* It lowers `group_count` to what can be had. */
+    hr_status (*split)(void *device, const hr_sms *sms, uint32_t count, hr_sms *groups,
+                       uint32_t *group_count, hr_sms *rest);
+    hr_status (*create)(void *device, const hr_sms *sms, const hr_context_options *options,
+                        void **green, void **native);
+    void (*destroy)(void *device, void *green);
+    hr_status (*create_stream)(void *device, void *green, int priority, void **stream);
+    hr_status (*set_current)(void *device, void *native);
+} hri_context_slots;
 
 typedef enum hri_occupancy_question {
     HRI_ACTIVE_BLOCKS,   /* given block and shmem_size */
@@ -132,6 +164,13 @@ typedef struct hri_code_slots {
     hr_status (*set_attribute)(void *device, void *function, int number, int value);
     hr_status (*occupancy)(void *device, hri_occupancy_question question,
                            const hri_kernel_command *launch, int answer[2]);
+
+    /* The driver's two handles of a module or, unless it is NULL, of its function: the one of the
+     * context, and then the one that belongs to none. */
+    hr_status (*natives)(void *device, void *module, void *function, void *natives[2]);
+    /* Makes a module, which unloads nothing, of another library's kernel. NULL if there are none.
+     */
+    hr_status (*borrow)(void *device, void *kernel, const char **name, void **module);
 } hri_code_slots;
 
 /* The core has checked each description against the driver's rules. */
@@ -195,6 +234,8 @@ typedef struct hri_backend {
     const hri_graph_slots *graph;
     const hri_ipc_slots *ipc;
     const hri_descriptor_slots *descriptor;
+    const hri_virtual_slots *virtual;
+    const hri_context_slots *context;
     hri_traits traits;
 } hri_backend;
 

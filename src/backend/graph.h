@@ -49,6 +49,10 @@ typedef struct hri_graph_slots {
     /* As the stream's capture_hold. NULL if no other code can use a graph's handle. */
     hr_status (*hold)(void *device, void *graph, hr_owner owner);
 
+    /* The same, but the graph lets go of `*object` unless that is NULL, which becomes the new one.
+     */
+    hr_status (*hold_instead)(void *device, void *graph, hr_owner owner, void **object);
+
     /* A conditional gives its bodies, and an allocation its address, through its operation. */
     hr_status (*add)(void *device, void *graph, hri_handle_span after, const hri_operation *step,
                      void **node, void **bodies);

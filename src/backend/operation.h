@@ -29,9 +29,16 @@ typedef struct hri_kernel_command {
     bool is_cooperative, is_programmatic;
     bool may_overlap; /* it first waits for the kernels before it, so it can always be programmatic
                        */
+    uint8_t priority; /* 0 for its stream's; else 1 less the priority */
+    uint8_t cluster_policy; /* a CUclusterSchedulingPolicy */
     void *parameters;
     size_t parameters_size;
 } hri_kernel_command;
+
+/* Whether it has more attributes than the one for overlap. */
+static inline bool hri_is_special(const hri_kernel_command *kernel) {
+    return kernel->cluster[0] | kernel->is_cooperative | kernel->priority | kernel->cluster_policy;
+}
 
 /* `slices` of `rows` of `width` bytes. A pitch counts bytes, and matters only past one row or
  * slice; a slice's pitch is a multiple of a row's. */
@@ -66,7 +73,7 @@ typedef struct hri_operation {
         struct {
             void *address;
             size_t size;
-            hr_location location;
+            hr_location location; /* with none, the contents are discarded */
         } prefetch;
         struct {
             void *pool;

@@ -61,6 +61,14 @@ hr_status hri_recipe_from_link(hri_recipe *const *inputs, size_t count,
 hr_status hri_recipe_from_code(const void *code, size_t size, hr_code_kind kind, const char *name,
                                hri_recipe **recipe);
 
+/* Stands for code that another library has loaded. Its image is empty. */
+hr_status hri_recipe_of_nothing(const char *name, hri_recipe **recipe);
+
+/* Runs libNVVM at once, and gives its result as someone else's code. */
+hr_status hri_recipe_from_nvvm(const hr_nvvm_input *inputs, size_t count,
+                               const hr_compile_options *options, const hri_target *target,
+                               hri_recipe **recipe);
+
 /* The same source, headers and options, with one instance of a template. `recipe` is one that
  * hri_template_find has found that template in. */
 hr_status hri_recipe_for_instance(const hri_recipe *recipe, const char *expression,

@@ -11,11 +11,7 @@ import headrace as hr
 pytestmark = [pytest.mark.cpu, pytest.mark.usefixtures("device")]
 
 ABSENT = {
-    "textures": "__global__ void k(cudaTextureObject_t t, float *x) { *x = tex1D<float>(t, 0); }",
-    "surfaces": "__global__ void k(cudaSurfaceObject_t s) { surf1Dwrite(1.0f, s, 0); }",
-    "tensor cores": "#include <mma.h>",
     "cuRAND": "#include <curand_kernel.h>",
-    "thread block clusters": "__global__ void __cluster_dims__(2, 1, 1) k() {}",
     "dynamic parallelism": "__global__ void c() {}\n__global__ void k() { c<<<1, 1>>>(); }",
     "tiles of more than 32": """
         #include <cooperative_groups.h>

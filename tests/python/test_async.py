@@ -73,9 +73,9 @@ KERNELS = {
     "named barriers and elect": (
         """SHARED int is_one;
         asm volatile("{ .reg .pred p; elect.sync _|p, -1; selp.b32 %0, 1, 0, p; }" : "=r"(is_one));
-        if (T >= 64) { s[T] = in[T] * __popc(__ballot_sync(~0u, is_one)); ASM("bar.arrive 3, %0;", "n"(128)); }
-        else { BUG(ASM("bar.sync 3, %0;", "n"(128)), ); out[T] = s[T + 64] + s[127 - T]; }""",
-        1, [193] * 64, "race",
+        if (T < 64) { s[T] = in[T] * __popc(__ballot_sync(~0u, is_one)); ASM("bar.arrive 3, %0;", "n"(128)); }
+        else { BUG(ASM("bar.sync 3, %0;", "n"(128)), ); out[T - 64] = s[T - 64] + s[127 - T]; }""",
+        1, [65] * 64, "race",
     ),
     "distributed shared memory": (
         """SHARED auto c = cg::this_cluster(); s[T] = in[c.thread_rank()];

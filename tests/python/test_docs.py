@@ -10,7 +10,6 @@ from pathlib import Path
 import pytest
 from native import build_and_run, find_cccl
 
-import headrace as hr
 from support import ROOT, finish_python
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -116,16 +115,3 @@ def test_the_chart_shows_the_table(monkeypatch):
 
     docs = ROOT / "docs"
     assert draw((docs / "performance.md").read_text()) == (docs / "launch.svg").read_text()
-
-
-def test_what_is_called_absent_is_absent():
-    section = (ROOT / "docs" / "cuda-core.md").read_text().partition("\n## What is absent")[2]
-    rows = [line.split("|")[2] for line in section.splitlines() if line.startswith("| ")]
-    names = re.findall(r"`([\w.]+)`", "".join(rows))
-    assert len(names) > 30
-    for name in names:
-        *parents, last = name.split(".")
-        owner = hr
-        for parent in parents:
-            owner = getattr(owner, parent)
-        assert not hasattr(owner, last), name

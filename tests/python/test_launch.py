@@ -220,5 +220,5 @@ def test_threads_round_up_to_a_kernels_own_cluster(device):
 
 @pytest.mark.cpu
 def test_clusters_are_refused_where_there_are_none(device):
-    with pytest.raises(NotImplementedError, match="clusters need a GPU of sm_90"):
+    with pytest.raises(NotImplementedError, match="clusters need sm_90"):
         kernel("nothing")(grid=1, cluster=2, block=1)

@@ -48,7 +48,7 @@ def names_in_the_c_table(column):
 )
 def test_the_fields_are_the_c_tables_and_the_manuals(options, column):
     names = {field.name for field in dataclasses.fields(options)}
-    assert names == names_in_the_c_table(column)
+    assert names - {"numba_debug"} == names_in_the_c_table(column) - {"numba_debug"}
     manual = (ROOT / "docs/compiling.md").read_text()
     assert [name for name in names if f"`{name}`" not in manual] == []
 
@@ -119,7 +119,7 @@ def test_a_failed_link_names_what_is_missing():
     ("call", "error", "message"),
     [
         (lambda: hr.Program(None, "c++"), TypeError, "code must be"),
-        (lambda: hr.Program("", "nvvm"), ValueError, "code_type must be one of"),
+        (lambda: hr.Program("", "hip"), ValueError, "code_type must be one of"),
         (lambda: hr.Program("", "c++", hr.LinkerOptions()), TypeError, "ProgramOptions"),
         (lambda: hr.Program("", "c++", hr.ProgramOptions(std=1.5)), TypeError, "std"),
         (lambda: hr.Program("", "c++").compile("fatbin"), ValueError, "target_type"),

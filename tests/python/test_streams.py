@@ -111,10 +111,9 @@ def test_a_closed_stream_finishes_its_work_and_is_never_the_default(device, stre
     kernels().fill(y, 4, 8, threads=8, stream=stream)
     stream.close()
     stream.close()
-    assert stream.is_closed
+    assert stream.is_closed and stream.handle == 0
     for use in (
         stream.sync,
-        lambda: stream.handle,
         lambda: kernels().fill(y, 5, 8, threads=8, stream=stream),
     ):
         with pytest.raises(ValueError, match="closed"):

@@ -28,10 +28,16 @@ static int hand_over(const hr_tensor *tensor, void *native) {
     return result;
 }
 
+/* PyGILState_Check says yes on every thread once a subinterpreter has existed. */
+static bool holds_gil(void) {
+    const PyThreadState *own = PyGILState_GetThisThreadState();
+    return own && own == _PyThreadState_UncheckedGet();
+}
+
 /* The consumer may call a deleter on any thread, with the GIL or without, or after Python is gone.
  */
 static void release_anywhere(DLManagedTensorVersioned *exported) {
-    if (!hrpy_is_shut_down() && PyGILState_Check())
+    if (!hrpy_is_shut_down() && holds_gil())
         HRPY_UNLOCKED(exported->deleter(exported));
     else
         exported->deleter(exported);
@@ -89,7 +95,17 @@ static PyObject *refuse(const char *why) {
 
 enum { STREAM, MAX_VERSION, DL_DEVICE, COPY };
 
-static PyObject *make_capsule(hr_tensor *tensor, PyObject *const values[4]) {
+/* Puts a copy in the tensor's place. */
+static int copy_tensor(PyObject *self, bool is_for_host, hr_tensor *tensor) {
+    PyObject *copy = hrpy_helper("_protocols", "copy_for_export", "Oi", self, is_for_host);
+    hrpy_release_buffer(tensor->buffer);
+    tensor->buffer = NULL;
+    const int result = copy ? hrpy_own_tensor(copy, tensor) : -1;
+    Py_XDECREF(copy);
+    return result;
+}
+
+static PyObject *make_capsule(PyObject *self, hr_tensor *tensor, PyObject *const values[4]) {
     int64_t version[2] = {0}, wanted[2] = {0}, handle = 0;
     int count;
     DLDevice label = hr_tensor_dlpack_device(tensor);
@@ -101,12 +117,15 @@ static PyObject *make_capsule(hr_tensor *tensor, PyObject *const values[4]) {
          hrpy_to_integers(values[DL_DEVICE], "dl_device", 2, wanted, &count) < 0) ||
         (values[STREAM] && hrpy_to_int64(values[STREAM], "stream", &handle) < 0))
         return NULL;
-    if (wants_copy) return refuse("an export makes no copy; use to_device() or numpy()");
-    if (values[DL_DEVICE] && wanted[0] == kDLCPU && label.device_type != kDLCUDA)
-        label = (DLDevice){kDLCPU, 0};
+    const bool is_for_host = values[DL_DEVICE] && wanted[0] == kDLCPU;
+    const bool is_copied = wants_copy || (is_for_host && label.device_type == kDLCUDA);
+    if (is_copied && values[COPY] && !wants_copy)
+        return refuse("the host cannot have device memory without a copy");
+    if (is_for_host) label = (DLDevice){kDLCPU, 0};
     if (values[DL_DEVICE] && (wanted[0] != label.device_type || wanted[1] != label.device_id))
-        return refuse(
-            "an export cannot move the array to another device; use to_device() or numpy()");
+        return refuse("an export can move the array only to the CPU; use to_device()");
+    if (is_copied && copy_tensor(self, is_for_host, tensor) < 0) return NULL;
+    if (is_copied && label.device_type != kDLCPU) label = hr_tensor_dlpack_device(tensor);
     const bool is_versioned = version[0] >= 1;
     if (!is_versioned && (tensor->flags & (HR_TENSOR_READ_ONLY | HR_TENSOR_PADDED)))
         return refuse("a legacy DLPack capsule cannot say that an array is read-only or padded; "
@@ -122,6 +141,8 @@ static PyObject *make_capsule(hr_tensor *tensor, PyObject *const values[4]) {
                        : (void *)(uintptr_t)handle;
     if (handle != -1 && hand_over(tensor, native) < 0) return NULL;
     wrapper *wrapped = wrap(tensor, label, is_versioned);
+    if (wrapped && is_versioned && is_copied)
+        wrapped->versioned.flags |= DLPACK_FLAG_BITMASK_IS_COPIED;
     PyObject *capsule =
         wrapped ? PyCapsule_New(wrapped, is_versioned ? "dltensor_versioned" : "dltensor",
                                 destroy_capsule)
@@ -139,7 +160,7 @@ PyObject *hrpy_export_dlpack(PyObject *self, PyObject *const *args, Py_ssize_t c
     if (hrpy_parse(&parameters, args, count, keywords, values) < 0 ||
         hrpy_own_tensor(self, &tensor) < 0)
         return NULL;
-    PyObject *capsule = make_capsule(&tensor, values);
+    PyObject *capsule = make_capsule(self, &tensor, values);
     hrpy_release_buffer(tensor.buffer);
     return capsule;
 }

@@ -88,6 +88,28 @@ static int set_dtype(hrpy_view *view, PyObject *object, hr_dtype wanted, uint32_
     return view->dtype ? 0 : -1;
 }
 
+/* A layout is any object with a shape and strides in elements. It must stay within the view's
+ * bytes. */
+static int lay_out(hr_tensor *tensor, PyObject *layout, hr_dtype dtype) {
+    PyObject *fields = hrpy_helper("_protocols", "read_layout", "Oi", layout,
+                                   dtype.bits * dtype.lanes / 8),
+             *shape, *strides;
+    Py_ssize_t offset = 0;
+    hr_extent before, after;
+    const bool is_read =
+        fields && hrpy_check(hr_tensor_measure(tensor, &before)) == 0 &&
+        PyArg_ParseTuple(fields, "OOn", &shape, &strides, &offset) &&
+        hrpy_to_integers(shape, "shape", HR_MAX_RANK, tensor->shape, &tensor->rank) == 0 &&
+        hrpy_to_integers(strides, "strides", HR_MAX_RANK, tensor->strides, &(int){0}) == 0;
+    Py_XDECREF(fields);
+    tensor->dtype = dtype;
+    tensor->data = (void *)((uintptr_t)tensor->data + (uintptr_t)offset);
+    if (!is_read || hrpy_check(hr_tensor_measure(tensor, &after)) < 0) return -1;
+    if (!after.count || (after.begin >= before.begin && after.end <= before.end)) return 0;
+    PyErr_SetString(PyExc_ValueError, "the layout reaches past the bytes of the view");
+    return -1;
+}
+
 PyObject *hrpy_view_reinterpret(hrpy_view *self, PyObject *const *args, Py_ssize_t count,
                                 PyObject *keywords) {
     static const hrpy_parameters parameters = {"view", 0, 2, {"layout", "dtype"}};
@@ -95,11 +117,12 @@ PyObject *hrpy_view_reinterpret(hrpy_view *self, PyObject *const *args, Py_ssize
     hr_dtype dtype;
     uint32_t flags = 0;
     if (hrpy_parse(&parameters, args, count, keywords, values) < 0) return NULL;
-    if (values[0])
-        return PyErr_Format(PyExc_TypeError, "view() takes dtype= by name, and no layout: slice or "
-                                             "transpose the view, or use from_buffer");
     if (values[1] && hrpy_to_dtype(values[1], &dtype, &flags) < 0) return NULL;
     hrpy_view *other = hrpy_view_like(self);
+    if (other && values[0] &&
+        lay_out(&other->tensor, values[0],
+                values[1] ? hrpy_stored_as(dtype, flags) : other->tensor.dtype) < 0)
+        Py_CLEAR(other);
     if (other && values[1] &&
         (hrpy_check(hr_tensor_reinterpret(&other->tensor, hrpy_stored_as(dtype, flags))) < 0 ||
          set_dtype(other, values[1], dtype, flags) < 0))

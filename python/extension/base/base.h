@@ -224,6 +224,10 @@ int hrpy_to_int64(PyObject *object, const char *what, int64_t *value);
 int hrpy_to_size(PyObject *object, const char *what, size_t *value);
 int hrpy_to_address(PyObject *object, const char *what, void **address);
 
+/* For the O& format: a size_t, and a bool. */
+int hrpy_read_size(PyObject *object, void *size);
+int hrpy_read_flag(PyObject *object, void *flag);
+
 /* An integer, or a sequence of at most `most`. */
 int hrpy_to_integers(PyObject *object, const char *what, int most, int64_t *values, int *count);
 PyObject *hrpy_tuple_of(const int64_t *values, int count, int64_t factor);

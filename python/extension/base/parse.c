@@ -105,7 +105,13 @@ int hrpy_to_size(PyObject *object, const char *what, size_t *value) {
 
 int hrpy_to_address(PyObject *object, const char *what, void **address) {
     size_t number;
-    if (hrpy_to_size(object, what, &number) < 0) return -1;
+    /* The handles of cuda.bindings have __int__, and no __index__. */
+    const bool is_handle =
+        strncmp(Py_TYPE(object)->tp_name, "cuda.bindings.", strlen("cuda.bindings.")) == 0;
+    PyObject *plain = is_handle ? PyNumber_Long(object) : Py_NewRef(object);
+    const int result = plain ? hrpy_to_size(plain, what, &number) : -1;
+    Py_XDECREF(plain);
+    if (result < 0) return -1;
     *address = (void *)number;
     return 0;
 }
@@ -200,4 +206,14 @@ PyObject *hrpy_forward(const char *module, const char *function, PyObject *self,
                        PyObject *keywords) {
     return hrpy_helper("_calls", "forward", "ssOOO", module, function, self, args,
                        keywords ? keywords : Py_None);
+}
+
+int hrpy_read_size(PyObject *object, void *size) {
+    return hrpy_to_size(object, "a size", size) == 0;
+}
+
+int hrpy_read_flag(PyObject *object, void *flag) {
+    const int truth = PyObject_IsTrue(object);
+    *(bool *)flag = truth > 0;
+    return truth >= 0;
 }

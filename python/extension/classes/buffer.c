@@ -5,6 +5,7 @@ static int traverse(hrpy_buffer *self, visitproc visit, void *arg) {
     Py_VISIT(self->ties.knots);
     Py_VISIT(self->resource);
     Py_VISIT(self->owner);
+    Py_VISIT(self->deallocator);
     return 0;
 }
 
@@ -14,6 +15,7 @@ static int clear(hrpy_buffer *self) {
     hrpy_release_buffer(handle);
     Py_CLEAR(self->resource);
     Py_CLEAR(self->owner);
+    Py_CLEAR(self->deallocator);
     return 0;
 }
 
@@ -51,6 +53,26 @@ static PyObject *record_use(PyObject *self, PyObject *given) {
     Py_RETURN_NONE;
 }
 
+static int tell_deallocator(hrpy_buffer *self, PyObject *stream) {
+    return stream && self->deallocator
+               ? PyObject_SetAttr(self->deallocator, hrpy.names.stream, stream)
+               : 0;
+}
+
+static PyObject *set_deallocation_stream(hrpy_buffer *self, PyObject *const *args, Py_ssize_t count,
+                                         PyObject *keywords) {
+    static const hrpy_parameters parameters = {"set_deallocation_stream", 1, 1, {"stream"}};
+    PyObject *given;
+    hr_buffer *buffer;
+    hr_stream *stream;
+    if (hrpy_parse(&parameters, args, count, keywords, &given) < 0 ||
+        with_stream((PyObject *)self, given, &buffer, &stream) < 0 ||
+        CALL_WITH(buffer, stream, hr_buffer_outlast(buffer, stream)) < 0 ||
+        tell_deallocator(self, given) < 0)
+        return NULL;
+    Py_RETURN_NONE;
+}
+
 /* Graph memory is freed on the stream or, with none given, where it was allocated in a capture. */
 static PyObject *close_on(hrpy_buffer *self, PyObject *given) {
     hr_buffer *buffer;
@@ -60,6 +82,7 @@ static PyObject *close_on(hrpy_buffer *self, PyObject *given) {
                 : hrpy_to_buffer((PyObject *)self, &buffer)) < 0 ||
          CALL_WITH(buffer, stream, hr_buffer_deallocate(buffer, stream)) < 0))
         return NULL;
+    if (tell_deallocator(self, given) < 0) return NULL;
     clear(self);
     Py_RETURN_NONE;
 }
@@ -101,24 +124,35 @@ static int copy(PyObject *target, PyObject *source, PyObject *given) {
                           hr_buffer_release(from); hr_stream_release(stream));
 }
 
+/* Checks a copy's options before it, and afterwards does what they promise. */
+static int heed_options(PyObject *options, PyObject *stream, PyObject *source) {
+    PyObject *none = options ? hrpy_helper("_copies", "heed", "OOO", options,
+                                           stream ? stream : Py_None, source ? source : Py_None)
+                             : Py_NewRef(Py_None);
+    Py_XDECREF(none);
+    return none ? 0 : -1;
+}
+
 static PyObject *copy_from(PyObject *self, PyObject *const *args, Py_ssize_t count,
                            PyObject *keywords) {
-    static const hrpy_parameters parameters = {"copy_from", 1, 2, {"src", "stream"}};
-    PyObject *values[2];
+    static const hrpy_parameters parameters = {"copy_from", 1, 2, {"src", "stream", "options"}};
+    PyObject *values[3];
     if (hrpy_parse(&parameters, args, count, keywords, values) < 0 ||
+        heed_options(values[2], NULL, NULL) < 0 ||
         (PyObject_TypeCheck(values[0], hrpy.buffer)
              ? copy(self, values[0], values[1])
-             : hrpy_copy("copy_from", self, values[0], values[1], NULL)) < 0)
+             : hrpy_copy("copy_from", self, values[0], values[1], NULL)) < 0 ||
+        heed_options(values[2], values[1], self) < 0)
         return NULL;
     Py_RETURN_NONE;
 }
 
 static PyObject *copy_to(hrpy_buffer *self, PyObject *const *args, Py_ssize_t count,
                          PyObject *keywords) {
-    static const hrpy_parameters parameters = {"copy_to", 0, 2, {"dst", "stream"}};
-    PyObject *values[2];
+    static const hrpy_parameters parameters = {"copy_to", 0, 2, {"dst", "stream", "options"}};
+    PyObject *values[3];
     if (hrpy_parse(&parameters, args, count, keywords, values) < 0 ||
-        !hrpy_buffer_handle((PyObject *)self))
+        heed_options(values[2], NULL, NULL) < 0 || !hrpy_buffer_handle((PyObject *)self))
         return NULL;
     PyObject *target = Py_XNewRef(values[0]);
     if (!target) {
@@ -132,7 +166,9 @@ static PyObject *copy_to(hrpy_buffer *self, PyObject *const *args, Py_ssize_t co
         Py_XDECREF(size);
         Py_DECREF(resource);
     }
-    if (target && copy(target, (PyObject *)self, values[1]) < 0) Py_CLEAR(target);
+    if (target && (copy(target, (PyObject *)self, values[1]) < 0 ||
+                   heed_options(values[2], values[1], (PyObject *)self) < 0))
+        Py_CLEAR(target);
     return target;
 }
 
@@ -178,7 +214,9 @@ static PyObject *prefetch(PyObject *self, PyObject *args) {
     hr_stream *stream;
     if (!PyArg_ParseTuple(args, "(ii)O", &location.kind, &location.index, &given) ||
         with_stream(self, given == Py_None ? NULL : given, &buffer, &stream) < 0 ||
-        CALL_WITH(buffer, stream, hr_buffer_prefetch(stream, buffer, location)) < 0)
+        CALL_WITH(buffer, stream,
+                  location.kind ? hr_buffer_prefetch(stream, buffer, location)
+                                : hr_buffer_discard(stream, buffer)) < 0)
         return NULL;
     Py_RETURN_NONE;
 }
@@ -190,6 +228,15 @@ static PyObject *advise(PyObject *self, PyObject *args) {
     if (!PyArg_ParseTuple(args, "i(ii)", &advice, &location.kind, &location.index) ||
         hrpy_to_buffer(self, &buffer) < 0 ||
         CALL_WITH(buffer, NULL, hr_buffer_advise(buffer, advice, location)) < 0)
+        return NULL;
+    Py_RETURN_NONE;
+}
+
+static PyObject *sync_buffer(PyObject *self, PyObject *unused) {
+    (void)unused;
+    hr_buffer *buffer;
+    if (hrpy_to_buffer(self, &buffer) < 0 ||
+        CALL_WITH(buffer, NULL, hr_buffer_sync(buffer, HR_FOREVER)) < 0)
         return NULL;
     Py_RETURN_NONE;
 }
@@ -258,6 +305,7 @@ enum {
 
 static PyObject *get(hrpy_buffer *self, void *which) {
     if ((intptr_t)which == IS_CLOSED) return PyBool_FromLong(!self->handle);
+    if ((intptr_t)which <= SIZE && !self->handle) return PyLong_FromLong(0);
     const hr_buffer *buffer = hrpy_buffer_handle((PyObject *)self);
     if (!buffer) return NULL;
     const hr_memory_kind memory = hr_buffer_memory(buffer);
@@ -279,6 +327,20 @@ static PyObject *get(hrpy_buffer *self, void *which) {
     }
 }
 
+static PyObject *compare(hrpy_buffer *self, PyObject *object, int operation) {
+    if ((operation != Py_EQ && operation != Py_NE) || !PyObject_TypeCheck(object, hrpy.buffer))
+        Py_RETURN_NOTIMPLEMENTED;
+    const hr_buffer *own = self->handle, *other = ((hrpy_buffer *)object)->handle;
+    const bool is_same = (PyObject *)self == object ||
+                         (own && other && hr_buffer_native(own) == hr_buffer_native(other) &&
+                          hr_buffer_size(own) == hr_buffer_size(other));
+    return PyBool_FromLong(is_same == (operation == Py_EQ));
+}
+
+static Py_hash_t hash(hrpy_buffer *self) {
+    return self->hash;
+}
+
 static PyObject *represent(hrpy_buffer *self) {
     if (!self->handle) return hrpy_text("<Buffer, closed>");
     return PyUnicode_FromFormat("<Buffer of %zu bytes at %p>", hr_buffer_size(self->handle),
@@ -286,7 +348,7 @@ static PyObject *represent(hrpy_buffer *self) {
 }
 
 static PyGetSetDef attributes[] = {
-    HRPY_GET("handle", HANDLE, "The address, as an integer."),
+    HRPY_GET("handle", HANDLE, "The address, as an integer; 0 once it is closed."),
     HRPY_GET("size", SIZE, "In bytes."),
     HRPY_GET("_device", DEVICE, NULL),
     HRPY_GET("device_id", DEVICE_ID, "The index of the memory's device, or -1 for host memory."),
@@ -306,21 +368,30 @@ static PyGetSetDef attributes[] = {
 
 static PyMethodDef methods[] = {
     {"from_handle", HRPY_METHOD(hrpy_buffer_from_handle), HRPY_FAST | METH_CLASS,
-     "Wrap memory. `owner` is kept alive, or `mr.deallocate` is called, when all work on it is "
+     "from_handle($type, /, ptr, size, mr=None, owner=None, *, stream=None)\n--\n\nWrap memory. "
+     "`owner` is kept alive, or `mr.deallocate` is called, when all work on it is "
      "done."},
     {"from_ipc_descriptor", HRPY_METHOD(from_ipc_descriptor), HRPY_FAST | METH_CLASS,
      "from_ipc_descriptor($type, mr, ipc_descriptor, *, stream=None)\n--\n\n"
      "Map another process's buffer. `mr` may be None."},
     {"__reduce__", reduce, METH_NOARGS, NULL},
     {"close", HRPY_METHOD(close_buffer), HRPY_FAST,
-     "Let go of the memory, which outlasts queued work, exports and what `stream` holds."},
+     "close($self, /, stream=None)\n--\n\nLet go of the memory, which outlasts queued work, "
+     "exports and what `stream` holds."},
     {"record_use", record_use, METH_O, "Keep the memory until what the stream holds now is done."},
     {"copy_from", HRPY_METHOD(copy_from), HRPY_FAST,
-     "Queue a copy from a buffer or an array of the same size."},
+     "copy_from($self, /, src, stream=None, *, options=None)\n--\n\nQueue a copy from a buffer or "
+     "an array of the same size."},
     {"copy_to", HRPY_METHOD(copy_to), HRPY_FAST,
-     "Queue a copy to a buffer, a new one by default, and return that."},
+     "copy_to($self, /, dst=None, stream=None, *, options=None)\n--\n\nQueue a copy to a buffer, a "
+     "new one by default, and return that."},
     {"fill", HRPY_METHOD(fill), HRPY_FAST,
-     "Queue a fill with a byte, or with a pattern of 1, 2 or 4 bytes."},
+     "fill($self, /, value, stream=None)\n--\n\nQueue a fill with a byte, or with a pattern of 1, "
+     "2 or 4 bytes."},
+    {"set_deallocation_stream", HRPY_METHOD(set_deallocation_stream), HRPY_FAST,
+     "set_deallocation_stream($self, /, stream)\n--\n\nKeep the memory until what the stream holds "
+     "when the buffer is dropped is done."},
+    {"_sync", sync_buffer, METH_NOARGS, NULL},
     {"_prefetch", prefetch, METH_VARARGS, NULL},
     {"_advise", advise, METH_VARARGS, NULL},
     {"_read_advice", read_advice, METH_NOARGS, NULL},
@@ -343,6 +414,8 @@ static PyType_Slot slots[] = {
     {Py_mp_subscript, (void *)subscript},
     {Py_bf_getbuffer, (void *)hrpy_export_buffer},
     {Py_bf_releasebuffer, (void *)hrpy_release_export},
+    {Py_tp_richcompare, (void *)compare},
+    {Py_tp_hash, (void *)hash},
     {Py_tp_getset, attributes},
     {Py_tp_methods, methods},
     {Py_tp_members, members},

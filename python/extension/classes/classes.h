@@ -9,6 +9,8 @@ HRPY_TYPES(X)
 #undef X
 
 PyObject *hrpy_stream_create(hr_device *device, PyObject *foreign, PyObject *options);
+/* `green` is the capsule of a context, or None. */
+PyObject *hrpy_stream_in(hr_device *device, PyObject *green, PyObject *options);
 int hrpy_add_default_streams(PyObject *module);
 PyObject *hrpy_event_create(hr_device *device, PyObject *options);
 PyObject *hrpy_buffer_from_handle(PyObject *type, PyObject *const *args, Py_ssize_t count,
@@ -17,7 +19,8 @@ PyObject *hrpy_buffer_from_handle(PyObject *type, PyObject *const *args, Py_ssiz
 /* The module's functions, from the file of their subject. */
 extern PyMethodDef hrpy_launch_functions[], hrpy_code_functions[], hrpy_memory_functions[],
     hrpy_array_functions[], hrpy_race_functions[], hrpy_ipc_functions[], hrpy_collector_functions[],
-    hrpy_tuning_functions[], hrpy_xla_functions[], hrpy_descriptor_functions[];
+    hrpy_tuning_functions[], hrpy_xla_functions[], hrpy_descriptor_functions[],
+    hrpy_context_functions[];
 
 PyObject *hrpy_create_graph_builder(PyObject *self, PyObject *args, PyObject *keywords);
 

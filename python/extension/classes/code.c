@@ -90,6 +90,51 @@ static PyObject *load(PyObject *unused, PyObject *args) {
     return hrpy_code_from(result, module);
 }
 
+/* `parts` has a name and some bytes for each input. */
+static PyObject *compile_nvvm(PyObject *unused, PyObject *args) {
+    (void)unused;
+    PyObject *parts, *pairs;
+    int kind;
+    hr_device *device;
+    hr_module *module = NULL;
+    if (!PyArg_ParseTuple(args, "O!iO!", &PyTuple_Type, &parts, &kind, &PyTuple_Type, &pairs) ||
+        hrpy_to_device(NULL, &device) < 0)
+        return NULL;
+    const size_t count = (size_t)PyTuple_GET_SIZE(parts);
+    hr_nvvm_input *inputs = PyMem_Calloc(count + 1, sizeof *inputs);
+    const char **options = inputs ? texts_of(pairs, "an option") : (const char **)PyErr_NoMemory();
+    bool is_read = options;
+    for (size_t i = 0; is_read && i < count; i++)
+        is_read = PyArg_ParseTuple(PyTuple_GET_ITEM(parts, i), "sy#", &inputs[i].name,
+                                   &inputs[i].code, &inputs[i].size);
+    const hr_compile_options all = {sizeof all, (hr_code_kind)kind,
+                                    .options = (const hr_option *)options,
+                                    .option_count = (size_t)PyTuple_GET_SIZE(pairs) / 2};
+    const int result =
+        is_read ? HRPY_CALL(hr_compile_nvvm(device, inputs, count, &all, &module)) : -1;
+    PyMem_Free((void *)options);
+    PyMem_Free(inputs);
+    return hrpy_code_from(result, module);
+}
+
+static PyObject *as_flags(PyObject *unused, PyObject *args) {
+    (void)unused;
+    PyObject *pairs, *bytes = NULL;
+    const char *tool;
+    char *flags = NULL;
+    size_t size = 0;
+    const char **options = PyArg_ParseTuple(args, "O!s", &PyTuple_Type, &pairs, &tool)
+                               ? texts_of(pairs, "an option")
+                               : NULL;
+    if (options && hrpy_check(hr_options_as_flags((const hr_option *)options,
+                                                  (size_t)PyTuple_GET_SIZE(pairs) / 2, tool, &flags,
+                                                  &size)) == 0)
+        bytes = PyBytes_FromStringAndSize(flags, (Py_ssize_t)size);
+    free(flags);
+    PyMem_Free((void *)options);
+    return bytes;
+}
+
 static PyObject *add_search_path(PyObject *unused, PyObject *folder) {
     (void)unused;
     PyObject *encoded;
@@ -167,7 +212,7 @@ static PyObject *get(hrpy_code *self, void *which) {
         if (HRPY_CALL(hr_module_get_code(self->handle, &code, &size)) < 0) return NULL;
         return PyBytes_FromStringAndSize(code, (Py_ssize_t)size);
     default:
-        return HRPY_CALL(hr_module_native(self->handle, NULL, &native)) < 0
+        return HRPY_CALL(hr_module_native_library(self->handle, NULL, &native)) < 0
                    ? NULL
                    : PyLong_FromVoidPtr(native);
     }
@@ -199,6 +244,8 @@ PyType_Spec hrpy_code_spec = {"headrace._core.Module", sizeof(hrpy_code), 0, HRP
                               slots};
 
 PyMethodDef hrpy_code_functions[] = {
+    {"compile_nvvm", compile_nvvm, METH_VARARGS, NULL},
+    {"as_flags", as_flags, METH_VARARGS, NULL},
     {"compile", compile, METH_VARARGS, NULL},
     {"link", link_code, METH_VARARGS, NULL},
     {"load", load, METH_VARARGS, NULL},

@@ -29,16 +29,6 @@ static int read_view(PyObject *view, void *tensor) {
     return hrpy_view_check((hrpy_view *)view) == 0;
 }
 
-static int read_size(PyObject *object, void *size) {
-    return hrpy_to_size(object, "a size", size) == 0;
-}
-
-static int read_flag(PyObject *object, void *flag) {
-    const int truth = PyObject_IsTrue(object);
-    *(bool *)flag = truth > 0;
-    return truth >= 0;
-}
-
 static int read_axes(PyObject *object, void *values) {
     return hrpy_to_integers(object, "a list of axes", HR_MAP_MAX_RANK, values, &(int){0}) == 0;
 }
@@ -59,7 +49,7 @@ static PyObject *make_tensor_map(PyObject *module, PyObject *args) {
     hr_tensor tensor = {0};
     hr_tensor_map map = {0};
     if (!PyArg_ParseTuple(args, "O&iO&IIIO&O&|O&O&LL", read_view, &tensor, &o.type, read_axes,
-                          o.steps, &o.interleave, &o.swizzle, &o.l2_promotion, read_flag,
+                          o.steps, &o.interleave, &o.swizzle, &o.l2_promotion, hrpy_read_flag,
                           &o.fills_nan, read_axes, o.box, read_corner, o.lower_corner, read_corner,
                           o.upper_corner, &o.channels_per_pixel, &o.pixels_per_column))
         return NULL;
@@ -99,8 +89,9 @@ static PyObject *create_array(PyObject *module, PyObject *args) {
     hr_device *device;
     hr_opaque_array *array = NULL;
     if (!PyArg_ParseTuple(args, "O&(bbH)(O&O&O&)IO&", hrpy_read_device, &device, &o.dtype.code,
-                          &o.dtype.bits, &o.dtype.lanes, read_size, &o.width, read_size, &o.height,
-                          read_size, &o.depth, &o.levels, read_flag, &o.is_surface))
+                          &o.dtype.bits, &o.dtype.lanes, hrpy_read_size, &o.width, hrpy_read_size,
+                          &o.height, hrpy_read_size, &o.depth, &o.levels, hrpy_read_flag,
+                          &o.is_surface))
         return NULL;
     const int result = HRPY_CALL(hr_opaque_array_create(device, &o, &array));
     return array_and_native(result, array);
@@ -150,16 +141,16 @@ static PyObject *create_texture(PyObject *module, PyObject *args) {
     hr_tensor memory = {0};
     hr_texture *texture = NULL;
     PyObject *backing;
-    if (!PyArg_ParseTuple(args, "O&(O(bbH)O&O&O&)(iii)O&O&O&O&O&O&O&Ifff(ffff)", hrpy_read_device,
-                          &device, &backing, &source.dtype.code, &source.dtype.bits,
-                          &source.dtype.lanes, read_size, &source.width, read_size, &source.height,
-                          read_size, &source.pitch, &o.address_modes[0], &o.address_modes[1],
-                          &o.address_modes[2], read_flag, &o.is_linear, read_flag,
-                          &o.is_linear_between_levels, read_flag, &o.reads_normalized, read_flag,
-                          &o.has_normalized_coordinates, read_flag, &o.is_srgb, read_flag,
-                          &o.is_exactly_trilinear, read_flag, &o.is_seamless_cubemap,
-                          &o.max_anisotropy, &o.level_bias, &o.lowest_level, &o.highest_level,
-                          &o.border[0], &o.border[1], &o.border[2], &o.border[3]) ||
+    if (!PyArg_ParseTuple(
+            args, "O&(O(bbH)O&O&O&)(iii)O&O&O&O&O&O&O&Ifff(ffff)", hrpy_read_device, &device,
+            &backing, &source.dtype.code, &source.dtype.bits, &source.dtype.lanes, hrpy_read_size,
+            &source.width, hrpy_read_size, &source.height, hrpy_read_size, &source.pitch,
+            &o.address_modes[0], &o.address_modes[1], &o.address_modes[2], hrpy_read_flag,
+            &o.is_linear, hrpy_read_flag, &o.is_linear_between_levels, hrpy_read_flag,
+            &o.reads_normalized, hrpy_read_flag, &o.has_normalized_coordinates, hrpy_read_flag,
+            &o.is_srgb, hrpy_read_flag, &o.is_exactly_trilinear, hrpy_read_flag,
+            &o.is_seamless_cubemap, &o.max_anisotropy, &o.level_bias, &o.lowest_level,
+            &o.highest_level, &o.border[0], &o.border[1], &o.border[2], &o.border[3]) ||
         !(PyCapsule_CheckExact(backing) ? read_array(backing, (void *)&source.array)
                                         : read_view(backing, &memory)))
         return NULL;

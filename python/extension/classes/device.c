@@ -26,10 +26,20 @@ static PyObject *get_all_devices(PyObject *type, PyObject *unused) {
     return all;
 }
 
-static PyObject *set_current(hrpy_device *self, PyObject *unused) {
+static PyObject *choose(hrpy_device *self, PyObject *unused) {
     (void)unused;
     hrpy_knows_of_cpu |= hr_device_is_cpu(self->handle);
     return HRPY_CALL(hr_device_set_current(self->handle)) < 0 ? NULL : Py_NewRef(Py_None);
+}
+
+static PyObject *set_current(hrpy_device *self, PyObject *const *args, Py_ssize_t count,
+                             PyObject *keywords) {
+    static const hrpy_parameters parameters = {"set_current", 0, 1, {"ctx"}};
+    PyObject *context;
+    if (hrpy_parse(&parameters, args, count, keywords, &context) < 0) return NULL;
+    return context || hrpy_uses_contexts
+               ? hrpy_helper("_contexts", "set_current", "OO", self, context ? context : Py_None)
+               : choose(self, NULL);
 }
 
 static PyObject *sync_device(hrpy_device *self, PyObject *unused) {
@@ -92,7 +102,11 @@ static PyObject *allocate(hrpy_device *self, PyObject *const *args, Py_ssize_t c
     return buffer;
 }
 
-static PyObject *can_access_peer(hrpy_device *self, PyObject *peer) {
+static PyObject *can_access_peer(hrpy_device *self, PyObject *const *args, Py_ssize_t count,
+                                 PyObject *keywords) {
+    static const hrpy_parameters parameters = {"can_access_peer", 1, 1, {"peer"}};
+    PyObject *peer;
+    if (hrpy_parse(&parameters, args, count, keywords, &peer) < 0) return NULL;
     hr_device *other;
     bool can;
     if (hrpy_to_device(peer, &other) < 0 ||
@@ -163,7 +177,20 @@ static PyObject *get_index(hrpy_device *self) {
     return PyLong_FromLong(hr_device_index(self->handle));
 }
 
-enum { INDEX, IS_CPU, NAME, UUID, PCI_BUS_ID, ARCH, CAPABILITY, LIMITS, PROPERTIES };
+enum {
+    INDEX,
+    IS_CPU,
+    NAME,
+    UUID,
+    PCI_BUS_ID,
+    ARCH,
+    CAPABILITY,
+    LIMITS,
+    CONTEXT,
+    RESOURCES,
+    DRIVER,
+    PROPERTIES
+};
 
 static PyObject *get(hrpy_device *self, void *which) {
     const int arch = hr_device_arch(self->handle);
@@ -176,12 +203,19 @@ static PyObject *get(hrpy_device *self, void *which) {
     case ARCH: return PyUnicode_FromFormat("%d", arch);
     case CAPABILITY:
         return hrpy_helper("_properties", "ComputeCapability", "ii", arch / 10, arch % 10);
+    case CONTEXT: return hrpy_helper("_contexts", "current", "O", self);
+    case RESOURCES: return hrpy_helper("_contexts", "resources_of_device", "O", self);
+    case DRIVER: return PyLong_FromLong(hr_device_driver_version(self->handle));
     case LIMITS: return hrpy_helper("_properties", "DeviceLimits", "O", self);
     default: return hrpy_helper("_properties", "DeviceProperties", "O", self);
     }
 }
 
 static PyGetSetDef attributes[] = {
+    HRPY_GET("context", CONTEXT,
+             "The thread's current context on it: a green one, or else the primary one."),
+    HRPY_GET("resources", RESOURCES, "Its SMs and work queues, of which green contexts are made."),
+    HRPY_GET("_driver_version", DRIVER, NULL),
     HRPY_GET("device_id", INDEX, "The device's index among its kind."),
     HRPY_GET("is_cpu", IS_CPU, "Whether this is the CPU device."),
     HRPY_GET("name", NAME, "The product's name."),
@@ -198,6 +232,7 @@ static PyGetSetDef attributes[] = {
     {0},
 };
 
+HRPY_IN_PYTHON("_contexts", create_context)
 HRPY_IN_PYTHON("texture", create_opaque_array)
 HRPY_IN_PYTHON("texture", create_mipmapped_array)
 HRPY_IN_PYTHON("texture", create_texture_object)
@@ -215,16 +250,23 @@ static PyMethodDef methods[] = {
                    "create_surface_object($self, /, *, resource)\n--\n\nMake a SurfaceObject."),
     {"get_all_devices", get_all_devices, METH_NOARGS | METH_CLASS,
      "Every device of the default kind."},
-    {"set_current", HRPY_METHOD(set_current), METH_NOARGS,
-     "Make this the thread's current device."},
+    {"_choose", HRPY_METHOD(choose), METH_NOARGS, NULL},
+    {"set_current", HRPY_METHOD(set_current), HRPY_FAST,
+     "set_current($self, /, ctx=None)\n--\n\nMake this the thread's current device. Given one of "
+     "its contexts, also make that current, and return the one that was."},
+    HRPY_FORWARDED(create_context, "create_context($self, /, options=None)\n--\n\nMake a green "
+                                   "context, whose streams have their own SMs."),
     {"sync", HRPY_METHOD(sync_device), METH_NOARGS, "Wait for all work on the device."},
     {"create_stream", HRPY_METHOD(create_stream), HRPY_FAST,
-     "Make a stream, or borrow one that has __cuda_stream__."},
+     "create_stream($self, /, obj=None, options=None)\n--\n\nMake a stream, or borrow one that has "
+     "__cuda_stream__."},
     HRPY_BUILDER_METHOD,
-    {"create_event", HRPY_METHOD(create_event), HRPY_FAST, "Make an event."},
-    {"allocate", HRPY_METHOD(allocate), HRPY_FAST, "Allocate a Buffer from memory_resource."},
-    {"can_access_peer", HRPY_METHOD(can_access_peer), METH_O,
-     "Whether this GPU could map the other's memory."},
+    {"create_event", HRPY_METHOD(create_event), HRPY_FAST,
+     "create_event($self, /, options=None)\n--\n\nMake an event."},
+    {"allocate", HRPY_METHOD(allocate), HRPY_FAST,
+     "allocate($self, /, size, stream=None)\n--\n\nAllocate a Buffer from memory_resource."},
+    {"can_access_peer", HRPY_METHOD(can_access_peer), HRPY_FAST,
+     "can_access_peer($self, /, peer)\n--\n\nWhether this GPU could map the other's memory."},
     {"_read_property", HRPY_METHOD(read_property), METH_O, NULL},
     {"_read_limit", HRPY_METHOD(read_limit), METH_VARARGS, NULL},
     {"_write_limit", HRPY_METHOD(write_limit), METH_VARARGS, NULL},
@@ -233,12 +275,15 @@ static PyMethodDef methods[] = {
     {0},
 };
 
+static PyMemberDef members[] = {HRPY_WEAK_MEMBER(hrpy_device), {0}};
+
 static PyType_Slot slots[] = {
     {Py_tp_doc, "Device(device_id=None)\n--\n\nA GPU, or the CPU device: the current one, or by "
                 "index, or 'cpu' or 'cuda:N'."},
     {Py_tp_new, (void *)device_new},
     {Py_tp_repr, (void *)represent},
     {Py_nb_int, (void *)get_index},
+    {Py_tp_members, members},
     {Py_tp_getset, attributes},
     {Py_tp_methods, methods},
     {0},

@@ -8,9 +8,9 @@ PyObject *hrpy_event_create(hr_device *device, PyObject *given) {
         options.flags = (uint32_t)PyLong_AsLong(flags);
         Py_DECREF(flags);
     }
-    hrpy_event *self = (hrpy_event *)PyType_GenericAlloc(hrpy.event, 0);
-    if (self && HRPY_CALL(hr_event_create(device, &options, &self->handle)) < 0) Py_CLEAR(self);
-    return (PyObject *)self;
+    hr_event *event;
+    return HRPY_CALL(hr_event_create(device, &options, &event)) < 0 ? NULL
+                                                                    : hrpy_event_object(event);
 }
 
 static PyObject *close_event(hrpy_event *self, PyObject *unused) {
@@ -69,10 +69,11 @@ static PyObject *reduce(PyObject *self, PyObject *unused) {
     return hrpy_helper("_ipc", "reduce_event", "O", self);
 }
 
-enum { HANDLE, DEVICE, IS_CLOSED, IS_DONE, IS_TIMED, IS_BLOCKING, IS_SHARED, DESCRIPTOR };
+enum { HANDLE, DEVICE, IS_CLOSED, IS_DONE, IS_TIMED, IS_BLOCKING, IS_SHARED, DESCRIPTOR, CONTEXT };
 
 static PyObject *get(hrpy_event *self, void *which) {
     if ((intptr_t)which == IS_CLOSED) return PyBool_FromLong(!self->handle);
+    if ((intptr_t)which == HANDLE && !self->handle) return PyLong_FromLong(0);
     hr_event *event = hrpy_event_handle((PyObject *)self);
     bool is_done;
     if (!event) return NULL;
@@ -82,6 +83,8 @@ static PyObject *get(hrpy_event *self, void *which) {
     case IS_TIMED: return PyBool_FromLong(hr_event_flags(event) & HR_EVENT_TIMING);
     case IS_BLOCKING: return PyBool_FromLong(hr_event_flags(event) & HR_EVENT_BLOCKING_SYNC);
     case IS_SHARED: return PyBool_FromLong(hr_event_flags(event) & HR_EVENT_IPC);
+    case CONTEXT:
+        return hrpy_helper("_contexts", "primary", "N", hrpy_device_object(hr_event_device(event)));
     case DESCRIPTOR: return hrpy_helper("_ipc", "describe_event", "O", self);
     default:
         hr_event_retain(event);
@@ -91,7 +94,25 @@ static PyObject *get(hrpy_event *self, void *which) {
     }
 }
 
+static PyObject *compare(hrpy_event *self, PyObject *other, int operation) {
+    if ((operation != Py_EQ && operation != Py_NE) || !Py_IS_TYPE(other, hrpy.event))
+        Py_RETURN_NOTIMPLEMENTED;
+    const bool is_same = (PyObject *)self == other ||
+                         (self->handle && self->handle == ((hrpy_event *)other)->handle);
+    return PyBool_FromLong(is_same == (operation == Py_EQ));
+}
+
+static Py_hash_t hash(hrpy_event *self) {
+    return self->hash;
+}
+
+static PyObject *represent(hrpy_event *self) {
+    return self->handle ? PyUnicode_FromFormat("<Event %p>", hr_event_native(self->handle))
+                        : hrpy_text("<Event, closed>");
+}
+
 static PyGetSetDef attributes[] = {
+    HRPY_GET("context", CONTEXT, "The primary context of its device."),
     HRPY_GET("handle", HANDLE, "The native handle, as an integer."),
     HRPY_GET("device", DEVICE, "The event's device."),
     HRPY_GET("is_closed", IS_CLOSED, "Whether close() has been called."),
@@ -119,6 +140,9 @@ static PyType_Slot slots[] = {
     {Py_tp_doc, "A mark in a stream. Stream.record() makes one."},
     {Py_tp_dealloc, (void *)dealloc},
     {Py_nb_subtract, (void *)subtract},
+    {Py_tp_repr, (void *)represent},
+    {Py_tp_richcompare, (void *)compare},
+    {Py_tp_hash, (void *)hash},
     {Py_tp_getset, attributes},
     {Py_tp_methods, methods},
     {Py_tp_members, members},

@@ -23,10 +23,6 @@ static int optional_device(PyObject *object, void *device) {
     return object == Py_None || hrpy_to_device(object, (hr_device **)device) == 0;
 }
 
-static int size_of_shared(PyObject *object, void *size) {
-    return hrpy_to_size(object, "a size of shared memory", size) == 0;
-}
-
 static PyObject *read_attribute(hrpy_kernel *self, PyObject *args) {
     const char *name;
     hr_device *device;
@@ -40,7 +36,7 @@ static PyObject *read_attribute(hrpy_kernel *self, PyObject *args) {
 static PyObject *max_active_blocks(hrpy_kernel *self, PyObject *args) {
     int block_size, blocks;
     size_t shared;
-    if (!PyArg_ParseTuple(args, "iO&", &block_size, size_of_shared, &shared) ||
+    if (!PyArg_ParseTuple(args, "iO&", &block_size, hrpy_read_size, &shared) ||
         HRPY_CALL(hr_kernel_max_active_blocks(self->handle, NULL, block_size, shared, &blocks)) < 0)
         return NULL;
     return PyLong_FromLong(blocks);
@@ -49,10 +45,64 @@ static PyObject *max_active_blocks(hrpy_kernel *self, PyObject *args) {
 static PyObject *best_block_size(hrpy_kernel *self, PyObject *args) {
     int limit, grid, block;
     size_t shared;
-    if (!PyArg_ParseTuple(args, "O&i", size_of_shared, &shared, &limit) ||
+    if (!PyArg_ParseTuple(args, "O&i", hrpy_read_size, &shared, &limit) ||
         HRPY_CALL(hr_kernel_best_block_size(self->handle, NULL, shared, limit, &grid, &block)) < 0)
         return NULL;
     return Py_BuildValue("ii", grid, block);
+}
+
+static PyObject *best_block_size_by(hrpy_kernel *self, PyObject *args) {
+    int limit, grid, block;
+    size_t address;
+    if (!PyArg_ParseTuple(args, "O&i", hrpy_read_size, &address, &limit) ||
+        HRPY_CALL(hr_kernel_best_block_size_by(self->handle, NULL, (size_t (*)(int))address, limit,
+                                               &grid, &block)) < 0)
+        return NULL;
+    return Py_BuildValue("ii", grid, block);
+}
+
+static PyObject *from_handle(PyObject *unused, PyObject *const *args, Py_ssize_t count,
+                             PyObject *keywords) {
+    (void)unused;
+    static const hrpy_parameters parameters = {"from_handle", 1, 2, {"handle", "mod", "signature"}};
+    PyObject *values[3];
+    void *native;
+    hr_device *device;
+    hr_owner owner = {0};
+    hr_kernel *kernel = NULL;
+    if (hrpy_parse(&parameters, args, count, keywords, values) < 0 ||
+        hrpy_to_address(values[0], "a kernel's handle", &native) < 0)
+        return NULL;
+    PyObject *own = values[1] && !values[2] ? hrpy_helper("_kernel", "find_by_handle", "ON",
+                                                          values[1], PyLong_FromVoidPtr(native))
+                                            : Py_NewRef(Py_None);
+    if (own != Py_None) return own;
+    Py_DECREF(own);
+    const char *signature = values[2] ? hrpy_to_text(values[2], "a signature") : NULL;
+    if (PyErr_Occurred() || hrpy_to_device(NULL, &device) < 0 ||
+        (values[1] && hrpy_owner_of(values[1], &owner) < 0))
+        return NULL;
+    if (HRPY_CALL(hr_kernel_wrap(device, native, signature, &owner, &kernel)) == 0)
+        return hrpy_kernel_object(kernel);
+    hrpy_owner_cancel(&owner);
+    return NULL;
+}
+
+/* Two are equal if they are the same code, and check calls in the same way. */
+static PyObject *compare(hrpy_kernel *self, PyObject *object, int operation) {
+    if ((operation != Py_EQ && operation != Py_NE) || !Py_IS_TYPE(object, hrpy.kernel))
+        Py_RETURN_NOTIMPLEMENTED;
+    const hr_kernel *other = ((hrpy_kernel *)object)->handle;
+    const bool is_same = hr_kernel_module(self->handle) == hr_kernel_module(other) &&
+                         strcmp(hr_kernel_signature(self->handle), hr_kernel_signature(other)) == 0;
+    return PyBool_FromLong(is_same == (operation == Py_EQ));
+}
+
+static Py_hash_t hash(hrpy_kernel *self) {
+    uintptr_t mixed = (uintptr_t)hr_kernel_module(self->handle);
+    for (const char *at = hr_kernel_name(self->handle); *at; at++)
+        mixed = mixed * 31 + (unsigned char)*at;
+    return (Py_hash_t)(mixed >> 1);
 }
 
 static PyObject *available_shmem(hrpy_kernel *self, PyObject *args) {
@@ -159,7 +209,7 @@ static PyObject *get(hrpy_kernel *self, void *which) {
     case IS_TEMPLATE: return PyBool_FromLong(hr_kernel_is_template(self->handle));
     case IDENTITY: return identify(self);
     default:
-        return HRPY_CALL(hr_kernel_native(self->handle, NULL, &native)) < 0
+        return HRPY_CALL(hr_kernel_native_kernel(self->handle, NULL, &native)) < 0
                    ? NULL
                    : PyLong_FromVoidPtr(native);
     }
@@ -180,7 +230,7 @@ static PyGetSetDef attributes[] = {
     HRPY_GET("_identity", IDENTITY, NULL),
     HRPY_GET("_is_template", IS_TEMPLATE, NULL),
     HRPY_GET("_torch_op", TORCH_OP, NULL),
-    HRPY_GET("handle", HANDLE, "The CUfunction, as an integer."),
+    HRPY_GET("handle", HANDLE, "The CUkernel, as an integer."),
     {0},
 };
 
@@ -190,6 +240,10 @@ static PyMethodDef methods[] = {
     {"_read_attribute", HRPY_METHOD(read_attribute), METH_VARARGS, NULL},
     {"_max_active_blocks", HRPY_METHOD(max_active_blocks), METH_VARARGS, NULL},
     {"_best_block_size", HRPY_METHOD(best_block_size), METH_VARARGS, NULL},
+    {"_best_block_size_by", HRPY_METHOD(best_block_size_by), METH_VARARGS, NULL},
+    {"from_handle", HRPY_METHOD(from_handle), HRPY_FAST | METH_STATIC,
+     "from_handle(handle, mod=None, *, signature=None)\n--\n\nBorrow a CUkernel. `mod` is kept "
+     "alive with it, and `signature` declares its parameters."},
     {"_available_shmem", HRPY_METHOD(available_shmem), METH_VARARGS, NULL},
     {"_ask_of_clusters", HRPY_METHOD(ask_of_clusters), METH_VARARGS, NULL},
     {0},
@@ -208,6 +262,8 @@ static PyType_Slot slots[] = {
     {Py_tp_dealloc, (void *)dealloc},
     {Py_tp_call, (void *)PyVectorcall_Call},
     {Py_tp_repr, (void *)represent},
+    {Py_tp_richcompare, (void *)compare},
+    {Py_tp_hash, (void *)hash},
     {Py_tp_getset, attributes},
     {Py_tp_methods, methods},
     {Py_tp_members, members},

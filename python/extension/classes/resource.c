@@ -57,11 +57,11 @@ static PyObject *allocate(hrpy_resource *self, PyObject *const *args, Py_ssize_t
 
 static PyObject *trim(hrpy_resource *self, PyObject *const *args, Py_ssize_t count,
                       PyObject *keywords) {
-    static const hrpy_parameters parameters = {"trim", 0, 1, {"keep"}};
-    PyObject *given;
+    static const hrpy_parameters parameters = {"trim", 0, 1, {"keep", "min_bytes_to_keep"}};
+    PyObject *given[2];
     size_t keep = 0;
-    if (hrpy_parse(&parameters, args, count, keywords, &given) < 0 ||
-        (given && hrpy_to_size(given, "keep", &keep) < 0))
+    if (hrpy_parse(&parameters, args, count, keywords, given) < 0 ||
+        ((given[0] || given[1]) && hrpy_to_size(given[given[1] != NULL], "keep", &keep) < 0))
         return NULL;
     hr_resource *resource = hr_resource_retain(hrpy_resource_handle(self));
     if (!resource ||
@@ -70,16 +70,44 @@ static PyObject *trim(hrpy_resource *self, PyObject *const *args, Py_ssize_t cou
     Py_RETURN_NONE;
 }
 
-enum { HANDLE, DEVICE, IS_CLOSED, IS_STREAM_ORDERED, COUNTS };
+static PyObject *read_setting(hrpy_resource *self, PyObject *args) {
+    int setting;
+    uint64_t value = 0;
+    hr_resource *resource = PyArg_ParseTuple(args, "i", &setting)
+                                ? hr_resource_retain(hrpy_resource_handle(self))
+                                : NULL;
+    if (!resource ||
+        HRPY_CALL_THEN(hr_resource_get_setting(resource, (hr_pool_setting)setting, &value),
+                       hr_resource_release(resource)) < 0)
+        return NULL;
+    return PyLong_FromUnsignedLongLong(value);
+}
+
+static PyObject *set_peer_access(hrpy_resource *self, PyObject *args) {
+    hr_device *peer;
+    bool is_allowed;
+    hr_resource *resource =
+        PyArg_ParseTuple(args, "O&O&", hrpy_read_device, &peer, hrpy_read_flag, &is_allowed)
+            ? hr_resource_retain(hrpy_resource_handle(self))
+            : NULL;
+    if (!resource || HRPY_CALL_THEN(hr_resource_set_peer_access(resource, peer, is_allowed),
+                                    hr_resource_release(resource)) < 0)
+        return NULL;
+    Py_RETURN_NONE;
+}
+
+enum { HANDLE, DEVICE, IS_CLOSED, IS_STREAM_ORDERED, PEERS, COUNTS };
 
 static PyObject *get(hrpy_resource *self, void *which) {
     if ((intptr_t)which == IS_CLOSED) return PyBool_FromLong(!self->handle);
+    if ((intptr_t)which == HANDLE && !self->handle) return PyLong_FromLong(0);
     hr_resource *resource = hrpy_resource_handle(self);
     hr_memory_counts counts;
     if (!resource) return NULL;
     switch ((intptr_t)which) {
     case HANDLE: return PyLong_FromVoidPtr(hr_resource_native(resource));
     case DEVICE: return hrpy_device_object(hr_resource_device(resource));
+    case PEERS: return PyLong_FromUnsignedLongLong(hr_resource_peers(resource));
     case IS_STREAM_ORDERED: return PyBool_FromLong(hr_resource_is_stream_ordered(resource));
     default:
         hr_resource_retain(resource);
@@ -92,6 +120,7 @@ static PyObject *get(hrpy_resource *self, void *which) {
 }
 
 static PyGetSetDef attributes[] = {
+    HRPY_GET("_peers", PEERS, NULL),
     HRPY_GET("handle", HANDLE,
              "The CUmemoryPool as an integer, or 0 if it is no pool of the driver's."),
     HRPY_GET("_device", DEVICE, NULL),
@@ -104,10 +133,14 @@ static PyGetSetDef attributes[] = {
 };
 
 static PyMethodDef methods[] = {
+    {"_read_setting", HRPY_METHOD(read_setting), METH_VARARGS, NULL},
+    {"_set_peer_access", HRPY_METHOD(set_peer_access), METH_VARARGS, NULL},
     {"_open", HRPY_METHOD(open_method), METH_VARARGS, NULL},
-    {"allocate", HRPY_METHOD(allocate), HRPY_FAST, "Allocate a Buffer, in the order of `stream`."},
+    {"allocate", HRPY_METHOD(allocate), HRPY_FAST,
+     "allocate($self, /, size, stream=None)\n--\n\nAllocate a Buffer, in the order of `stream`."},
     {"trim", HRPY_METHOD(trim), HRPY_FAST,
-     "Wait for pending frees, and give unused memory back, down to `keep` bytes."},
+     "trim($self, /, keep=0, *, min_bytes_to_keep=None)\n--\n\nWait for pending frees, and give "
+     "unused memory back, down to `keep` bytes."},
     {"close", HRPY_METHOD(close_resource), METH_NOARGS,
      "Let go of the resource. Its buffers stay valid."},
     {0},
@@ -143,8 +176,10 @@ PyObject *hrpy_buffer_from_handle(PyObject *type, PyObject *const *args, Py_ssiz
         return PyErr_Format(PyExc_ValueError, "memory has an mr or an owner, not both");
     hrpy_hold hold = {.object = Py_XNewRef(values[OWNER])};
     if (values[RESOURCE])
-        hold.callback = hrpy_helper("_memory", "deallocator", "OOOO", values[RESOURCE], values[PTR],
-                                    values[SIZE], values[STREAM] ? values[STREAM] : Py_None);
+        hold.callback = hrpy_helper("_memory", "Deallocator", "ONOO", values[RESOURCE],
+                                    PyLong_FromVoidPtr(address), values[SIZE],
+                                    values[STREAM] ? values[STREAM] : Py_None);
+    PyObject *deallocator = Py_XNewRef(hold.callback);
     hr_buffer *buffer = NULL;
     if (PyErr_Occurred() ||
         (values[STREAM] && hrpy_to_stream(values[STREAM], &options.stream) < 0) ||
@@ -154,9 +189,14 @@ PyObject *hrpy_buffer_from_handle(PyObject *type, PyObject *const *args, Py_ssiz
     Py_CLEAR(hold.callback);
     hrpy_hold_end(&hold);
     hrpy_release_stream(options.stream);
-    return buffer
-               ? hrpy_buffer_object((PyTypeObject *)type, buffer, values[RESOURCE], values[OWNER])
+    PyObject *made =
+        buffer ? hrpy_buffer_object((PyTypeObject *)type, buffer, values[RESOURCE], values[OWNER])
                : NULL;
+    if (made)
+        ((hrpy_buffer *)made)->deallocator = deallocator;
+    else
+        Py_XDECREF(deallocator);
+    return made;
 }
 
 static PyObject *register_array(PyObject *module, PyObject *object) {
@@ -186,7 +226,30 @@ static PyObject *register_array(PyObject *module, PyObject *object) {
     return buffer ? hrpy_buffer_object(hrpy.buffer, buffer, NULL, object) : NULL;
 }
 
+/* With `earlier`, it grows that. */
+static PyObject *allocate_virtual(PyObject *module, PyObject *args) {
+    (void)module;
+    hr_virtual_options o = {.size = sizeof o};
+    PyTypeObject *type;
+    PyObject *resource, *earlier;
+    hr_device *device;
+    hr_buffer *buffer = NULL, *old = NULL;
+    size_t size;
+    if (!PyArg_ParseTuple(args, "O!OOO&O&(ii)O&O&O&KO&O&", &PyType_Type, &type, &resource, &earlier,
+                          hrpy_read_device, &device, hrpy_read_size, &size, &o.location.kind,
+                          &o.location.index, hrpy_read_flag, &o.is_for_rdma, hrpy_read_flag,
+                          &o.is_read_only, hrpy_read_flag, &o.is_read_only_to_peers, &o.peers,
+                          hrpy_read_size, &o.alignment, hrpy_read_size, &o.hint) ||
+        (earlier != Py_None && hrpy_to_buffer(earlier, &old) < 0) ||
+        HRPY_CALL_THEN(old ? hr_buffer_grow(old, size, &buffer)
+                           : hr_buffer_allocate_virtual(device, size, &o, &buffer),
+                       hr_buffer_release(old)) < 0)
+        return NULL;
+    return hrpy_buffer_object(type, buffer, resource, NULL);
+}
+
 PyMethodDef hrpy_memory_functions[] = {
+    {"allocate_virtual", allocate_virtual, METH_VARARGS, NULL},
     {"register", register_array, METH_O,
      "register(host_array, /)\n--\n\nPin an array's memory where it is, for as long as the "
      "returned Buffer lives."},

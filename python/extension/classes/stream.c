@@ -35,6 +35,18 @@ PyObject *hrpy_stream_create(hr_device *device, PyObject *foreign, PyObject *giv
         hrpy_release_stream(stream);
         return PyErr_Format(PyExc_ValueError, "%R belongs to another device", foreign);
     }
+    PyObject *green = hrpy_uses_contexts ? hrpy_helper("_contexts", "current_green", "N",
+                                                       hrpy_device_object(device))
+                                         : Py_NewRef(Py_None);
+    PyObject *made = green ? hrpy_stream_in(device, green, given) : NULL;
+    Py_XDECREF(green);
+    return made;
+}
+
+PyObject *hrpy_stream_in(hr_device *device, PyObject *green, PyObject *given) {
+    hr_stream *stream;
+    hr_context *context = green == Py_None ? NULL : PyCapsule_GetPointer(green, "hr_context");
+    if (PyErr_Occurred()) return NULL;
     hr_stream_options options = {.size = sizeof options};
     if (given) {
         PyObject *fields = hrpy_helper("_options", "stream_fields", "O", given);
@@ -43,11 +55,17 @@ PyObject *hrpy_stream_create(hr_device *device, PyObject *foreign, PyObject *giv
         Py_XDECREF(fields);
         if (!is_read) return NULL;
     }
-    return HRPY_CALL(hr_stream_create(device, &options, &stream)) < 0 ? NULL
-                                                                      : hrpy_stream_object(stream);
+    return HRPY_CALL(context ? hr_context_create_stream(context, &options, &stream)
+                             : hr_stream_create(device, &options, &stream)) < 0
+               ? NULL
+               : hrpy_stream_object(stream);
 }
 
-static PyObject *from_handle(PyObject *unused, PyObject *handle) {
+static PyObject *from_handle(PyObject *unused, PyObject *const *args, Py_ssize_t count,
+                             PyObject *keywords) {
+    static const hrpy_parameters parameters = {"from_handle", 1, 1, {"handle"}};
+    PyObject *handle;
+    if (hrpy_parse(&parameters, args, count, keywords, &handle) < 0) return NULL;
     (void)unused;
     void *native;
     hr_stream *stream;
@@ -75,7 +93,29 @@ static PyObject *sync_stream(PyObject *self, PyObject *unused) {
     return stream && hrpy_raise_failure_behind(stream, NULL) < 0 ? NULL : Py_NewRef(Py_None);
 }
 
-static PyObject *wait_for(PyObject *self, PyObject *target) {
+static bool is_peers_event(PyObject *object) {
+    const char *name = Py_TYPE(object)->tp_name;
+    return strncmp(name, "cuda.", strlen("cuda.")) == 0 && strstr(name, "vent");
+}
+
+static int use_peers_event(PyObject *self, PyObject *event, hr_status (*use)(hr_stream *, void *)) {
+    PyObject *handle = hrpy_helper("_peers", "handle_of", "O", event);
+    void *native = NULL;
+    hr_stream *stream = NULL;
+    const bool is_read = handle && hrpy_to_address(handle, "an event's handle", &native) == 0 &&
+                         hrpy_to_stream(self, &stream) == 0;
+    Py_XDECREF(handle);
+    return is_read ? HRPY_CALL_THEN(use(stream, native), hr_stream_release(stream)) : -1;
+}
+
+static PyObject *wait_for(PyObject *self, PyObject *const *args, Py_ssize_t count,
+                          PyObject *keywords) {
+    static const hrpy_parameters parameters = {"wait", 1, 1, {"event_or_stream"}};
+    PyObject *target;
+    if (hrpy_parse(&parameters, args, count, keywords, &target) < 0) return NULL;
+    if (is_peers_event(target))
+        return use_peers_event(self, target, hr_stream_wait_native_event) < 0 ? NULL
+                                                                              : Py_NewRef(Py_None);
     hr_stream *stream, *other = NULL;
     hr_event *event = NULL;
     if (hrpy_to_stream(self, &stream) < 0) return NULL;
@@ -100,6 +140,10 @@ static PyObject *record(PyObject *self, PyObject *const *args, Py_ssize_t count,
     if (values[0] && values[1])
         return PyErr_Format(PyExc_ValueError,
                             "an event that exists cannot take options; give event or options");
+    if (values[0] && is_peers_event(values[0]))
+        return use_peers_event(self, values[0], hr_stream_record_native_event) < 0
+                   ? NULL
+                   : Py_NewRef(values[0]);
     if (hrpy_to_stream(self, &stream) < 0) return NULL;
     PyObject *result =
         values[0] ? Py_NewRef(values[0]) : hrpy_event_create(hr_stream_device(stream), values[1]);
@@ -138,12 +182,17 @@ static PyObject *end_batch(hrpy_stream *self, PyObject *unused) {
     return HRPY_CALL(hr_stream_end_batch(self->handle)) < 0 ? NULL : Py_NewRef(Py_None);
 }
 
-enum { HANDLE, DEVICE, IS_CLOSED, IS_DONE, IS_NONBLOCKING, PRIORITY };
+enum { HANDLE, DEVICE, IS_CLOSED, IS_DONE, IS_NONBLOCKING, PRIORITY, CONTEXT, RESOURCES, CLASS };
 
 static PyObject *get(hrpy_stream *self, void *closure) {
     const intptr_t which = (intptr_t)closure;
     if (which == IS_CLOSED) return PyBool_FromLong(self->why_closed != NULL);
-    if (which == HANDLE && !self->why_closed) {
+    if (which == CONTEXT || which == RESOURCES)
+        return hrpy_helper("_contexts", which == CONTEXT ? "of_stream" : "resources_of_stream", "O",
+                           self);
+    if (which == CLASS) return hrpy_helper("_peers", "class_of_stream", "");
+    if (which == HANDLE && self->why_closed) return PyLong_FromLong(0);
+    if (which == HANDLE) {
         hr_stream *lent = hr_stream_retain(self->handle);
         hr_check_lend_stream(lent);
         if (lent) HRPY_UNLOCKED(hr_stream_native(lent); hr_stream_release(lent));
@@ -166,6 +215,7 @@ static PyObject *get(hrpy_stream *self, void *closure) {
 
 static PyObject *cuda_stream(hrpy_stream *self, PyObject *unused) {
     (void)unused;
+    if (self->why_closed) return PyErr_Format(PyExc_ValueError, "%s", self->why_closed);
     return Py_BuildValue("iN", 0, get(self, (void *)HANDLE));
 }
 
@@ -188,6 +238,10 @@ static PyObject *represent(hrpy_stream *self) {
 }
 
 static PyGetSetDef attributes[] = {
+    HRPY_GET("context", CONTEXT,
+             "The green context that made it, or else its device's primary one."),
+    HRPY_GET("resources", RESOURCES, "Those of its context."),
+    HRPY_GET("__class__", CLASS, NULL),
     HRPY_GET("handle", HANDLE, "The native handle, as an integer."),
     HRPY_GET("device", DEVICE, "The stream's device."),
     HRPY_GET("is_closed", IS_CLOSED, "Whether close() has been called."),
@@ -199,16 +253,18 @@ static PyGetSetDef attributes[] = {
 };
 
 static PyMethodDef methods[] = {
-    {"from_handle", from_handle, METH_O | METH_STATIC,
-     "Borrow a native stream, which the caller keeps alive."},
+    {"from_handle", HRPY_METHOD(from_handle), HRPY_FAST | METH_STATIC,
+     "from_handle(handle)\n--\n\nBorrow a native stream, which the caller keeps alive."},
     {"close", HRPY_METHOD(close_stream), METH_NOARGS,
      "Let go of the stream. Its queued work still runs."},
     {"sync", sync_stream, METH_NOARGS, "Wait for the queued work, and raise if a kernel faulted."},
     HRPY_COMPLETION_METHODS,
-    {"wait", wait_for, METH_O,
-     "Make later work wait for an event, or for what another stream holds now."},
+    {"wait", HRPY_METHOD(wait_for), HRPY_FAST,
+     "wait($self, /, event_or_stream)\n--\n\nMake later work wait for an event, or for what "
+     "another stream holds now."},
     {"record", HRPY_METHOD(record), HRPY_FAST,
-     "Record an event, a new one by default, and return it."},
+     "record($self, /, event=None, options=None)\n--\n\nRecord an event, a new one by default, and "
+     "return it."},
     HRPY_BUILDER_METHOD,
     {"batch", batch, METH_NOARGS,
      "batch($self, /)\n--\n\nA `with` block whose calls go to the device together. It is the "

@@ -183,23 +183,28 @@ static PyMethodDef methods[] = {
                    "oob_fill=None)\n--\n\nMake a TensorMapDescriptor, by which a kernel copies "
                    "boxes of this array."),
     {"from_any_interface", HRPY_METHOD(from_any_interface), HRPY_FAST | METH_CLASS,
-     "View an array by its best protocol."},
+     "from_any_interface($type, /, obj, stream_ptr=None)\n--\n\nView an array by its best "
+     "protocol."},
     {"from_dlpack", HRPY_METHOD(from_dlpack), HRPY_FAST | METH_CLASS,
-     "View an array, or a capsule, by DLPack."},
+     "from_dlpack($type, /, obj, stream_ptr=None)\n--\n\nView an array, or a capsule, by DLPack."},
     {"from_cuda_array_interface", HRPY_METHOD(from_cuda_array_interface), HRPY_FAST | METH_CLASS,
-     "View an array by __cuda_array_interface__."},
+     "from_cuda_array_interface($type, /, obj, stream_ptr=None)\n--\n\nView an array by "
+     "__cuda_array_interface__."},
     {"from_array_interface", HRPY_METHOD(from_array_interface), HRPY_FAST | METH_CLASS,
-     "View a host array."},
+     "from_array_interface($type, /, obj)\n--\n\nView a host array."},
     {"from_buffer", HRPY_METHOD(hrpy_view_from_buffer), HRPY_FAST | METH_CLASS,
-     "Give a Buffer a shape, strides and a dtype."},
+     "from_buffer($type, /, buffer, shape, strides=None, *, itemsize=None, dtype=None, "
+     "is_readonly=False)\n--\n\nGive a Buffer a shape, strides and a dtype."},
     {"view", HRPY_METHOD(hrpy_view_reinterpret), HRPY_FAST,
-     "The same bytes, read as another dtype."},
+     "view($self, /, layout=None, dtype=None)\n--\n\nThe same bytes, read as another dtype."},
     {"transpose", HRPY_METHOD(hrpy_view_transpose), METH_VARARGS,
      "The view with its axes in this order, or reversed."},
     {"copy_from", HRPY_METHOD(hrpy_view_copy_from), HRPY_FAST,
-     "Copy from any array of the same shape and dtype."},
+     "copy_from($self, /, other, stream=None, allocator=None, blocking=None)\n--\n\nCopy from any "
+     "array of the same shape and dtype."},
     {"copy_to", HRPY_METHOD(hrpy_view_copy_to), HRPY_FAST,
-     "Copy to any array of the same shape and dtype."},
+     "copy_to($self, /, other, stream=None, allocator=None, blocking=None)\n--\n\nCopy to any "
+     "array of the same shape and dtype."},
     {"fill", HRPY_METHOD(hrpy_view_fill), HRPY_FAST,
      "fill($self, /, value, stream=None)\n--\n\nQueue the setting of every element to a number or "
      "a record."},

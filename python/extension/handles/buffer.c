@@ -14,6 +14,7 @@ PyObject *hrpy_buffer_object(PyTypeObject *type, hr_buffer *buffer, PyObject *re
     }
     hrpy_ties_begin(&self->ties, self);
     self->handle = buffer;
+    self->hash = (Py_hash_t)((uintptr_t)hr_buffer_native(buffer) >> 4);
     self->resource = Py_XNewRef(resource);
     self->owner = Py_XNewRef(owner);
     return (PyObject *)self;
@@ -30,6 +31,10 @@ hr_buffer *hrpy_buffer_handle(PyObject *object) {
 }
 
 int hrpy_to_buffer(PyObject *object, hr_buffer **buffer) {
-    *buffer = hr_buffer_retain(hrpy_buffer_handle(object));
+    PyObject *own = PyObject_TypeCheck(object, hrpy.buffer)
+                        ? Py_NewRef(object)
+                        : hrpy_helper("_peers", "own", "O", object);
+    *buffer = own ? hr_buffer_retain(hrpy_buffer_handle(own)) : NULL;
+    Py_XDECREF(own);
     return *buffer ? 0 : -1;
 }

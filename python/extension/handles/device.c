@@ -7,6 +7,8 @@ static hrpy_device *devices;
 /* Whether the user has been warned of the CPU device, or has chosen it. */
 bool hrpy_knows_of_cpu;
 
+bool hrpy_uses_contexts;
+
 PyObject *hrpy_device_object(hr_device *handle) {
     hrpy_device *self = devices;
     while (self && self->handle != handle)

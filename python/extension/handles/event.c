@@ -3,10 +3,12 @@
 
 PyObject *hrpy_event_object(hr_event *event) {
     hrpy_event *self = (hrpy_event *)PyType_GenericAlloc(hrpy.event, 0);
-    if (self)
-        self->handle = event;
-    else
+    if (!self) {
         HRPY_UNLOCKED(hr_event_release(event));
+        return NULL;
+    }
+    self->handle = event;
+    self->hash = (Py_hash_t)((uintptr_t)event >> 4);
     return (PyObject *)self;
 }
 

@@ -30,7 +30,7 @@ static inline void hrpy_ties_end(hrpy_ties *ties) {
 typedef struct hrpy_device {
     PyObject_HEAD
     hr_device *handle;
-    PyObject *resource, *default_stream; /* made on first use */
+    PyObject *weak, *resource, *default_stream; /* made on first use */
     struct hrpy_device *next;
 } hrpy_device;
 
@@ -47,6 +47,7 @@ typedef struct hrpy_event {
     PyObject_HEAD
     hr_event *handle; /* NULL once closed */
     void *scope;      /* that of the stream that recorded it */
+    Py_hash_t hash;
     PyObject *weak;
 } hrpy_event;
 
@@ -55,6 +56,8 @@ typedef struct hrpy_buffer {
     hrpy_ties ties;
     hr_buffer *handle; /* NULL once closed */
     PyObject *resource, *owner, *weak;
+    PyObject *deallocator; /* that calls a user's resource; or NULL */
+    Py_hash_t hash;
 } hrpy_buffer;
 
 typedef struct hrpy_code {
@@ -113,6 +116,9 @@ PyObject *hrpy_device_object(hr_device *device);
 /* From a Device, a name or an index; NULL is the current device. */
 int hrpy_to_device(PyObject *object, hr_device **device);
 int hrpy_read_device(PyObject *object, void *device); /* for the O& format */
+
+/* Whether the user has made a green context current, on any thread. */
+extern bool hrpy_uses_contexts;
 
 /* stream.c */
 
@@ -175,6 +181,7 @@ typedef struct hrpy_kernel {
 typedef struct hrpy_config {
     PyObject_HEAD
     hr_launch_config config;
+    PyObject *weak;
 } hrpy_config;
 
 /* Each takes the reference, whatever happens. */

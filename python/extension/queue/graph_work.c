@@ -21,7 +21,7 @@ static hr_status put_unlocked(destination *to, const hr_work *work) {
 static int read_kernel(PyObject *detail, hr_work *work) {
     PyObject *kernel, *config;
     if (!PyArg_ParseTuple(detail, "OO", &config, &kernel)) return -1;
-    if (!Py_IS_TYPE(config, hrpy.config) ||
+    if (!PyObject_TypeCheck(config, hrpy.config) ||
         (kernel != Py_Ellipsis && !Py_IS_TYPE(kernel, hrpy.kernel))) {
         PyErr_SetString(PyExc_TypeError, "a kernel node takes a LaunchConfig, a Kernel, and then "
                                          "the kernel's arguments");

@@ -84,6 +84,12 @@ int hrpy_refuse_coroutine(PyObject *fn) {
 }
 
 int hrpy_to_host_function(PyObject *fn, PyObject *user_data, hrpy_host_function *host) {
+    if (hrpy_is_shut_down()) {
+        PyErr_SetString(PyExc_RuntimeError,
+                        "Headrace has shut down, and runs no more host functions; register this "
+                        "exit handler after importing it");
+        return -1;
+    }
     if (hrpy_refuse_coroutine(fn) < 0) return -1;
     PyObject *found = hrpy_helper("_host", "resolve", "OO", fn, user_data ? user_data : Py_None);
     if (!found) return -1;
@@ -119,7 +125,22 @@ static PyObject *host_launch(PyObject *module, PyObject *const *args, Py_ssize_t
     return is_queued ? Py_NewRef(Py_None) : NULL;
 }
 
+static void copy_on_host(void *data) {
+    struct {
+        void *target, *source;
+        size_t size;
+    } record;
+    memcpy(&record, data, sizeof record);
+    memmove(record.target, record.source, record.size);
+}
+
+static PyObject *host_copy_address(PyObject *module, PyObject *unused) {
+    (void)module, (void)unused;
+    return PyLong_FromVoidPtr((void *)copy_on_host);
+}
+
 PyMethodDef hrpy_host_functions[] = {
+    {"host_copy_address", host_copy_address, METH_NOARGS, NULL},
     {"host_launch", HRPY_METHOD(host_launch), HRPY_FAST,
      "host_launch(stream, fn, *, user_data=None)\n--\n\nCall fn() in the stream's order, holding "
      "up its later work. It must not use a device.\nAn exception is raised by the next sync or "

@@ -119,20 +119,30 @@ HRPY_HOT PyObject *hrpy_call_kernel(PyObject *kernel, PyObject *const *args, siz
     return hrpy_call_by(run, kernel, args, flagged_count, keywords);
 }
 
-static HRPY_HOT PyObject *launch(PyObject *module, PyObject *const *args, Py_ssize_t count) {
+/* With keywords, or with cuda.core's objects. */
+static HRPY_APART PyObject *launch_otherwise(PyObject *const *args, Py_ssize_t count,
+                                             PyObject *keywords) {
+    PyObject *function = hrpy_helper("_peers", "launcher", "");
+    PyObject *result =
+        function ? PyObject_Vectorcall(function, args, (size_t)count, keywords) : NULL;
+    Py_XDECREF(function);
+    return result;
+}
+
+static HRPY_HOT PyObject *launch(PyObject *module, PyObject *const *args, Py_ssize_t count,
+                                 PyObject *keywords) {
     (void)module;
-    if (count < 3 || !Py_IS_TYPE(args[1], hrpy.config) || !Py_IS_TYPE(args[2], hrpy.kernel))
-        return PyErr_Format(
-            PyExc_TypeError,
-            "launch() takes a stream, a LaunchConfig, a Kernel, and then the kernel's arguments");
+    if (keywords || count < 3 || !PyObject_TypeCheck(args[1], hrpy.config) ||
+        !Py_IS_TYPE(args[2], hrpy.kernel))
+        return launch_otherwise(args, count, keywords);
     const hr_launch_config config = ((hrpy_config *)args[1])->config;
     return run((hrpy_kernel *)args[2], args[0] == Py_None ? NULL : args[0], &config, args + 3,
                (size_t)count - 3);
 }
 
 PyMethodDef hrpy_launch_functions[] = {
-    {"launch", HRPY_METHOD(launch), METH_FASTCALL,
-     "launch(stream, config, kernel, /, *kernel_args)\n--\n\nCheck the arguments against the "
+    {"launch", HRPY_METHOD(launch), HRPY_FAST,
+     "launch(stream, config, kernel, *kernel_args)\n--\n\nCheck the arguments against the "
      "kernel's signature, and queue it."},
     {0},
 };

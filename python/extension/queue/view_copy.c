@@ -48,10 +48,7 @@ static PyObject *copy_method(const char *name, PyObject *self, bool is_target,
     const hrpy_parameters parameters = {name, 1, 4, {"other", "stream", "allocator", "blocking"}};
     PyObject *values[4];
     if (hrpy_parse(&parameters, args, count, keywords, values) < 0) return NULL;
-    if (values[2])
-        return PyErr_Format(
-            PyExc_NotImplementedError,
-            "a copy takes its scratch memory from the device's pool; leave allocator out");
+    /* An allocator is only for scratch memory, which a copy takes from the device's pool. */
     if (hrpy_copy(name, is_target ? self : values[0], is_target ? values[0] : self, values[1],
                   values[3]) < 0)
         return NULL;

@@ -71,21 +71,58 @@ class AddsNodes:
         memory_type: str = "device",
         peer_access: list[Device | int] | None = None,
     ) -> kinds.AllocNode:
-        """Add an allocation of device memory, which has the same address in each launch."""
+        """Add an allocation, which has the same address in each launch.
+
+        The graph holds any but its own device's plain memory for all its life, as no pool has it.
+        """
         graph = self._origin()[0]
         is_here = device is None or int(device) == graph.device.device_id
         if memory_type != "device" or peer_access or not is_here:
-            raise NotImplementedError(
-                "a graph allocates only device memory of its own device, with no peer access"
+            return self._allocate_lasting(
+                size, graph.device if is_here else device, memory_type, peer_access or []
             )
         node = cast("kinds.AllocNode", self._add((Kind.ALLOCATE, (), size)))
         buffer = allocations[node.dptr] = node.buffer
         graph._allocations.append(buffer)
         return node
 
+    def _allocate_lasting(
+        self, size: int, device: Any, memory_type: str, peers: list[Any]
+    ) -> kinds.AllocNode:
+        from .. import _managed, _memory, typing
+        from ._kinds import LastingAllocNode
+
+        kind = typing.GraphMemoryType(memory_type)
+        resource: _memory.MemoryResource
+        if kind == "device":
+            resource = _memory.DeviceMemoryResource(device, _memory.DeviceMemoryResourceOptions())
+            resource.peer_accessible_by = peers
+        else:
+            resource = (
+                _memory.PinnedMemoryResource()
+                if kind == "host"
+                else _managed.ManagedMemoryResource()
+            )
+        buffer = resource.allocate(size, stream=_memory.Device(device).default_stream)
+        allocations[buffer.handle] = buffer
+        self._origin()[0]._allocations.append(buffer)
+        node: kinds.AllocNode = self._stand_in(LastingAllocNode, buffer)
+        node.memory_type, node.peer_access = kind, tuple(map(int, peers))
+        return node
+
+    def _stand_in(self, kind: type, buffer: Buffer) -> Any:
+        node = self._add((Kind.EMPTY, (), None))
+        node.__class__, node._buffer = kind, buffer
+        node._graph._stand_ins.append(node)
+        return node
+
     def deallocate(self, dptr: int | Buffer) -> kinds.FreeNode:
         """Add a free of what this graph, or another, allocates."""
         buffer = _work.allocation_at(dptr) if isinstance(dptr, int) else dptr
+        if any(getattr(each, "_buffer", None) is buffer for each in self._origin()[0]._stand_ins):
+            from ._kinds import LastingFreeNode
+
+            return cast("kinds.FreeNode", self._stand_in(LastingFreeNode, buffer))
         return cast("kinds.FreeNode", self._add((Kind.FREE, (), buffer)))
 
     def embed(self, child: GraphDefinition) -> kinds.ChildGraphNode:

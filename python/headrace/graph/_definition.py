@@ -35,6 +35,10 @@ class GraphDefinition(_native.Definition, AddsNodes):
     def _allocations(self) -> list[Buffer]:
         return []
 
+    @cached_property
+    def _stand_ins(self) -> list[GraphNode]:
+        return []
+
     def _origin(self) -> tuple[GraphDefinition, list[int]]:
         return self, []
 

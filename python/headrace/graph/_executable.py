@@ -62,6 +62,9 @@ class ExecutableGraphNode:
     def __init__(self, graph: Graph, node: GraphNode) -> None:
         self._graph, self._node = graph, node
 
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of {self._node!r}>"
+
     def _put(self, work: Work) -> None:
         _native.update(self._node._address, work, self._graph)
 

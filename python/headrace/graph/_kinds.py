@@ -207,6 +207,28 @@ class FreeNode(GraphNode):
         return known(self._facts.target_buffer).handle
 
 
+class LastingAllocNode(AllocNode):
+    """To the driver it is an empty node, as its memory is there for the graph's whole life."""
+
+    _buffer: Buffer
+
+    @property
+    def buffer(self) -> Buffer:
+        return self._buffer
+
+    @property
+    def device_id(self) -> int:
+        return self._buffer.device_id
+
+
+class LastingFreeNode(FreeNode):
+    _buffer: Buffer
+
+    @property
+    def dptr(self) -> int:
+        return self._buffer.handle
+
+
 class ChildGraphNode(GraphNode):
     _type = NodeType.GRAPH
 

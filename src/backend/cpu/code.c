@@ -182,6 +182,12 @@ static hr_status occupancy(void *device, hri_occupancy_question question,
     return HR_OK;
 }
 
+static hr_status get_natives(void *device, void *loaded, void *handle, void *natives[2]) {
+    (void)device;
+    natives[0] = natives[1] = handle ? handle : loaded;
+    return HR_OK;
+}
+
 const hri_code_slots hri_cpu_code_slots = {
     .load = load,
     .unload = unload,
@@ -192,4 +198,5 @@ const hri_code_slots hri_cpu_code_slots = {
     .get_attribute = get_attribute,
     .set_attribute = set_attribute,
     .occupancy = occupancy,
+    .natives = get_natives,
 };

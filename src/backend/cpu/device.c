@@ -111,5 +111,7 @@ const hri_backend hri_cpu_backend = {.device = &device_slots,
                                      .code = &hri_cpu_code_slots,
                                      .graph = &hri_cpu_graph_slots,
                                      .ipc = &hri_cpu_ipc_slots,
+                                     .virtual = &hri_cpu_virtual_slots,
+                                     .context = &hri_cpu_context_slots,
                                      .descriptor = &hri_cpu_descriptor_slots,
                                      .traits = {0}};

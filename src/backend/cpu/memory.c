@@ -36,6 +36,7 @@ typedef struct block {
 
 static pthread_rwlock_t lock = PTHREAD_RWLOCK_INITIALIZER;
 static void *tree;
+static atomic_int live_pools;
 
 /* Freed blocks, oldest first. Their addresses are not reused yet, so a late access is caught. */
 static struct {
@@ -241,8 +242,11 @@ static hr_status get_advice(void *device, void *address, size_t size, hr_advice_
 
 static hr_status pool_create(void *device, size_t max_size, void **created) {
     (void)device;
+    if (live_pools >= HRI_MAX_POOLS)
+        return hri_fail(HR_ERROR_RANGE, "the device has %d pools", HRI_MAX_POOLS);
     pool *self = HRI_NEW(pool);
     if (!self) return HR_ERROR_OUT_OF_MEMORY;
+    live_pools++;
     hri_object_init(self, free);
     self->max_size = max_size;
     *created = self;
@@ -272,6 +276,14 @@ static hr_status pool_trim(void *device, void *self, size_t keep) {
 static void pool_destroy(void *device, void *self) {
     pool_trim(device, self, 0);
     hri_release(self);
+    live_pools--;
+}
+
+/* Freed memory waits in quarantine, so none is reused at once, and no sync gives any back. */
+static hr_status pool_setting(void *device, void *self, hr_pool_setting setting, uint64_t *value) {
+    (void)device, (void)self;
+    *value = setting == HR_POOL_RELEASE_THRESHOLD ? QUARANTINE_BYTES : 0;
+    return HR_OK;
 }
 
 const hri_memory_slots hri_cpu_memory_slots = {
@@ -287,4 +299,5 @@ const hri_memory_slots hri_cpu_memory_slots = {
     .pool_destroy = pool_destroy,
     .pool_count = pool_count,
     .pool_trim = pool_trim,
+    .pool_setting = pool_setting,
 };

@@ -11,6 +11,8 @@ extern const hri_memory_slots hri_cpu_memory_slots;
 extern const hri_code_slots hri_cpu_code_slots;
 extern const hri_graph_slots hri_cpu_graph_slots;
 extern const hri_ipc_slots hri_cpu_ipc_slots;
+extern const hri_virtual_slots hri_cpu_virtual_slots;
+extern const hri_context_slots hri_cpu_context_slots;
 extern const hri_descriptor_slots hri_cpu_descriptor_slots;
 
 extern atomic_size_t hri_cpu_limits[HR_LIMIT_HEAP_SIZE + 1];

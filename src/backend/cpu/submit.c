@@ -128,7 +128,8 @@ static hr_status submit_locked(void *stream, const hri_operation *operation) {
         return hri_cpu_allocate(operation->allocate.pool, HR_MEMORY_DEVICE,
                                 operation->allocate.size, operation->allocate.address);
     case HRI_PREFETCH:
-        hri_cpu_note_prefetch(operation->prefetch.address, operation->prefetch.location);
+        if (operation->prefetch.location.kind)
+            hri_cpu_note_prefetch(operation->prefetch.address, operation->prefetch.location);
         return HR_OK;
     case HR_NODE_HOST:
     case HR_NODE_COPY:

@@ -1,35 +1,82 @@
 /* Modules and functions. */
 #include "backend/cuda/slots.h"
+#include "base/alloc.h"
 
-static hr_status load(void *device, const char *code, size_t size, void **module) {
-    (void)size; /* each format carries its own, and the compile layer has checked it */
-    char log[4096] = "";
-    CUjit_option names[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
-    void *values[] = {log, (void *)sizeof log};
-    const hr_status status =
-        CU_ON(device, ModuleLoadDataEx, (CUmodule *)module, code, HRI_COUNT(names), names, values);
-    if (status != HR_OK && hr_error_native_code() == CUDA_ERROR_UNSUPPORTED_PTX_VERSION)
+/* The driver may write to the log whenever it loads the library in another context. */
+typedef struct loaded {
+    CUlibrary library; /* NULL if it is another library's */
+    CUmodule module;
+    CUkernel borrowed;
+    char log[4096];
+} loaded;
+
+static void unload(void *device, void *module) {
+    loaded *self = module;
+    if (self->library) (void)CU_ON(device, LibraryUnload, self->library);
+    free(self);
+}
+
+static hr_status explain(hr_status status, const char *log) {
+    if (hr_error_native_code() == CUDA_ERROR_UNSUPPORTED_PTX_VERSION)
         return hri_fail_native(
             HR_ERROR_UNSUPPORTED, CUDA_ERROR_UNSUPPORTED_PTX_VERSION,
             "this PTX comes from a newer CUDA than the driver's, which is %d.%d. Build a cubin, "
             "which is the default; or update the driver; or install that version of NVRTC\n%s",
             hri_cuda.version / 1000, hri_cuda.version % 1000 / 10, log);
-    if (status == HR_OK || !log[0]) return status;
+    if (!log[0]) return status;
     return hri_fail_native(HR_ERROR_COMPILE, hr_error_native_code(), "%s\n%s", hr_error_message(),
                            log);
 }
 
-static void unload(void *device, void *module) {
-    (void)CU_ON(device, ModuleUnload, module);
+static hr_status load(void *device, const char *code, size_t size, void **module) {
+    (void)size; /* each format carries its own, and the compile layer has checked it */
+    loaded *self = HRI_NEW(loaded);
+    if (!self) return HR_ERROR_OUT_OF_MEMORY;
+    CUjit_option names[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+    void *values[] = {self->log, (void *)sizeof self->log};
+    hr_status status = CU_ON(device, LibraryLoadData, &self->library, code, names, values,
+                             HRI_COUNT(names), NULL, NULL, 0);
+    if (status == HR_OK) status = CU_ON(device, LibraryGetModule, &self->module, self->library);
+    if (status == HR_OK) {
+        *module = self;
+        return HR_OK;
+    }
+    status = explain(status, self->log);
+    unload(device, self);
+    return status;
 }
 
+static hr_status borrow(void *device, void *kernel, const char **name, void **module) {
+    HRI_TRY(CU_ON(device, KernelGetName, name, kernel));
+    loaded *self = *module = HRI_NEW(loaded);
+    if (self) self->borrowed = kernel;
+    return self ? HR_OK : HR_ERROR_OUT_OF_MEMORY;
+}
 static hr_status get_global(void *device, void *module, const char *name, void **address,
                             size_t *size) {
-    return CU_ON(device, ModuleGetGlobal, (CUdeviceptr *)address, size, module, name);
+    return CU_ON(device, ModuleGetGlobal, (CUdeviceptr *)address, size, ((loaded *)module)->module,
+                 name);
+}
+
+static hr_status find_kernel(void *device, const loaded *self, const char *name, CUkernel *kernel) {
+    *kernel = self->borrowed;
+    return *kernel ? HR_OK : CU_ON(device, LibraryGetKernel, kernel, self->library, name);
 }
 
 static hr_status get_function(void *device, void *module, const char *name, void **function) {
-    return CU_ON(device, ModuleGetFunction, (CUfunction *)function, module, name);
+    CUkernel kernel;
+    HRI_TRY(find_kernel(device, module, name, &kernel));
+    return CU_ON(device, KernelGetFunction, (CUfunction *)function, kernel);
+}
+
+static hr_status get_natives(void *device, void *module, void *function, void *natives[2]) {
+    const loaded *self = module;
+    const char *name = NULL;
+    natives[0] = function ? function : self->module;
+    natives[1] = self->library;
+    if (!function) return HR_OK;
+    HRI_TRY(CU_ON(device, FuncGetName, &name, function));
+    return find_kernel(device, self, name, (CUkernel *)&natives[1]);
 }
 
 static hr_status get_parameter(void *device, void *function, size_t index, size_t *offset,
@@ -83,4 +130,6 @@ const hri_code_slots hri_cuda_code_slots = {
     .get_attribute = get_attribute,
     .set_attribute = set_attribute,
     .occupancy = occupancy,
+    .natives = get_natives,
+    .borrow = borrow,
 };

@@ -2,8 +2,6 @@
 
 #include "backend/cuda/slots.h"
 
-static hri_cuda_device devices[HRI_MAX_DEVICES];
-
 static hr_status count_devices(int *count) {
     HRI_TRY(hri_cuda_load());
     HRI_TRY(CU(DeviceGetCount, count));
@@ -12,7 +10,7 @@ static hr_status count_devices(int *count) {
 }
 
 static hr_status open_device(int index, hri_device_facts *facts, void **opened) {
-    hri_cuda_device *device = &devices[index];
+    hri_cuda_device *device = &hri_cuda_devices[index];
     CUuuid uuid;
     HRI_TRY(CU(DeviceGet, &device->device, index));
     HRI_TRY(CU(DeviceGetName, facts->name, sizeof facts->name, device->device));
@@ -20,6 +18,7 @@ static hr_status open_device(int index, hri_device_facts *facts, void **opened) 
     HRI_TRY(CU(DeviceGetUuid, &uuid, device->device));
     memcpy(facts->uuid, uuid.bytes, sizeof facts->uuid);
     facts->driver_version = hri_cuda.version;
+    hri_cuda_open_devices |= UINT64_C(1) << index;
     *opened = device;
     return HR_OK;
 }
@@ -100,6 +99,8 @@ const hri_backend hri_cuda_backend = {.device = &device_slots,
                                       .code = &hri_cuda_code_slots,
                                       .graph = &hri_cuda_graph_slots,
                                       .ipc = &hri_cuda_ipc_slots,
+                                      .virtual = &hri_cuda_virtual_slots,
+                                      .context = &hri_cuda_context_slots,
                                       .descriptor = &hri_cuda_descriptor_slots,
                                       .traits = {.gains_by_graphs = true,
                                                  .free_blocks = true,

@@ -9,6 +9,8 @@
 enum { OLDEST_DRIVER = 12040 };
 
 hri_cuda_driver hri_cuda;
+hri_cuda_device hri_cuda_devices[HRI_MAX_DEVICES];
+_Atomic uint64_t hri_cuda_open_devices;
 static hri_error load_error;
 
 static hr_status find_entry_points(void *library) {
@@ -17,8 +19,8 @@ static hr_status find_entry_points(void *library) {
         int version;
         void *slot;
     } entries[] = {
-#define X(name, version) {"cu" #name, version, (void *)&hri_cuda.name},
-        HRI_CUDA_ENTRY_POINTS(X) X(CtxRecordEvent, 12050)
+#define X(name, version, ...) {"cu" #name, version, (void *)&hri_cuda.name},
+        HRI_CUDA_ENTRY_POINTS(X) HRI_CUDA_LATER_ENTRY_POINTS(X)
 #undef X
     };
     PFN_cuDriverGetVersion_v2020 get_version = dlsym(library, "cuDriverGetVersion");
@@ -60,6 +62,11 @@ static hr_status load(void) {
     const CUresult result = hri_cuda.Init(0);
     if (result == CUDA_ERROR_NO_DEVICE)
         return hri_fail_native(HR_ERROR_UNAVAILABLE, (int)result, "the NVIDIA driver finds no GPU");
+    if (result == CUDA_ERROR_NOT_INITIALIZED)
+        return hri_fail_native(
+            HR_ERROR_STATE, (int)result,
+            "CUDA cannot start, which happens in a fork of a process in which any library "
+            "had started it; start workers by \"spawn\", or fork before any use of CUDA");
     if (hri_cuda_check(result, "cuInit") != HR_OK)
         return hri_fail_within(HR_ERROR_DEVICE,
                                "the NVIDIA driver is broken; mend it, or set HEADRACE_DEVICE=cpu");

@@ -127,9 +127,31 @@
     X(TexObjectDestroy, 5000)                          \
     X(SurfObjectCreate, 5000)                          \
     X(SurfObjectDestroy, 5000)                         \
-    X(ModuleLoadDataEx, 2010)                          \
-    X(ModuleUnload, 2000)                              \
-    X(ModuleGetFunction, 2000)                         \
+    X(MemPoolSetAccess, 11020)                         \
+    X(MemcpyPeerAsync, 4000)                           \
+    X(Memcpy3DPeerAsync, 4000)                         \
+    X(MemGetAllocationGranularity, 10020)              \
+    X(MemAddressReserve, 10020)                        \
+    X(MemAddressFree, 10020)                           \
+    X(MemCreate, 10020)                                \
+    X(MemRelease, 10020)                               \
+    X(MemMap, 10020)                                   \
+    X(MemUnmap, 10020)                                 \
+    X(MemSetAccess, 10020)                             \
+    X(DeviceGetDevResource, 12040)                     \
+    X(DevSmResourceSplitByCount, 12040)                \
+    X(DevResourceGenerateDesc, 12040)                  \
+    X(GreenCtxCreate, 12040)                           \
+    X(GreenCtxDestroy, 12040)                          \
+    X(CtxFromGreenCtx, 12040)                          \
+    X(StreamGetGreenCtx, 12040)                        \
+    X(GraphReleaseUserObject, 11030)                   \
+    X(KernelGetFunction, 12000)                        \
+    X(KernelGetName, 12030)                            \
+    X(LibraryGetKernel, 12000)                         \
+    X(LibraryGetModule, 12000)                         \
+    X(LibraryLoadData, 12000)                          \
+    X(LibraryUnload, 12000)                            \
     X(ModuleGetGlobal, 3020)                           \
     X(FuncGetParamInfo, 12040)                         \
     X(FuncGetAttribute, 2020)                          \
@@ -140,11 +162,20 @@
     X(OccupancyMaxPotentialClusterSize, 11070)         \
     X(OccupancyMaxActiveClusters, 11070)
 
+/* X(name, version, parameters) of those that the oldest driver lacks, for which they are NULL. */
+#define HRI_CUDA_LATER_ENTRY_POINTS(X)                                      \
+    X(CtxRecordEvent, 12050, (CUcontext, CUevent))                          \
+    X(GreenCtxStreamCreate, 12050, (CUstream *, CUgreenCtx, unsigned, int)) \
+    X(MemDiscardBatchAsync, 13000, (CUdeviceptr *, size_t *, size_t, unsigned long long, CUstream))
+
 typedef struct hri_cuda_driver {
 #define X(name, version) PFN_cu##name##_v##version name;
     HRI_CUDA_ENTRY_POINTS(X)
 #undef X
-    CUresult (*CtxRecordEvent)(CUcontext, CUevent); /* NULL before CUDA 12.5 */
+#define X(name, version, parameters) \
+    CUresult(*name) parameters; // NOLINT(bugprone-macro-parentheses)
+    HRI_CUDA_LATER_ENTRY_POINTS(X)
+#undef X
     int version;
     atomic_bool is_ready;
 } hri_cuda_driver;
@@ -169,6 +200,10 @@ typedef struct hri_cuda_device {
     _Atomic(CUcontext) context; /* made on first use: it takes long, and much of the GPU's memory */
     atomic_bool threads_may_exit;
 } hri_cuda_device;
+
+/* By index. Those that are open have a bit set in `hri_cuda_open_devices`. */
+extern hri_cuda_device hri_cuda_devices[HRI_MAX_DEVICES];
+extern _Atomic uint64_t hri_cuda_open_devices;
 
 /* A stretch of calls in a device's context. A relaxed one may make the calls that CUDA forbids
  * while any thread captures in global mode. */

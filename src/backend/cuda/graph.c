@@ -9,21 +9,28 @@ static void destroy(void *device, void *graph) {
     (void)CU_ON(device, GraphDestroy, graph);
 }
 
-static hr_status hold_here(CUgraph graph, hr_owner owner, bool *is_taken) {
+static hr_status hold_here(CUgraph graph, hr_owner owner, bool *is_taken, void **held) {
     CUuserObject object;
     HRI_TRY(CU(UserObjectCreate, &object, owner.data, owner.release, 1,
                CU_USER_OBJECT_NO_DESTRUCTOR_SYNC));
     *is_taken = true;
     const hr_status status = CU(GraphRetainUserObject, graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE);
     if (status != HR_OK) hri_cuda.UserObjectRelease(object, 1);
+    if (status == HR_OK && *held) hri_cuda.GraphReleaseUserObject(graph, *held, 1);
+    if (status == HR_OK) *held = object;
+    return status;
+}
+
+static hr_status hold_instead(void *device, void *graph, hr_owner owner, void **object) {
+    bool is_taken = false;
+    const hr_status status =
+        HRI_CUDA_SCOPED(device, true, hold_here(graph, owner, &is_taken, object));
+    if (!is_taken) owner.release(owner.data);
     return status;
 }
 
 hr_status hri_cuda_hold(void *device, void *graph, hr_owner owner) {
-    bool is_taken = false;
-    const hr_status status = HRI_CUDA_SCOPED(device, true, hold_here(graph, owner, &is_taken));
-    if (!is_taken) owner.release(owner.data);
-    return status;
+    return hold_instead(device, graph, owner, &(void *){NULL});
 }
 
 static hr_status get_child(void *device, void *node, void **graph) {
@@ -229,6 +236,7 @@ const hri_graph_slots hri_cuda_graph_slots = {
     .create = create,
     .destroy = destroy,
     .hold = hri_cuda_hold,
+    .hold_instead = hold_instead,
     .add = hri_cuda_graph_add,
     .set = hri_cuda_graph_set,
     .child = get_child,

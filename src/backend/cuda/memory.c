@@ -106,4 +106,6 @@ const hri_memory_slots hri_cuda_memory_slots = {
     .pool_destroy = hri_cuda_pool_destroy,
     .pool_count = hri_cuda_pool_count,
     .pool_trim = hri_cuda_pool_trim,
+    .pool_setting = hri_cuda_pool_setting,
+    .pool_share = hri_cuda_pool_share,
 };

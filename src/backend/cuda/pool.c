@@ -35,6 +35,11 @@ static hr_status add_spare(hri_cuda_device *device, size_t max_size) {
         .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = device->device},
         .maxSize = max_size};
     CUmemoryPool pool = NULL;
+    size_t count = 0;
+    for (const entry *each = entries; each; each = each->next)
+        count += each->device == device;
+    if (count >= HRI_MAX_POOLS)
+        return hri_fail(HR_ERROR_RANGE, "the GPU has %d pools", HRI_MAX_POOLS);
     entry *added = HRI_NEW(entry);
     if (!added) return HR_ERROR_OUT_OF_MEMORY;
     const hr_status status = CU_ON(device, MemPoolCreate, &pool, &properties);
@@ -93,4 +98,17 @@ hr_status hri_cuda_pool_count(void *device, void *pool, hr_memory_counts *counts
 
 hr_status hri_cuda_pool_trim(void *device, void *pool, size_t keep) {
     return CU_ON(device, MemPoolTrimTo, pool, keep);
+}
+
+hr_status hri_cuda_pool_setting(void *device, void *pool, hr_pool_setting setting,
+                                uint64_t *value) {
+    *value = 0; /* a switch sets only its low half */
+    return CU_ON(device, MemPoolGetAttribute, pool, (CUmemPool_attribute)setting, value);
+}
+
+hr_status hri_cuda_pool_share(void *device, void *pool, void *peer, bool is_allowed) {
+    const CUmemAccessDesc access = {
+        {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = ((hri_cuda_device *)peer)->device},
+        is_allowed ? CU_MEM_ACCESS_FLAGS_PROT_READWRITE : CU_MEM_ACCESS_FLAGS_PROT_NONE};
+    return CU_ON(device, MemPoolSetAccess, pool, &access, 1);
 }

@@ -11,6 +11,8 @@ extern const hri_memory_slots hri_cuda_memory_slots;
 extern const hri_code_slots hri_cuda_code_slots;
 extern const hri_graph_slots hri_cuda_graph_slots;
 extern const hri_ipc_slots hri_cuda_ipc_slots;
+extern const hri_virtual_slots hri_cuda_virtual_slots;
+extern const hri_context_slots hri_cuda_context_slots;
 extern const hri_descriptor_slots hri_cuda_descriptor_slots;
 
 hr_status hri_cuda_submit(void *device, void *stream, const hri_operation *operation);
@@ -19,6 +21,9 @@ hr_status hri_cuda_pool_create(void *device, size_t max_size, void **pool);
 void hri_cuda_pool_destroy(void *device, void *pool);
 hr_status hri_cuda_pool_count(void *device, void *pool, hr_memory_counts *counts);
 hr_status hri_cuda_pool_trim(void *device, void *pool, size_t keep);
+
+hr_status hri_cuda_pool_setting(void *device, void *pool, hr_pool_setting setting, uint64_t *value);
+hr_status hri_cuda_pool_share(void *device, void *pool, void *peer, bool is_allowed);
 
 /* Must come before any work on a thread's default stream. */
 hr_status hri_cuda_allow_thread_exit(hri_cuda_device *device);
@@ -39,7 +44,7 @@ CUDA_MEMCPY3D hri_cuda_copy_parameters(const hri_copy_command *copy);
 /* The address of each parameter, as the driver takes no packed ones for a cooperative node. */
 hr_status hri_cuda_point_at_each(const hri_kernel_command *kernel, void *each[HRI_MAX_PARAMETERS]);
 
-enum { HRI_CUDA_LAUNCH_ATTRIBUTES = 3 };
+enum { HRI_CUDA_LAUNCH_ATTRIBUTES = 5 };
 
 CUlaunchConfig hri_cuda_launch_config(const hri_kernel_command *kernel, CUstream stream,
                                       CUlaunchAttribute attributes[HRI_CUDA_LAUNCH_ATTRIBUTES]);

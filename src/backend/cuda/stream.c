@@ -27,8 +27,19 @@ static hr_status find_device(void *stream, int *index) {
     HRI_TRY(CU(StreamGetCtx, stream, &context));
     HRI_TRY(CU(CtxPushCurrent, context));
     const hr_status status = CU(CtxGetDevice, index);
-    hri_cuda.CtxPopCurrent(&context);
-    return status;
+    hri_cuda.CtxPopCurrent(&(CUcontext){NULL});
+    HRI_TRY(status);
+    CUgreenCtx green = NULL;
+    CUcontext primary;
+    if (!(hri_cuda_open_devices >> *index & 1)) hri_cuda_devices[*index].device = *index;
+    HRI_TRY(hri_cuda_context(&hri_cuda_devices[*index], &primary));
+    if (context == primary || (hri_cuda.StreamGetGreenCtx(stream, &green) == CUDA_SUCCESS && green))
+        return HR_OK;
+    return hri_fail(
+        HR_ERROR_INVALID,
+        "the stream belongs to a context from cuCtxCreate, which shares no code or events with the "
+        "device's primary context; make it there, after cuDevicePrimaryCtxRetain, or in a green "
+        "context");
 }
 
 static hr_status identify(void *device, void *stream, uint64_t *identity) {

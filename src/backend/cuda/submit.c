@@ -12,6 +12,14 @@ CUlaunchConfig hri_cuda_launch_config(const hri_kernel_command *kernel, CUstream
     if (kernel->is_cooperative)
         attributes[count++] =
             (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1};
+    if (kernel->priority)
+        attributes[count++] = (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_PRIORITY,
+                                                  .value.priority = 1 - kernel->priority};
+    if (kernel->cluster_policy)
+        attributes[count++] =
+            (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE,
+                                .value.clusterSchedulingPolicyPreference =
+                                    (CUclusterSchedulingPolicy)kernel->cluster_policy};
     if (kernel->is_programmatic)
         attributes[count++] =
             (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
@@ -45,7 +53,7 @@ static HRI_ALWAYS_INLINE hr_status launch(CUstream stream, const hri_kernel_comm
     void *packed[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, kernel->parameters,
                       CU_LAUNCH_PARAM_BUFFER_SIZE, &size, CU_LAUNCH_PARAM_END};
     const uint32_t *grid = kernel->grid, *block = kernel->block;
-    if (HRI_UNLIKELY(kernel->cluster[0] || kernel->is_cooperative))
+    if (HRI_UNLIKELY(hri_is_special(kernel)))
         return launch_with_attributes(stream, kernel, size ? packed : NULL);
     if (kernel->is_programmatic) {
         static CUlaunchAttribute overlap = {
@@ -81,7 +89,44 @@ CUDA_MEMCPY3D hri_cuda_copy_parameters(const hri_copy_command *copy) {
     };
 }
 
+/* The context of the GPU whose own memory has an address; NULL for any other memory. */
+static hr_status find_context(const void *address, CUcontext *context) {
+    int index = 0;
+    *context = NULL;
+    if (hri_cuda_memory_slots.locate(address, &index) != HR_MEMORY_DEVICE) return HR_OK;
+    return hri_cuda_context(&hri_cuda_devices[index], context);
+}
+
+static hr_status copy_between(CUstream stream, const hri_copy_command *copy, CUcontext to,
+                              CUcontext from) {
+    const CUDA_MEMCPY3D plain = hri_cuda_copy_parameters(copy);
+    if (hri_is_flat(copy))
+        return CU(MemcpyPeerAsync, plain.dstDevice, to, plain.srcDevice, from, copy->width, stream);
+    const CUDA_MEMCPY3D_PEER parameters = {.srcMemoryType = CU_MEMORYTYPE_DEVICE,
+                                           .srcDevice = plain.srcDevice,
+                                           .srcContext = from,
+                                           .srcPitch = plain.srcPitch,
+                                           .srcHeight = plain.srcHeight,
+                                           .dstMemoryType = CU_MEMORYTYPE_DEVICE,
+                                           .dstDevice = plain.dstDevice,
+                                           .dstContext = to,
+                                           .dstPitch = plain.dstPitch,
+                                           .dstHeight = plain.dstHeight,
+                                           .WidthInBytes = copy->width,
+                                           .Height = copy->rows,
+                                           .Depth = copy->slices};
+    return CU(Memcpy3DPeerAsync, &parameters, stream);
+}
+
+/* A pool's memory belongs to no context, so a copy between two GPUs must name theirs. */
 static hr_status copy(CUstream stream, const hri_copy_command *copy) {
+    const uint64_t open = atomic_load_explicit(&hri_cuda_open_devices, memory_order_relaxed);
+    CUcontext to = NULL, from = NULL;
+    if ((open & (open - 1)) && !copy->is_to_array && !copy->is_from_array) {
+        HRI_TRY(find_context(copy->target, &to));
+        HRI_TRY(find_context(copy->source, &from));
+    }
+    if (to && from && to != from) return copy_between(stream, copy, to, from);
     if (hri_is_flat(copy))
         return CU(MemcpyAsync, (CUdeviceptr)copy->target, (CUdeviceptr)copy->source, copy->width,
                   stream);
@@ -100,6 +145,16 @@ static hr_status fill(CUstream stream, const hri_operation *operation) {
     return CU(MemsetD32Async, target, pattern, count, stream);
 }
 
+static hr_status prefetch(CUstream stream, const hri_operation *operation) {
+    CUdeviceptr address = (CUdeviceptr)operation->prefetch.address;
+    size_t size = operation->prefetch.size;
+    if (operation->prefetch.location.kind)
+        return CU(MemPrefetchAsync, address, size, hri_cuda_location(operation->prefetch.location),
+                  0, stream);
+    return hri_cuda.MemDiscardBatchAsync ? CU(MemDiscardBatchAsync, &address, &size, 1, 0, stream)
+                                         : HR_OK;
+}
+
 static hr_status submit_here(CUstream stream, const hri_operation *operation) {
     switch (operation->kind) {
     case HR_NODE_EMPTY: return HR_OK;
@@ -107,10 +162,7 @@ static hr_status submit_here(CUstream stream, const hri_operation *operation) {
     case HR_NODE_COPY: return copy(stream, &operation->copy);
     case HR_NODE_HOST:
         return CU(LaunchHostFunc, stream, operation->host.function, operation->host.data);
-    case HRI_PREFETCH:
-        return CU(MemPrefetchAsync, (CUdeviceptr)operation->prefetch.address,
-                  operation->prefetch.size, hri_cuda_location(operation->prefetch.location), 0,
-                  stream);
+    case HRI_PREFETCH: return prefetch(stream, operation);
     case HR_NODE_FILL: return fill(stream, operation);
     case HR_NODE_ALLOCATE:
         return CU(MemAllocFromPoolAsync, (CUdeviceptr *)operation->allocate.address,

@@ -274,6 +274,20 @@ hr_status hri_recipe_from_code(const void *code, size_t size, hr_code_kind kind,
     return finish(hri_image_from_code(code, size, kind, name, &made->given), made, recipe);
 }
 
+hr_status hri_recipe_of_nothing(const char *name, hri_recipe **recipe) {
+    hri_recipe *made = new_recipe();
+    hr_status status =
+        made ? hri_image_new(name, HR_CODE_FATBIN, false, &made->given) : HR_ERROR_OUT_OF_MEMORY;
+    if (status == HR_OK) {
+        hri_image *image = made->given;
+        image->has_mutable_globals = true;
+        image->code = hri_copy_string("");
+        if (!image->log) image->log = hri_copy_string("");
+        if (!image->code || !image->log) status = HR_ERROR_OUT_OF_MEMORY;
+    }
+    return finish(status, made, recipe);
+}
+
 bool hri_recipe_names_gpu(const hri_recipe *recipe) {
     return recipe->other_archs & (recipe->cpu_arch == 90 ? NOT_HOPPER : NOT_AMPERE);
 }

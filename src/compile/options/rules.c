@@ -61,6 +61,7 @@ const hri_option_rule hri_option_rules[] = {
     RULE(overlap_launches, BOOLEAN, .nvrtc = "", TUNING),
     RULE(lineinfo, SWITCH, .nvrtc = "--generate-line-info", .linker = "-lineinfo", TUNING),
     RULE(device_code_optimize, SWITCH, .nvrtc = "--dopt=on", TUNING),
+    RULE(incremental, SWITCH, .linker = "-r"),
     RULE(optimization_level, NUMBER, .linker = "-O", TUNING),
     RULE(max_register_count, NUMBER,
          .nvrtc = "--maxrregcount=", .linker = "-maxrregcount=", TUNING),

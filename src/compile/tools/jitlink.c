@@ -46,18 +46,25 @@ typedef struct link_run {
 static hr_status write_flags(link_run *run) {
     const hri_tool_job *job = run->job;
     bool uses_lto = hri_settings_is_on(job->settings, "link_time_optimization");
-    bool is_all_lto = true;
+    bool is_all_lto = true, is_all_final = true;
     for (size_t i = 0; i < run->count; i++) {
         uses_lto |= run->inputs[i]->kind == HR_CODE_LTOIR;
         is_all_lto &= run->inputs[i]->kind >= HR_CODE_FATBIN;
+        is_all_final &= run->inputs[i]->kind == HR_CODE_CUBIN;
     }
+    uses_lto &= !is_all_final; /* there is nothing to optimise */
     if (job->kind == HR_CODE_PTX && !(uses_lto && is_all_lto))
         return hri_fail(HR_ERROR_INVALID, "a link gives PTX only if all its inputs are LTO IR");
     hri_strings_join(&run->flags, "-arch=sm_", job->arch);
     if (uses_lto) hri_strings_add(&run->flags, "-lto");
     if (job->kind == HR_CODE_PTX) hri_strings_add(&run->flags, "-ptx");
-    for (size_t i = 0; i < job->flags.count; i++)
-        hri_strings_add(&run->flags, job->flags.items[i]);
+    for (size_t i = 0; i < job->flags.count; i++) {
+        /* The linker's only levels are 0 and 3. */
+        const char *flag = job->flags.items[i];
+        if (!uses_lto && strcmp(flag, "-lto") == 0) continue;
+        hri_strings_add(&run->flags,
+                        strcmp(flag, "-O1") == 0 || strcmp(flag, "-O2") == 0 ? "-O3" : flag);
+    }
     return run->flags.status;
 }
 

@@ -214,7 +214,9 @@ static hr_status compile(nvrtc_api api, int version, const hri_tool_job *job, co
     const hri_strings *expressions = run->expressions;
     hri_strings flags = {0};
     write_flags(job, run->purpose, version, &flags);
-    if (strstr(run->source, "cudaGraph") || strstr(run->source, "cudaGetCurrentGraphExec"))
+    /* A minimal compile lacks the types that the header uses. */
+    if ((strstr(run->source, "cudaGraph") || strstr(run->source, "cudaGetCurrentGraphExec")) &&
+        !hri_settings_is_on(job->settings, "minimal"))
         hri_strings_add(&flags, "--pre-include=" GRAPH_HEADER);
     void *program = NULL;
     int result = 0;

@@ -75,8 +75,8 @@ hr_status hri_batch_end(hri_batch *self) {
 bool hri_batch_takes(const hri_operation *op) {
     const hri_kernel_command *kernel = &op->kernel;
     if (op->kind == HR_NODE_COPY) return hri_is_flat(&op->copy);
-    return op->kind == HR_NODE_FILL || (op->kind == HR_NODE_KERNEL && !kernel->is_cooperative &&
-                                        !kernel->cluster[0] && !kernel->is_programmatic);
+    return op->kind == HR_NODE_FILL ||
+           (op->kind == HR_NODE_KERNEL && !hri_is_special(kernel) && !kernel->is_programmatic);
 }
 
 static hr_status add(hri_batch *self, const hri_operation *op, void *code) {

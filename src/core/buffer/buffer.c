@@ -187,3 +187,9 @@ hr_device *hr_buffer_device(const hr_buffer *buffer) {
 hr_stream *hr_buffer_stream(const hr_buffer *buffer) {
     return buffer->allocation->stream;
 }
+
+hr_status hr_buffer_outlast(hr_buffer *buffer, hr_stream *stream) {
+    HRI_REQUIRE(buffer);
+    HRI_REQUIRE(stream);
+    return hri_allocation_outlast(buffer->allocation, stream);
+}

@@ -23,6 +23,7 @@ typedef struct hri_allocation {
     hri_fence *ready;                             /* follows a stream-ordered allocation */
     atomic_bool is_absent;                        /* graph memory that is not allocated now */
     hri_retiree retiree;
+    _Atomic uint64_t *peers;           /* the other GPUs that can use it, by their bits; or NULL */
     HRI_VECTOR(hr_stream *) consumers; /* held: borrowed streams that may use it unseen */
     HRI_VECTOR(hr_stream *) borrowers; /* held: as order/loans.h describes */
     atomic_int exports, handovers;     /* that are live; and that no export has stood for */

@@ -68,6 +68,8 @@ static const char *keep(hr_module *module, const hri_text *text) {
 
 hr_status hr_module_save(hr_module *module, const void **bytes, size_t *size) {
     HRI_REQUIRE(module);
+    if (!module->main.image->size)
+        return hri_fail(HR_ERROR_INVALID, "a kernel from a handle has no code to save");
     HRI_REQUIRE(bytes);
     HRI_REQUIRE(size);
     HRI_TRY(hri_check_process());

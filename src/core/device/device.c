@@ -96,3 +96,7 @@ hr_status hri_require_hopper(const hr_device *device, const char *feature) {
                     device->label, device->arch,
                     device->is_cpu ? "; set HEADRACE_CPU_ARCH=sm_90a" : "");
 }
+
+int hr_device_driver_version(const hr_device *device) {
+    return device->facts.driver_version;
+}

@@ -105,6 +105,9 @@ static inline bool hri_is_no_memory(uintptr_t address) {
  * pageable. */
 hri_place hri_locate_range(uintptr_t begin, uintptr_t end);
 
+/* How the host shares its own memory with other processes. */
+const hri_ipc_slots *hri_host_ipc(void);
+
 /* The open device in a slot; or NULL. */
 hr_device *hri_device_in_slot(int slot);
 

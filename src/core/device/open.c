@@ -146,6 +146,10 @@ static hr_status open_slot(_Atomic(hr_device *) *slot, const hri_backend *backen
     return status;
 }
 
+const hri_ipc_slots *hri_host_ipc(void) {
+    return hri_cpu_backend.ipc;
+}
+
 static hr_status open_cpu(hr_device **device) {
     return open_slot(&cpu, &hri_cpu_backend, 0, device);
 }

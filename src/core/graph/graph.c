@@ -22,6 +22,8 @@ static void free_all(hri_handles *blocks) {
 
 static void destroy_contents(void *contents) {
     hri_family *family = (hri_family *)((char *)contents - offsetof(hri_family, contents));
+    hri_release(family->era);
+    family->era = NULL;
     for (size_t i = 0; i < family->root.nodes.count; i++)
         hri_node_drop_work(family->root.nodes.items[i]);
     free((void *)family->root.nodes.items);
@@ -103,11 +105,61 @@ static void release_contents_later(void *data) {
     hri_retire_later(&family->retiree);
 }
 
+/* The driver's clone of a graph holds what the graph held at that moment. So an exposed graph holds
+ * an era, which ends when a node loses its work. The era keeps that work and the next era, and the
+ * graph holds the next in its place. With no clone, an era that has ended is freed. */
+typedef struct hri_era {
+    hri_object object;
+    hri_retiree retiree;
+    hri_work *work;
+    struct hri_era *next;
+} hri_era;
+
+static void release_era_later(void *data) {
+    hri_era *era = data;
+    era->retiree = (hri_retiree){.finish = hri_release, .data = era};
+    hri_retire_later(&era->retiree);
+}
+
+/* A long chain is followed in a loop. */
+static void destroy_era(void *self) {
+    for (hri_era *era = self, *next; era; era = next) {
+        next = era->next;
+        if (next && atomic_fetch_sub(&next->object.references, 1) != 1) next = NULL;
+        hri_release(era->work);
+        free(era);
+    }
+}
+
+static hr_status begin_era(hri_family *family) {
+    hri_era *era = HRI_NEW(hri_era), *last = family->era;
+    if (!era) return HR_ERROR_OUT_OF_MEMORY;
+    hri_object_init(era, destroy_era);
+    if (last) last->next = hri_retain(era);
+    family->era = era;
+    const hr_status status =
+        HRI_CALL(family->device, graph->hold_instead, family->root.native,
+                 (hr_owner){release_era_later, hri_retain(era)}, &family->era_handle);
+    hri_release(last);
+    return status;
+}
+
+/* With no memory for a new era, the next work that is lost is never released. */
+void hri_retire_work(hri_family *family, hri_work *work) {
+    if (!family->era || !work || family->native->is_lost) {
+        hri_release(work);
+        return;
+    }
+    if (!family->era->work) family->era->work = work;
+    (void)begin_era(family);
+}
+
 static hr_status expose(hr_graph *graph) {
     hri_family *family = graph->family;
     HRI_TRY(hri_check_graph(graph));
     if (family->is_exposed || !family->device->backend.graph->hold) return HR_OK;
     HRI_TRY(hri_end_overlaps(family));
+    if (family->device->backend.graph->hold_instead) HRI_TRY(begin_era(family));
     family->is_exposed = true;
     hri_retain(&family->contents);
     return HRI_CALL(family->device, graph->hold, family->root.native,
@@ -229,7 +281,7 @@ void hri_node_drop_work(hr_node *node) {
     hri_node_drop_bodies(node);
     if (work && work->condition) work->condition->is_taken = false;
     node->work = NULL;
-    hri_release(work);
+    hri_retire_work(node->graph->family, work);
 }
 
 static hr_status describe_foreign(hr_device *device, void *handle, hri_work *work) {

@@ -82,6 +82,9 @@ typedef struct hri_family {
     hri_map by_condition;
     hri_handles attached;
 
+    struct hri_era *era; /* held, once it is exposed: see graph.c */
+    void *era_handle;
+
     size_t captures; /* that are open */
     bool has_memory_nodes, is_exposed;
 } hri_family;
@@ -102,6 +105,9 @@ hr_status hri_node_create_bodies(hr_node *node, size_t count);
 /* If the node is removed, so are those in its bodies. The second call includes the first. */
 void hri_node_drop_bodies(hr_node *node);
 void hri_node_drop_work(hr_node *node);
+
+/* Releases work that a node no longer does, once no clone of its graph may still do it. */
+void hri_retire_work(hri_family *family, hri_work *work);
 
 /* Turns the back end's handles into nodes, and makes those that another library has added. */
 hr_status hri_find_nodes(hr_graph *graph, hri_handles *handles);

@@ -203,7 +203,7 @@ static hr_status replace(hr_node *node, hri_work *work, hri_outline *child) {
         hri_node_drop_bodies(node);
         node->is_removed = false;
     }
-    hri_release(previous);
+    hri_retire_work(node->graph->family, previous);
     return work->command.op.kind == HR_NODE_CHILD ? list_child(node, child, false) : HR_OK;
 }
 

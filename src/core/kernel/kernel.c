@@ -195,3 +195,27 @@ hr_status hri_refuse_count(const hr_kernel *kernel, size_t wanted, size_t given)
     return hri_fail(HR_ERROR_TYPE, "%s takes %zu argument%s, got %zu", kernel->description, wanted,
                     wanted == 1 ? "" : "s", given);
 }
+
+hr_status hr_kernel_wrap(hr_device *device, void *native, const char *signature,
+                         const hr_owner *owner, hr_kernel **kernel) {
+    HRI_REQUIRE(device);
+    HRI_REQUIRE(native);
+    HRI_REQUIRE(kernel);
+    if (!device->backend.code->borrow)
+        return hri_fail(HR_ERROR_UNSUPPORTED, "the CPU device cannot run a GPU's kernel");
+    const char *name = NULL;
+    void *borrowed = NULL;
+    hri_recipe *recipe;
+    hr_module *module = NULL;
+    HRI_TRY(HRI_CALL(device, code->borrow, native, &name, &borrowed));
+    hr_status status = hri_recipe_of_nothing(name, &recipe);
+    if (status == HR_OK) status = hri_module_create(device, recipe, &module);
+    if (status == HR_OK) status = hri_module_adopt(module, borrowed);
+    if (status == HR_OK)
+        status = hri_kernel_create(module, name, signature, false, kernel);
+    else
+        device->backend.code->unload(device->handle, borrowed);
+    if (status == HR_OK && owner) module->loaded->owner = *owner;
+    hri_release(module);
+    return status;
+}

@@ -6,6 +6,7 @@ static void free_loaded(hri_loaded_module *loaded) {
     hri_usage_destroy(&loaded->usage);
     hri_release(loaded->image);
     hri_release(loaded->earlier);
+    if (loaded->owner.release) loaded->owner.release(loaded->owner.data);
     free(loaded);
 }
 
@@ -112,6 +113,10 @@ hr_status hri_module_on(hr_module *module, const hri_part *part, hr_device *devi
     if (!part) part = &module->main;
     *loaded = HRI_LOCKED(&module->lock, find(module, part, device));
     if (*loaded) return HR_OK;
+    if (!module->main.image->size)
+        return hri_fail(HR_ERROR_INVALID,
+                        "a kernel from a handle serves only %s; wrap it again for %s",
+                        module->device->label, device->label);
     hri_image *image;
     hri_loaded_module *main = NULL;
     HRI_TRY(hri_build(part->recipe, device, true, &image));
@@ -124,11 +129,31 @@ hr_status hri_module_on(hr_module *module, const hri_part *part, hr_device *devi
     return status;
 }
 
-hr_status hr_module_native(hr_module *module, hr_device *device, void **native) {
+static hr_status get_native(hr_module *module, hr_device *device, size_t which, void **native) {
     HRI_REQUIRE(native);
     hri_loaded_module *loaded;
+    void *both[2] = {0};
     HRI_TRY(hri_module_on(module, NULL, device, &loaded));
-    *native = loaded->native;
+    HRI_TRY(HRI_CALL(loaded->device, code->natives, loaded->native, NULL, both));
+    *native = both[which];
+    return HR_OK;
+}
+
+hr_status hr_module_native(hr_module *module, hr_device *device, void **native) {
+    return get_native(module, device, 0, native);
+}
+
+hr_status hr_module_native_library(hr_module *module, hr_device *device, void **native) {
+    return get_native(module, device, 1, native);
+}
+
+hr_status hri_module_adopt(hr_module *module, void *native) {
+    hri_loaded_module *loaded = module->loaded = HRI_NEW(hri_loaded_module);
+    if (!loaded) return HR_ERROR_OUT_OF_MEMORY;
+    *loaded = (hri_loaded_module){
+        .device = module->device, hri_retain(module->main.image), native, .part = &module->main};
+    hri_object_init(loaded, retire);
+    hri_usage_init(&loaded->usage);
     return HR_OK;
 }
 

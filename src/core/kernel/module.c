@@ -199,3 +199,14 @@ hr_status hr_module_identify(hr_module *module, hr_module_identity *identity) {
     HRI_REQUIRE(identity);
     return hri_recipe_identify(module->main.recipe, module->main.image, identity);
 }
+
+hr_status hr_compile_nvvm(hr_device *device, const hr_nvvm_input *inputs, size_t count,
+                          const hr_compile_options *options, hr_module **module) {
+    HRI_REQUIRE(inputs && count);
+    HRI_REQUIRE(module);
+    if (device && device->is_cpu) device = NULL;
+    const hri_target target = hri_target_of(device);
+    hri_recipe *recipe;
+    HRI_TRY(hri_recipe_from_nvvm(inputs, count, options, &target, &recipe));
+    return hri_module_create(device, recipe, module);
+}

@@ -36,6 +36,7 @@ typedef struct hri_loaded_module {
     const hri_part *part;              /* only to compare, as it may be gone */
     struct hri_loaded_module *earlier; /* held: the last before it whose variables it may use */
     struct hri_loaded_module *next;
+    hr_owner owner; /* of another library's kernel */
 } hri_loaded_module;
 
 struct hr_module {
@@ -78,6 +79,9 @@ hr_status hri_module_instantiate(hr_module *module, const char *expression, cons
  * own device. */
 hr_status hri_module_on(hr_module *module, const hri_part *part, hr_device *device,
                         hri_loaded_module **loaded);
+
+/* Gives a new module, which has no code, a back end's handle for its device. */
+hr_status hri_module_adopt(hr_module *module, void *native);
 
 /* A variable lives in the first code that was loaded with it. Gives NULL if that is `loaded`. */
 hr_status hri_find_storage(const hri_loaded_module *loaded, const hri_symbol *variable,

@@ -10,12 +10,23 @@ static hr_status function_on(hr_kernel *kernel, hr_device *device, hri_function 
     return hri_kernel_on(kernel, device, function);
 }
 
-hr_status hr_kernel_native(hr_kernel *kernel, hr_device *device, void **native) {
+static hr_status get_native(hr_kernel *kernel, hr_device *device, size_t which, void **native) {
     HRI_REQUIRE(native);
     hri_function *function;
+    void *both[2] = {0};
     HRI_TRY(function_on(kernel, device, &function));
-    *native = function->native;
+    HRI_TRY(HRI_CALL(function->device, code->natives, function->module->native, function->native,
+                     both));
+    *native = both[which];
     return HR_OK;
+}
+
+hr_status hr_kernel_native(hr_kernel *kernel, hr_device *device, void **native) {
+    return get_native(kernel, device, 0, native);
+}
+
+hr_status hr_kernel_native_kernel(hr_kernel *kernel, hr_device *device, void **native) {
+    return get_native(kernel, device, 1, native);
 }
 
 hr_status hr_kernel_get_attribute(hr_kernel *kernel, hr_device *device, const char *name,
@@ -72,6 +83,30 @@ hr_status hr_kernel_best_block_size(hr_kernel *kernel, hr_device *device, size_t
     HRI_TRY(ask(kernel, device, HRI_BEST_BLOCK, 1, limit, shmem_size, answer));
     *grid_size = answer[0];
     *block_size = answer[1];
+    return HR_OK;
+}
+
+/* Of the sizes that put the most threads on a multiprocessor, it takes the largest. */
+hr_status hr_kernel_best_block_size_by(hr_kernel *kernel, hr_device *device,
+                                       size_t (*shmem_size)(int block_size), int limit,
+                                       int *grid_size, int *block_size) {
+    HRI_REQUIRE(shmem_size);
+    HRI_REQUIRE(grid_size);
+    HRI_REQUIRE(block_size);
+    hri_function *function;
+    HRI_TRY(function_on(kernel, device, &function));
+    if (limit <= 0 || limit > function->max_threads) limit = function->max_threads;
+    *grid_size = *block_size = 0;
+    for (int size = limit, most = 0; size > 0; size = (size - 1) / 32 * 32) {
+        const size_t bytes = shmem_size(size);
+        int blocks = 0;
+        if (bytes <= (size_t)(function->device->limits.shared_memory - function->static_shared))
+            HRI_TRY(hr_kernel_max_active_blocks(kernel, device, size, bytes, &blocks));
+        if (blocks * size <= most) continue;
+        most = blocks * size;
+        *block_size = size;
+        *grid_size = blocks * function->device->limits.multiprocessors;
+    }
     return HR_OK;
 }
 

@@ -59,9 +59,14 @@ static hr_status check_writable(const hri_parameter *parameter, const char *what
                         : "pass a writable one, or make the parameter const");
 }
 
+static bool is_peers(const hr_buffer *buffer, const hr_device *device) {
+    return buffer && buffer->allocation->peers && !device->is_cpu &&
+           *buffer->allocation->peers >> device->index & 1;
+}
+
 static hr_status check_memory(packer *self, const hri_parameter *parameter, const void *address,
-                              hri_place place, bool is_ordered) {
-    if (HRI_UNLIKELY(!hri_can_reach(self->device, place)))
+                              hri_place place, const hr_buffer *buffer, bool is_ordered) {
+    if (HRI_UNLIKELY(!hri_can_reach(self->device, place) && !is_peers(buffer, self->device)))
         return hri_fail(HR_ERROR_INVALID,
                         "got %s, which %s cannot reach; copy it there, or launch on a stream of a "
                         "device that can",
@@ -81,7 +86,8 @@ static hr_status pack_buffer(packer *self, const hri_parameter *parameter, hr_bu
                              char *target) {
     if (HRI_UNLIKELY(!buffer)) return hri_fail(HR_ERROR_INVALID, "got a NULL hr_buffer");
     if (buffer->size)
-        HRI_TRY(check_memory(self, parameter, buffer->address, buffer->allocation->place, false));
+        HRI_TRY(check_memory(self, parameter, buffer->address, buffer->allocation->place, buffer,
+                             false));
     add_operand(self, parameter, hri_buffer_operand(buffer, hri_is_written(parameter)));
     memcpy(target, (const void *)&buffer->address, sizeof buffer->address);
     return HR_OK;
@@ -118,8 +124,8 @@ static hr_status pack_tensor(packer *self, const hri_parameter *parameter, const
         HRI_TRY(check_writable(parameter, "a read-only array"));
     if (extent.count) {
         const hri_place place = hri_tensor_place(tensor, &extent);
-        HRI_TRY(
-            check_memory(self, parameter, tensor->data, place, tensor->flags & HR_TENSOR_ORDERED));
+        HRI_TRY(check_memory(self, parameter, tensor->data, place, tensor->buffer,
+                             tensor->flags & HR_TENSOR_ORDERED));
         self->command->has_bare_host_memory |=
             hri_is_bare(tensor, place.memory) && !parameter->element_is_volatile;
     }
@@ -144,7 +150,7 @@ static hr_status pack_raw_pointer(packer *self, const hri_parameter *parameter, 
     if (pointer) {
         if (arg->kind == HR_ARG_CONST_POINTER)
             HRI_TRY(check_writable(parameter, "a const pointer"));
-        HRI_TRY(check_memory(self, parameter, pointer, hri_locate(pointer), false));
+        HRI_TRY(check_memory(self, parameter, pointer, hri_locate(pointer), NULL, false));
         self->command->op.is_opaque = true;
     }
     memcpy(target, (const void *)&pointer, sizeof pointer);
@@ -261,7 +267,8 @@ static hr_status pack_map(packer *self, const hri_parameter *parameter, const hr
             "got the map of a read-only array, which the kernel stores to; map a writable one");
     HRI_TRY(hr_tensor_measure(tensor, &extent));
     const hri_place place = hri_tensor_place(tensor, &extent);
-    HRI_TRY(check_memory(self, parameter, tensor->data, place, tensor->flags & HR_TENSOR_ORDERED));
+    HRI_TRY(check_memory(self, parameter, tensor->data, place, tensor->buffer,
+                         tensor->flags & HR_TENSOR_ORDERED));
     self->command->has_bare_host_memory |= hri_is_bare(tensor, place.memory);
     add_operand(self, parameter,
                 hri_tensor_operand(tensor, &extent, !is_read_only && hri_is_written(parameter)));
@@ -276,7 +283,10 @@ static hr_status pack_untyped(packer *self, const hri_parameter *parameter, cons
                               char *target) {
     self->command->op.is_opaque = true;
     if (arg->kind == HR_ARG_BYTES) return pack_struct(self, parameter, arg, target);
-    if (arg->kind == HR_ARG_NUMBER && arg->dtype.code != HR_BOOL)
+    const bool is_address = arg->kind == HR_ARG_NUMBER && parameter->size == sizeof(void *) &&
+                            hri_dtype_equal(arg->dtype, HR_DTYPE(HR_INT, 64)) &&
+                            hri_locate(arg->as.pointer).memory != HR_MEMORY_PAGEABLE;
+    if (arg->kind == HR_ARG_NUMBER && arg->dtype.code != HR_BOOL && !is_address)
         return hri_mismatch(arg,
                             ", which could be any type of that size; pass a typed scalar such as "
                             "numpy.float32(x), or give get_kernel a signature");
@@ -357,6 +367,8 @@ HRI_HOT hr_status hri_pack(const hr_kernel *kernel, const hri_function *function
     if (args.count) HRI_REQUIRE(args.items);
     packer self = {function->device, command, operands, 0};
     command->operands = operands;
+    /* A batch compares these bytes with its last turn's, padding and all. */
+    memset(command->op.kernel.parameters, 0, function->parameters_size);
     for (; self.index < args.count; self.index++) {
         const hri_parameter *parameter = &signature->parameters[self.index];
         char *target = (char *)command->op.kernel.parameters + function->offsets[self.index];

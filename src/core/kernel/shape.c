@@ -120,8 +120,11 @@ static hr_status check_cooperative(const hri_function *function, const hri_kerne
 
 static hr_status read_flags(const hri_function *function, uint32_t flags,
                             hri_kernel_command *launch) {
-    if (flags & ~(uint32_t)(HR_LAUNCH_COOPERATIVE | HR_LAUNCH_PROGRAMMATIC))
+    const uint32_t policy = flags / HR_LAUNCH_SPREAD % 4;
+    if (flags & 0xf0 || flags >> 8 > 101 || policy == 3)
         return hri_fail(HR_ERROR_INVALID, "0x%x is not a set of HR_LAUNCH_ flags", flags);
+    launch->priority = (uint8_t)(flags >> 8);
+    launch->cluster_policy = function->device->arch >= 90 ? (uint8_t)policy : 0;
     launch->is_cooperative = flags & HR_LAUNCH_COOPERATIVE;
     /* It only permits an overlap, so a device that has none is right to run the kernels in turn. */
     launch->is_programmatic = (flags & HR_LAUNCH_PROGRAMMATIC) && function->device->arch >= 90;
@@ -181,8 +184,8 @@ static HRI_APART hr_status shape_any(hri_function *function, const hr_launch_con
     launch->function = function->native;
     launch->shmem_size = (uint32_t)config->shmem_size;
     launch->is_cooperative = launch->is_programmatic = false;
-    launch->may_overlap =
-        function->may_overlap && !has_cluster && !(config->flags & HR_LAUNCH_COOPERATIVE);
+    launch->may_overlap = function->may_overlap && !has_cluster &&
+                          !(config->flags & ~(uint32_t)HR_LAUNCH_PROGRAMMATIC);
     return HRI_UNLIKELY(config->flags) ? read_flags(function, config->flags, launch) : HR_OK;
 }
 

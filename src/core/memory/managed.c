@@ -1,4 +1,5 @@
 /* Prefetching and advice. */
+#include "backend/attributes.h"
 #include "core/memory/resource.h"
 #include "core/order/order.h"
 
@@ -23,19 +24,40 @@ static hr_status check_managed(const hr_buffer *buffer) {
                     hri_name_place(place).text);
 }
 
-hr_status hr_buffer_prefetch(hr_stream *stream, hr_buffer *buffer, hr_location location) {
-    HRI_REQUIRE(stream);
-    HRI_TRY(check_managed(buffer));
-    HRI_TRY(hri_check_location(stream->device, location));
+/* Some systems, such as WSL 2, refuse every hint. */
+static bool takes_hints(const hr_buffer *buffer) {
+    int is_concurrent = 0;
+    return buffer->size &&
+           HRI_CALL(hr_buffer_device(buffer), device->property,
+                    HRI_PROPERTY_concurrent_managed_access, &is_concurrent) == HR_OK &&
+           is_concurrent;
+}
+
+/* With no location it discards, which counts as a write. */
+static hr_status move(hr_stream *stream, hr_buffer *buffer, hr_location location) {
     if (!hri_same_kind(stream->device, hr_buffer_device(buffer)))
         return hri_fail(HR_ERROR_INVALID, "a stream of %s cannot move %s", stream->device->label,
                         hri_name_place(buffer->allocation->place).text);
-    const hri_operand operand = {.buffer = buffer};
+    const hri_operand operand =
+        location.kind ? (hri_operand){.buffer = buffer} : hri_buffer_operand(buffer, true);
     hri_command command = {
         .op = {HRI_PREFETCH, .prefetch = {buffer->address, buffer->size, location}},
         .operands = &operand,
         .operand_count = 1};
-    return buffer->size ? hri_submit(stream, &command) : HR_OK;
+    return takes_hints(buffer) ? hri_submit(stream, &command) : HR_OK;
+}
+
+hr_status hr_buffer_prefetch(hr_stream *stream, hr_buffer *buffer, hr_location location) {
+    HRI_REQUIRE(stream);
+    HRI_TRY(check_managed(buffer));
+    HRI_TRY(hri_check_location(stream->device, location));
+    return move(stream, buffer, location);
+}
+
+hr_status hr_buffer_discard(hr_stream *stream, hr_buffer *buffer) {
+    HRI_REQUIRE(stream);
+    HRI_TRY(check_managed(buffer));
+    return move(stream, buffer, (hr_location){0});
 }
 
 hr_status hr_buffer_advise(hr_buffer *buffer, hr_advice advice, hr_location location) {
@@ -50,7 +72,7 @@ hr_status hr_buffer_advise(hr_buffer *buffer, hr_advice advice, hr_location loca
     if (advice >= HR_ADVICE_SET_ACCESSED_BY && location.kind > HR_LOCATION_HOST)
         return hri_fail(HR_ERROR_INVALID,
                         "memory is accessed by a device or the host, not by a NUMA node");
-    return buffer->size
+    return takes_hints(buffer)
                ? HRI_CALL(device, memory->advise, buffer->address, buffer->size, advice, location)
                : HR_OK;
 }
@@ -59,7 +81,7 @@ hr_status hr_buffer_get_advice(hr_buffer *buffer, hr_advice_state *state) {
     HRI_REQUIRE(state);
     HRI_TRY(check_managed(buffer));
     *state = (hr_advice_state){0};
-    if (!buffer->size) return HR_OK;
+    if (!takes_hints(buffer)) return HR_OK;
     return HRI_CALL(hr_buffer_device(buffer), memory->get_advice, buffer->address, buffer->size,
                     state);
 }

@@ -1,5 +1,6 @@
 /* Memory that comes from one call and goes back by another, both of which may block: managed
  * memory, device memory where there are no pools, and a user's table. */
+#include "backend/attributes.h"
 #include "core/memory/resource.h"
 
 /* Managed memory past what the GPU has free would be granted, and can then hang it. */
@@ -31,7 +32,11 @@ static hr_status obtain(hr_resource *self, hr_stream *stream, size_t size, void 
     }
     if (self->place.memory == HR_MEMORY_MANAGED) HRI_TRY(check_room(self, size));
     HRI_TRY(HRI_CALL(device, memory->allocate, self->place.memory, size, address));
-    if (!self->options.location.kind) return HR_OK;
+    int takes_hints = 0;
+    if (self->options.location.kind)
+        (void)HRI_CALL(device, device->property, HRI_PROPERTY_concurrent_managed_access,
+                       &takes_hints);
+    if (!takes_hints) return HR_OK;
     const hr_status status = HRI_CALL(device, memory->advise, *address, size,
                                       HR_ADVICE_SET_PREFERRED_LOCATION, self->options.location);
     if (status != HR_OK) give_back(self, *address, size);

@@ -1,5 +1,6 @@
 /* Device pools: memory is allocated and freed in stream order, so neither blocks. */
 #include "core/memory/resource.h"
+#include <headrace/device.h>
 
 /* `stream` is one of ours, and is not capturing. */
 static hr_status free_on(hr_resource *resource, hr_stream *stream, void *address) {
@@ -94,9 +95,12 @@ static hr_status allocate(hr_resource *self, hri_allocation *allocation) {
     void *address = NULL;
     hri_command command = {
         .op = {HR_NODE_ALLOCATE, .allocate = {self->pool, allocation->whole.size, &address}}};
-    HRI_TRY(hri_submit(allocation->stream, &command));
-    allocation->whole.address = address;
-    return HR_OK;
+    const size_t size = allocation->whole.size;
+    if (self->is_guest) HRI_TRY(hri_resource_count_in(self, size));
+    const hr_status status = hri_submit(allocation->stream, &command);
+    if (status != HR_OK && self->is_guest) hri_resource_count_out(self, size, size);
+    if (status == HR_OK) allocation->whole.address = address;
+    return status;
 }
 
 /* The waits go on the service stream, so that no user's stream is held up by another's work. */
@@ -121,6 +125,9 @@ static void reclaim(hri_allocation *allocation) {
     hr_stream *home = allocation->stream;
     uint64_t capture = 0;
     hr_status status;
+    if (allocation->resource->is_guest)
+        hri_resource_count_out(allocation->resource, allocation->whole.size,
+                               allocation->whole.size);
     if (home->timeline && hri_usage_is_quiet(&allocation->usage, home->timeline) &&
         hri_timeline_capture(home->timeline, &capture) == HR_OK && !capture) {
         status = keep_recent(allocation)
@@ -172,8 +179,49 @@ hr_status hri_pool_count(hr_resource *self, hr_memory_counts *counts) {
     return HR_OK;
 }
 
+hr_status hr_resource_get_setting(hr_resource *resource, hr_pool_setting setting, uint64_t *value) {
+    HRI_REQUIRE(resource);
+    HRI_REQUIRE(value);
+    if (!resource->pool || setting < HR_POOL_REUSES_BY_EVENTS ||
+        setting > HR_POOL_RELEASE_THRESHOLD)
+        return hri_fail(
+            HR_ERROR_INVALID,
+            "only a pool of device memory has settings, and only those of hr_pool_setting");
+    return HRI_CALL(resource->place.device, memory->pool_setting, resource->pool, setting, value);
+}
+
+hr_status hr_resource_set_peer_access(hr_resource *resource, hr_device *peer, bool is_allowed) {
+    HRI_REQUIRE(resource);
+    hr_device *device = resource->place.device;
+    bool can = false;
+    HRI_TRY(hr_device_can_access_peer(peer, device, &can));
+    if (peer == device || !can)
+        return hri_fail(HR_ERROR_INVALID, "%s is no peer that could use the memory of %s",
+                        peer->label, device->label);
+    if (!resource->pool || resource->is_guest)
+        return hri_fail(
+            HR_ERROR_UNSUPPORTED,
+            "only a resource with its own pool can let a peer in, and a GPU has %d pools at most",
+            HRI_MAX_POOLS);
+    HRI_TRY(HRI_CALL(device, memory->pool_share, resource->pool, peer->handle, is_allowed));
+    if (is_allowed)
+        resource->peers |= UINT64_C(1) << peer->index;
+    else
+        resource->peers &= ~(UINT64_C(1) << peer->index);
+    return HR_OK;
+}
+
+uint64_t hr_resource_peers(const hr_resource *resource) {
+    return resource->peers;
+}
+
+/* A back end may hand the pool out again. */
 static void close_pool(hr_resource *self) {
-    self->place.device->backend.memory->pool_destroy(self->place.device->handle, self->pool);
+    for (int index = 0; index < HRI_MAX_DEVICES; index++)
+        if (self->peers >> index & 1)
+            (void)hr_resource_set_peer_access(self, hri_device_in_slot(index), false);
+    if (!self->is_guest)
+        self->place.device->backend.memory->pool_destroy(self->place.device->handle, self->pool);
 }
 
 const hri_strategy hri_pool_strategy = {allocate, reclaim, trim, close_pool, .needs_fence = true};

@@ -41,7 +41,19 @@ static hr_status make(hr_device *device, hr_memory_kind memory, hr_resource **ma
     return HR_OK;
 }
 
-static hr_status choose_strategy(hr_resource *self) {
+/* The device's own resource comes first, so that it always has a pool. */
+static hr_status find_pool(hr_resource *self, bool is_default) {
+    hr_resource *shared = NULL;
+    if (!is_default) HRI_TRY(hr_resource_default(self->place.device, HR_MEMORY_DEVICE, &shared));
+    const hr_status status =
+        HRI_CALL(self->place.device, memory->pool_create, self->options.max_size, &self->pool);
+    if (status != HR_ERROR_RANGE || !shared) return status;
+    self->pool = shared->pool;
+    self->is_guest = true;
+    return HR_OK;
+}
+
+static hr_status choose_strategy(hr_resource *self, bool is_default) {
     hr_device *device = self->place.device;
     const hr_memory_kind memory = self->place.memory;
     const hr_location location = self->options.location;
@@ -56,10 +68,9 @@ static hr_status choose_strategy(hr_resource *self) {
     if (self->options.flags & ~(uint64_t)HR_RESOURCE_IPC)
         return hri_fail(HR_ERROR_INVALID, "0x%" PRIx64 " is not a set of HR_RESOURCE_ flags",
                         self->options.flags);
-    if (self->options.flags && memory != HR_MEMORY_DEVICE)
+    if (self->options.flags && (memory == HR_MEMORY_MANAGED || location.kind))
         return hri_fail(HR_ERROR_UNSUPPORTED,
-                        "processes can share only device memory; for pinned memory, register the "
-                        "system's shared memory in each");
+                        "processes can share device memory, and pinned memory with no NUMA node");
     if (self->options.flags || memory == HR_MEMORY_PINNED) {
         self->strategy = self->options.flags ? &hri_ipc_strategy : &hri_cache_strategy;
         return HR_OK;
@@ -71,26 +82,30 @@ static hr_status choose_strategy(hr_resource *self) {
     if (memory == HR_MEMORY_MANAGED && !is_supported)
         return hri_fail(HR_ERROR_UNSUPPORTED, "%s has no managed memory", device->label);
     const bool is_pool = memory == HR_MEMORY_DEVICE && is_supported;
-    if (is_pool)
-        HRI_TRY(HRI_CALL(device, memory->pool_create, self->options.max_size, &self->pool));
+    if (is_pool) HRI_TRY(find_pool(self, is_default));
     self->strategy = is_pool ? &hri_pool_strategy : &hri_plain_strategy;
     return HR_OK;
 }
 
-hr_status hr_resource_create(hr_device *device, const hr_resource_options *given,
-                             hr_resource **created) {
-    HRI_REQUIRE(created);
+static hr_status create(hr_device *device, const hr_resource_options *given, bool is_default,
+                        hr_resource **created) {
     hr_resource_options options;
     hr_resource *resource;
     HRI_TRY(hri_read_options(&options, sizeof options, given, "hr_resource_options"));
     HRI_TRY(make(device, options.memory, &resource));
     resource->options = options;
-    const hr_status status = choose_strategy(resource);
+    const hr_status status = choose_strategy(resource, is_default);
     if (status == HR_OK)
         *created = resource;
     else
         hri_release(resource);
     return status;
+}
+
+hr_status hr_resource_create(hr_device *device, const hr_resource_options *options,
+                             hr_resource **resource) {
+    HRI_REQUIRE(resource);
+    return create(device, options, false, resource);
 }
 
 hr_status hr_resource_default(hr_device *device, hr_memory_kind memory, hr_resource **resource) {
@@ -100,8 +115,9 @@ hr_status hr_resource_default(hr_device *device, hr_memory_kind memory, hr_resou
     hr_resource *made,
         *found = (unsigned)memory <= HR_MEMORY_DEVICE ? device->resources[memory] : NULL;
     if (!found) {
-        HRI_TRY(hr_resource_create(
-            device, &(hr_resource_options){sizeof(hr_resource_options), .memory = memory}, &made));
+        HRI_TRY(create(device,
+                       &(hr_resource_options){sizeof(hr_resource_options), .memory = memory}, true,
+                       &made));
         if (atomic_compare_exchange_strong(&device->resources[memory], &found, made))
             found = made;
         else
@@ -152,7 +168,7 @@ hr_status hr_resource_get_counts(hr_resource *resource, hr_memory_counts *counts
     HRI_REQUIRE(resource);
     HRI_REQUIRE(counts);
     HRI_TRY(hri_check_process());
-    if (resource->pool) return hri_pool_count(resource, counts);
+    if (resource->pool && !resource->is_guest) return hri_pool_count(resource, counts);
     hri_take(&resource->lock);
     *counts = resource->counts;
     hri_drop(&resource->lock);
@@ -229,6 +245,7 @@ hr_status hr_buffer_allocate(hr_stream *stream, size_t size, hr_resource *resour
     if (sink) return sink->allocate(stream, size, buffer);
     HRI_TRY(hri_allocation_create(stream, resource->place, &allocation));
     allocation->resource = hri_retain(resource);
+    allocation->peers = &resource->peers;
     allocation->whole.size = size;
     const hr_status status = size ? fill_allocation(resource, allocation) : HR_OK;
     if (status == HR_OK) hri_addresses_add(allocation);

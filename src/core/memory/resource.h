@@ -48,6 +48,8 @@ struct hr_resource {
     hri_retiree retiree;
 
     void *pool;
+    bool is_guest; /* the pool is the device's own, as it can make no more */
+    _Atomic uint64_t peers;
     hri_usage frees; /* of the pool, on each stream */
 
     hri_lock lock;

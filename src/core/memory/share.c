@@ -12,6 +12,46 @@ static size_t size_with_name(size_t size) {
     return size + sizeof(hri_share_name);
 }
 
+/* In a share's detail, beside its size. */
+#define IS_PINNED (UINT64_C(1) << 63)
+
+/* Pinned memory is the host's shared memory, as the CPU device has it, which a GPU then pins. */
+static const hri_ipc_slots *slots_of(const hri_allocation *allocation) {
+    return allocation->place.memory == HR_MEMORY_PINNED ? hri_host_ipc()
+                                                        : allocation->place.device->backend.ipc;
+}
+
+static bool needs_pin(const hri_allocation *allocation) {
+    return allocation->place.memory == HR_MEMORY_PINNED && !allocation->place.device->is_cpu;
+}
+
+static void unmap(const hri_allocation *allocation) {
+    hr_device *device = allocation->place.device;
+    if (needs_pin(allocation))
+        device->backend.memory->unpin(device->handle, allocation->whole.address);
+    slots_of(allocation)->unmap(device->handle, allocation->block, allocation->resource != NULL);
+}
+
+/* Its maker allocates it, and gets the handle. */
+static hr_status map(hri_allocation *allocation, hri_ipc_handle *handle) {
+    hr_device *device = allocation->place.device;
+    const size_t size = size_with_name(allocation->whole.size);
+    void *address = NULL;
+    HRI_TRY(allocation->resource
+                ? slots_of(allocation)
+                      ->allocate(device->handle, size, handle, &address, &allocation->block)
+                : slots_of(allocation)
+                      ->map(device->handle, size, handle, &address, &allocation->block));
+    const hr_status status =
+        needs_pin(allocation) ? HRI_CALL(device, memory->pin, address, size) : HR_OK;
+    if (status == HR_OK)
+        allocation->whole.address = address;
+    else
+        slots_of(allocation)
+            ->unmap(device->handle, allocation->block, allocation->resource != NULL);
+    return status;
+}
+
 /* On a stream of its own, which nothing holds up. */
 static hr_status copy_name(const hri_allocation *allocation, hri_share_name *name, bool writes) {
     hr_device *device = allocation->place.device;
@@ -31,10 +71,9 @@ static hr_status copy_name(const hri_allocation *allocation, hri_share_name *nam
 /* The mapping is the allocation's block. Only its maker has a resource. */
 static void finish(void *data) {
     hri_allocation *allocation = data;
-    hr_device *device = allocation->place.device;
     const size_t size = allocation->whole.size;
     if (allocation->resource) (void)copy_name(allocation, &(hri_share_name){0}, true);
-    device->backend.ipc->unmap(device->handle, allocation->block, allocation->resource != NULL);
+    unmap(allocation);
     if (allocation->resource) hri_resource_count_out(allocation->resource, size, size);
     hri_allocation_free(allocation);
 }
@@ -47,16 +86,14 @@ static void reclaim(hri_allocation *allocation) {
 
 static hr_status make_shared(hr_device *device, hri_allocation *allocation) {
     hri_share model = {.detail = allocation->whole.size, .device = device, .object = allocation};
-    void *address = NULL;
-    HRI_TRY(HRI_CALL(device, ipc->allocate, size_with_name(allocation->whole.size), &model.handle,
-                     &address, &allocation->block));
-    allocation->whole.address = address;
+    if (allocation->place.memory == HR_MEMORY_PINNED) model.detail |= IS_PINNED;
+    HRI_TRY(map(allocation, &model.handle));
     hr_status status = hri_share_create(&model, &allocation->share);
     if (status == HR_OK) status = copy_name(allocation, &allocation->share->name, true);
     if (status == HR_OK) return HR_OK;
     hri_share_destroy(allocation->share);
     allocation->share = NULL;
-    device->backend.ipc->unmap(device->handle, allocation->block, true);
+    unmap(allocation);
     return status;
 }
 
@@ -89,7 +126,7 @@ hr_status hr_buffer_export_ipc(hr_buffer *buffer, hr_ipc_descriptor *descriptor)
                                         buffer->size};
     else if (resource ? resource->strategy != &hri_ipc_strategy : allocation->whole.size != 0)
         return hri_fail(HR_ERROR_STATE,
-                        "this buffer cannot be shared; allocate it from a device resource with "
+                        "this buffer cannot be shared; allocate it from a resource with "
                         "ipc_enabled (HR_RESOURCE_IPC)");
     hri_share_describe(HRI_SHARED_BUFFER, &description, descriptor);
     return HR_OK;
@@ -98,15 +135,13 @@ hr_status hr_buffer_export_ipc(hr_buffer *buffer, hr_ipc_descriptor *descriptor)
 static hr_status open_mapping(const hri_share *wanted, void *stream, void **object,
                               hri_share ***place) {
     hri_allocation *allocation;
-    void *address = NULL;
-    HRI_TRY(
-        hri_allocation_create(stream, (hri_place){HR_MEMORY_DEVICE, wanted->device}, &allocation));
+    hri_ipc_handle handle = wanted->handle;
+    const hr_memory_kind memory = wanted->detail & IS_PINNED ? HR_MEMORY_PINNED : HR_MEMORY_DEVICE;
+    HRI_TRY(hri_allocation_create(stream, (hri_place){memory, wanted->device}, &allocation));
     *object = allocation;
     *place = &allocation->share;
-    HRI_TRY(HRI_CALL(wanted->device, ipc->map, size_with_name(wanted->detail), &wanted->handle,
-                     &address, &allocation->block));
-    allocation->whole.address = address;
-    allocation->whole.size = wanted->detail;
+    allocation->whole.size = wanted->detail & ~IS_PINNED;
+    HRI_TRY(map(allocation, &handle));
     allocation->reclaim = reclaim;
     hri_share_name found;
     HRI_TRY(copy_name(allocation, &found, false));

@@ -5,6 +5,7 @@
 #include "core/device/share.h"
 #include "core/order/event.h"
 #include "core/order/order.h"
+#include <headrace/check.h>
 
 static void destroy(void *self) {
     hr_event *event = self;
@@ -229,4 +230,21 @@ hr_status hr_stream_wait_stream(hr_stream *stream, hr_stream *other) {
     hri_release(fence);
     if (hri_checks() && status == HR_OK) hri_race_wait(stream, other);
     return status;
+}
+
+static hr_status use_native(hr_stream *stream, int kind, void *event) {
+    HRI_REQUIRE(stream);
+    HRI_REQUIRE(event);
+    if (stream->device->is_cpu)
+        return hri_fail(HR_ERROR_INVALID, "a stream of the CPU device takes no event of a GPU's");
+    hr_check_lend_stream(stream);
+    return hri_submit(stream, &(hri_command){.op = {kind, .event = event}});
+}
+
+hr_status hr_stream_wait_native_event(hr_stream *stream, void *event) {
+    return use_native(stream, HR_NODE_WAIT, event);
+}
+
+hr_status hr_stream_record_native_event(hr_stream *stream, void *event) {
+    return use_native(stream, HR_NODE_RECORD, event);
 }

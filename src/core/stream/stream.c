@@ -53,6 +53,7 @@ static void destroy(void *self) {
         hri_timeline_close(stream->timeline);
     }
     if (stream->owner.release) stream->owner.release(stream->owner.data);
+    hri_release(stream->context);
     free(stream);
 }
 
@@ -91,9 +92,8 @@ hr_stream *hr_device_default_stream(hr_device *device) {
     return hri_default_stream(device);
 }
 
-hr_status hr_stream_create(hr_device *device, const hr_stream_options *given, hr_stream **created) {
-    HRI_REQUIRE(device);
-    HRI_REQUIRE(created);
+hr_status hri_stream_create(hr_device *device, void *green, const hr_stream_options *given,
+                            hr_stream **created) {
     hr_stream_options options;
     int highest = 0;
     HRI_TRY(hri_read_options(&options, sizeof options, given, "hr_stream_options"));
@@ -103,7 +103,11 @@ hr_status hr_stream_create(hr_device *device, const hr_stream_options *given, hr
                         options.priority, device->label, highest);
     void *native = NULL;
     hr_stream *stream;
-    HRI_TRY(HRI_CALL(device, stream->create, options.priority, options.blocking != 0, &native));
+    if (green && options.blocking)
+        return hri_fail(HR_ERROR_INVALID, "a green context's stream cannot be a blocking one");
+    HRI_TRY(
+        green ? HRI_CALL(device, context->create_stream, green, options.priority, &native)
+              : HRI_CALL(device, stream->create, options.priority, options.blocking != 0, &native));
     if (make(device, native, true, &stream) != HR_OK) {
         device->backend.stream->destroy(device->handle, native);
         return HR_ERROR_OUT_OF_MEMORY;
@@ -114,6 +118,13 @@ hr_status hr_stream_create(hr_device *device, const hr_stream_options *given, hr
     *created = stream;
     hri_drop(&own_lock);
     return HR_OK;
+}
+
+hr_status hr_stream_create(hr_device *device, const hr_stream_options *options,
+                           hr_stream **stream) {
+    HRI_REQUIRE(device);
+    HRI_REQUIRE(stream);
+    return hri_stream_create(device, NULL, options, stream);
 }
 
 hr_status hri_service_stream(hr_device *device, hr_stream **stream) {

@@ -13,7 +13,8 @@ struct hr_stream {
     void *native;           /* never NULL */
     hri_timeline *timeline; /* NULL if it is borrowed */
     hr_owner owner;
-    hri_link link; /* in the table of our own streams */
+    hr_context *context; /* held: the green one that made it; or NULL */
+    hri_link link;       /* in the table of our own streams */
     bool is_blocking;
     atomic_bool is_reachable;   /* another library can order its own work with it */
     _Atomic(hri_batch *) batch; /* held, from its first on; or NULL */
@@ -35,6 +36,10 @@ void hri_timeline_close(hri_timeline *timeline);
 
 /* The stream of ours that has this handle, with a reference; or NULL. */
 hr_stream *hri_stream_retain_own(const void *native);
+
+/* In a green context, unless `green`, its back end's handle, is NULL. */
+hr_status hri_stream_create(hr_device *device, void *green, const hr_stream_options *options,
+                            hr_stream **stream);
 
 /* A stream for the library's own work. It belongs to the device. */
 hr_status hri_service_stream(hr_device *device, hr_stream **stream);

@@ -26,9 +26,9 @@ static void write_program(const char *path, const char *script) {
     assert_int_equal(chmod(path, 0700), 0);
 }
 
-static void every_kind_and_arch_gives_ptx_for_sm_80(void **state) {
+static void code_for_another_arch_is_ptx_for_sm_80(void **state) {
     (void)state;
-    const hri_image *image = build(REQUEST(simple.source, .options = {{"arch", "sm_90a"}}));
+    const hri_image *image = build(REQUEST(simple.source, .options = {{"arch", "sm_89"}}));
     assert_true(image->is_for_cpu && image->kind == HR_CODE_CUBIN);
     assert_contains(image->code, ".target sm_80");
     assert_contains(image->code, "default_program");
@@ -115,7 +115,7 @@ static void a_program_that_ignores_its_children_can_compile(void **state) {
 int main(void) {
     if (!choose_target(&cpu_target)) return SKIPPED;
     const struct CMUnitTest tests[] = {
-        TEST(every_kind_and_arch_gives_ptx_for_sm_80),
+        TEST(code_for_another_arch_is_ptx_for_sm_80),
         TEST(an_option_that_would_do_nothing_is_refused),
         TEST(a_launch_from_the_device_is_explained),
         TEST(no_toolkit_or_host_header_is_in_reach),

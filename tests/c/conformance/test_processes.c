@@ -105,13 +105,13 @@ static void another_process_runs_our_kernel_on_our_slice(void **state) {
     hr_event_release(done);
 }
 
-static void only_device_memory_is_shared_and_only_while_it_lives(void **state) {
+static void managed_memory_is_not_shared_and_the_rest_only_while_it_lives(void **state) {
     (void)state;
-    hr_resource_options options = {sizeof options, HR_MEMORY_PINNED, .flags = HR_RESOURCE_IPC};
+    hr_resource_options options = {sizeof options, HR_MEMORY_MANAGED, .flags = HR_RESOURCE_IPC};
     hr_resource *resource;
     hr_ipc_descriptor descriptor;
     hr_buffer *buffer = allocate_shared(SIZE), *again;
-    REFUSED(HR_ERROR_UNSUPPORTED, "only device memory",
+    REFUSED(HR_ERROR_UNSUPPORTED, "can share device memory",
             hr_resource_create(device, &options, &resource));
     options.flags = 2;
     REFUSED(HR_ERROR_INVALID, "HR_RESOURCE_", hr_resource_create(device, &options, &resource));
@@ -126,7 +126,8 @@ static void only_device_memory_is_shared_and_only_while_it_lives(void **state) {
 
 int main(int count, char **arguments) {
     (void)arguments;
-    const struct CMUnitTest tests[] = {TEST(another_process_runs_our_kernel_on_our_slice),
-                                       TEST(only_device_memory_is_shared_and_only_while_it_lives)};
+    const struct CMUnitTest tests[] = {
+        TEST(another_process_runs_our_kernel_on_our_slice),
+        TEST(managed_memory_is_not_shared_and_the_rest_only_while_it_lives)};
     return count > 1 ? be_the_other_process() : RUN_ON_EACH_DEVICE(tests);
 }

@@ -16,12 +16,12 @@ static CUresult attempt(const char *name) {
     } while (0)
 
 /* Most entry points ignore their arguments, and so are declared without them. */
-#define X(name, version)                 \
+#define X(name, ...)                     \
     static CUresult plain_##name(void) { \
         return attempt(#name);           \
     }
 HRI_CUDA_ENTRY_POINTS(X)
-X(CtxRecordEvent, 12050)
+HRI_CUDA_LATER_ENTRY_POINTS(X)
 #undef X
 
 #define MAKERS(X)               \
@@ -32,7 +32,11 @@ X(CtxRecordEvent, 12050)
     X(MemHostAlloc)             \
     X(IpcOpenMemHandle)         \
     X(IpcOpenEventHandle)       \
-    X(ModuleLoadDataEx)         \
+    X(LibraryLoadData)          \
+    X(Array3DCreate)            \
+    X(TexObjectCreate)          \
+    X(GreenCtxCreate)           \
+    X(MemAddressReserve)        \
     X(GraphCreate)              \
     X(GraphAddNode)             \
     X(GraphInstantiateWithParams)
@@ -55,7 +59,11 @@ MAKERS(X)
     X(MemFreeHost)       \
     X(MemHostUnregister) \
     X(IpcCloseMemHandle) \
-    X(ModuleUnload)      \
+    X(LibraryUnload)     \
+    X(ArrayDestroy)      \
+    X(TexObjectDestroy)  \
+    X(GreenCtxDestroy)   \
+    X(MemAddressFree)    \
     X(GraphDestroy)      \
     X(GraphDestroyNode)  \
     X(GraphExecDestroy)
@@ -145,12 +153,26 @@ static CUresult get_dependencies(CUgraphNode node, CUgraphNode *earlier, CUgraph
     return CUDA_SUCCESS;
 }
 
+/* An address below 3 is the memory of the GPU with that number, less one. */
+static CUresult locate(unsigned count, CUpointer_attribute *questions, void **answers,
+                       CUdeviceptr address) {
+    (void)questions;
+    if (count < 3) return attempt("PointerGetAttributes");
+    *(unsigned *)answers[0] = address && address < 3 ? CU_MEMORYTYPE_DEVICE : 0;
+    *(int *)answers[2] = (int)address - 1;
+    return CUDA_SUCCESS;
+}
+
+static CUresult never_fail(void) {
+    return CUDA_SUCCESS;
+}
+
 void stand_in_install(void) {
     typedef void (*any)(void);
 #define SET(name, function) hri_cuda.name = (__typeof__(hri_cuda.name))(any)(function);
-#define X(name, version) SET(name, plain_##name)
+#define X(name, ...) SET(name, plain_##name)
     HRI_CUDA_ENTRY_POINTS(X)
-    X(CtxRecordEvent, 12050)
+    HRI_CUDA_LATER_ENTRY_POINTS(X)
 #undef X
 #define X(name) SET(name, make_##name)
     MAKERS(X)
@@ -158,6 +180,11 @@ void stand_in_install(void) {
 #define X(name) SET(name, end_object)
     ENDERS(X)
 #undef X
+    SET(MemRelease, never_fail)
+    SET(MemUnmap, never_fail)
+    SET(DeviceGetAttribute, never_fail)
+    hri_cuda.PointerGetAttributes = locate;
+    hri_cuda.is_ready = true;
     hri_cuda.MemHostRegister = register_memory;
     hri_cuda.GetErrorName = hri_cuda.GetErrorString = name_error;
     hri_cuda.DevicePrimaryCtxRetain = retain_context;

@@ -124,6 +124,38 @@ static hr_status use_module(void *module) {
     return HR_OK;
 }
 
+static hr_status use_array(void *array) {
+    uint64_t handle = 0;
+    HRI_TRY(
+        CALL(descriptor->encode_map, &(hri_tensor_map){.rank = 1}, (char[HR_TENSOR_MAP_SIZE]){0}));
+    HRI_TRY(CALL(descriptor->create_texture, &(hri_texture){.is_opaque = true, .source = array},
+                 &handle));
+    return THEN_UNDO(HR_OK, descriptor->destroy_texture, false, handle);
+}
+
+static hr_status textures(void) {
+    const hri_texels texels = {.extents = {1}};
+    void *array;
+    HRI_TRY(CALL(descriptor->create_array, &texels, &array));
+    return THEN_UNDO(use_array(array), descriptor->destroy_array, &texels, array);
+}
+
+static hr_status green_contexts(void) {
+    hr_sms sms;
+    void *green, *native;
+    HRI_TRY(CALL(context->get_sms, &sms));
+    HRI_TRY(CALL(context->split, &sms, 8, &sms, &(uint32_t){1}, &(hr_sms){0}));
+    HRI_TRY(CALL(context->create, &sms, &(hr_context_options){.busy_streams = 2}, &green, &native));
+    return THEN_UNDO(CALL(context->create_stream, green, 0, &native), context->destroy, green);
+}
+
+static hr_status virtual_memory(void) {
+    const hr_virtual_options options = {.peers = 2};
+    void *address;
+    HRI_TRY(CALL(virtual->reserve, &options, 1, &address));
+    return THEN_UNDO(CALL(virtual->map, &options, address, 1), virtual->unreserve, address, 1);
+}
+
 static hr_status modules(void) {
     void *module;
     HRI_TRY(CALL(code->load, bytes, sizeof bytes, &module));
@@ -241,12 +273,70 @@ static void survives_each_fault(void **state) {
         }                                                    \
     }
 
+/* The first call that can fail, which is the one that does the work once a context is current. */
+static const char *call_for(const hri_operation *operation) {
+    stand_in = (stand_in_state){.contexts = 1};
+    (void)hri_cuda_context(&device, &(CUcontext){NULL});
+    stand_in = (stand_in_state){.contexts = 1, .failed = "none"};
+    (void)CALL(stream->submit, bytes, operation);
+    return stand_in.failed;
+}
+
+static void a_copy_between_two_gpus_names_their_contexts(void **state) {
+    (void)state;
+    hri_cuda_devices[0].context = (CUcontext)&bytes[0];
+    hri_cuda_devices[1].context = (CUcontext)&bytes[1];
+    hri_cuda_open_devices = 3;
+    hri_operation copy = {HR_NODE_COPY, .copy = {(void *)1, (void *)2, 1, 1, 1, {1, 1}, {1, 1}}};
+    assert_string_equal(call_for(&copy), "MemcpyPeerAsync");
+    copy.copy.rows = 2;
+    assert_string_equal(call_for(&copy), "Memcpy3DPeerAsync");
+    copy.copy.source = copy.copy.target;
+    assert_string_equal(call_for(&copy), "Memcpy3DAsync");
+    hri_cuda_open_devices = 0;
+}
+
+static void a_driver_for_cuda_12_4_lacks_only_what_came_later(void **state) {
+    (void)state;
+#define X(name, ...) hri_cuda.name = NULL;
+    HRI_CUDA_LATER_ENTRY_POINTS(X)
+#undef X
+    hri_cuda.version = 12040;
+    assert_string_equal(call_for(&(hri_operation){.kind = HRI_PREFETCH}), "none");
+    assert_int_equal(CALL(device->sync, HR_FOREVER), HR_ERROR_DEVICE);
+    assert_string_equal(stand_in.failed, "CtxSynchronize");
+    void *handle;
+    assert_int_equal(
+        CALL(context->create, &(hr_sms){0}, &(hr_context_options){0}, &handle, &handle),
+        HR_ERROR_UNSUPPORTED);
+    assert_non_null(strstr(hr_error_message(), "CUDA 12.5"));
+    assert_int_equal(CALL(graph->add, bytes, (hri_handle_span){0},
+                          &(hri_operation){.kind = HR_NODE_SWITCH}, &handle, &handle),
+                     HR_ERROR_UNSUPPORTED);
+    stand_in_install();
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
-        SWEEP(streams),           SWEEP(events),       SWEEP(commands),       SWEEP(managed_memory),
-        SWEEP(registered_memory), SWEEP(pools),        SWEEP(shared_memory),  SWEEP(shared_events),
-        SWEEP(modules),           SWEEP(graph_owners), SWEEP(capture_owners), SWEEP(nodes),
-        SWEEP(captures),          SWEEP(executables),
+        SWEEP(streams),
+        SWEEP(events),
+        SWEEP(commands),
+        SWEEP(managed_memory),
+        SWEEP(registered_memory),
+        SWEEP(pools),
+        SWEEP(shared_memory),
+        SWEEP(shared_events),
+        SWEEP(modules),
+        SWEEP(graph_owners),
+        SWEEP(capture_owners),
+        SWEEP(nodes),
+        SWEEP(captures),
+        SWEEP(executables),
+        SWEEP(textures),
+        SWEEP(green_contexts),
+        SWEEP(virtual_memory),
+        cmocka_unit_test(a_copy_between_two_gpus_names_their_contexts),
+        cmocka_unit_test(a_driver_for_cuda_12_4_lacks_only_what_came_later),
     };
     stand_in_install();
     return cmocka_run_group_tests(tests, NULL, NULL);
