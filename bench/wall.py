@@ -1,4 +1,4 @@
-"""The time until the work is done, for a chain of small kernels and for a transformer's decoding."""
+"""The time until the work is done, for a chain of small kernels and a transformer's decoding."""
 
 import contextlib
 import ctypes

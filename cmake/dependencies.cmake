@@ -1,12 +1,15 @@
-# Finds the two sets of headers that the library needs: DLPack's, and for the GPU back end, CUDA's.
-# Each may come from the system or from a package of the Python that CMake finds.
+# Finds other projects' headers: CUDA's for the GPU back end, NVTX's for profilers, and DLPack's for
+# programs that use it. Each is optional, and may come from the system or from a Python package.
 
 include(${CMAKE_CURRENT_LIST_DIR}/headers.cmake)
 headrace_site_folders(site_folders)
 
-set(HEADRACE_DLPACK_INCLUDE ${PROJECT_BINARY_DIR}/dlpack)
-headrace_find_dlpack(${HEADRACE_DLPACK_INCLUDE} problem)
-if(problem)
+headrace_find_dlpack(${PROJECT_BINARY_DIR}/dlpack problem)
+if(NOT problem)
+  add_library(headrace_dlpack INTERFACE)
+  target_include_directories(headrace_dlpack SYSTEM INTERFACE ${PROJECT_BINARY_DIR}/dlpack)
+  add_library(headrace::dlpack ALIAS headrace_dlpack)
+elseif(HEADRACE_TESTS)
   message(FATAL_ERROR "${problem}")
 endif()
 

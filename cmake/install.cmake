@@ -3,7 +3,13 @@ include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/headrace)
 
-install(TARGETS headrace headrace_static EXPORT headrace
+if(SKBUILD)
+  # A wheel holds no links, so the name that -lheadrace finds is a script for the linker.
+  set(links LIBRARY NAMELINK_SKIP)
+  file(WRITE ${PROJECT_BINARY_DIR}/wheel/libheadrace.so "INPUT(libheadrace.so.1)\n")
+  install(FILES ${PROJECT_BINARY_DIR}/wheel/libheadrace.so TYPE LIB)
+endif()
+install(TARGETS headrace headrace_static EXPORT headrace ${links}
   INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/headrace TYPE INCLUDE)
 

@@ -2,10 +2,12 @@
 #ifndef HEADRACE_INTEROP_H
 #define HEADRACE_INTEROP_H
 
+#ifndef DLPACK_MAJOR_VERSION
 #if !__has_include(<dlpack/dlpack.h>)
 #error "Put DLPack 1.2 or later on the include path, or in CMake, link headrace::dlpack."
 #endif
 #include <dlpack/dlpack.h>
+#endif
 #include <headrace/tensor.h>
 
 HR_BEGIN_DECLS

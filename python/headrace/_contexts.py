@@ -7,7 +7,7 @@ import os
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any
 
 from . import _core
 from ._core import Device, Stream
@@ -54,7 +54,7 @@ class ContextOptions:
 
 
 class _Given:
-    def __init__(self, *args: object, **keywords: object) -> NoReturn:
+    def __init__(self, *args: object, **keywords: object) -> None:
         raise RuntimeError(f"a {type(self).__name__} comes from a Device or a Stream")
 
 
@@ -106,7 +106,7 @@ class SMResource(_Given):
             or given.backfill
         ):
             raise NotImplementedError(
-                "a split takes only a count, which is the same for each group; use the rest as another"
+                "a split takes one count for all its groups; use the rest as another group"
             )
         most = (
             self.sm_count // len(counts) // self.coscheduled_alignment * self.coscheduled_alignment
@@ -205,7 +205,9 @@ class Context(_Given):
         self._is_closed, self._capsule = True, None
 
     def __eq__(self, other: object) -> bool:
-        return self._native == other._native if isinstance(other, Context) else NotImplemented
+        if not isinstance(other, Context):
+            return NotImplemented
+        return self._native == other._native
 
     def __hash__(self) -> int:
         return hash(self._native)

@@ -81,7 +81,7 @@ def copy_batch(
     *,
     options: CopyOptions | Sequence[CopyOptions] | None = None,
 ) -> None:
-    """Copy each source to its target, in order, as one batch. If any pair is refused, none is copied."""
+    """Copy each source to its target, in order. If any pair is refused, none is copied."""
     sources, targets = _buffers(srcs), _buffers(dsts)
     choices = [read(CopyOptions, each) for each in _one_for_each(options, len(sources), "options")]
     if [each.size for each in sources] != [each.size for each in targets]:

@@ -127,7 +127,7 @@ class KernelOccupancy:
             }
             lookup = ctypes.CFUNCTYPE(ctypes.c_size_t, ctypes.c_int)(table.__getitem__)
             sizes = self._kernel._best_block_size_by(
-                ctypes.cast(lookup, ctypes.c_void_p).value, block_size_limit
+                ctypes.cast(lookup, ctypes.c_void_p).value or 0, block_size_limit
             )
         else:
             sizes = self._kernel._best_block_size(needed, block_size_limit)

@@ -115,7 +115,7 @@ class Peers(MutableSet[Device]):
         self._resource = resource
 
     @classmethod
-    def _from_iterable(cls, devices: Iterable[Any]) -> set[Any]:  # type: ignore[override]
+    def _from_iterable(cls, devices: Iterable[Any]) -> set[Any]:
         return set(devices)
 
     def __iter__(self) -> Iterator[Device]:

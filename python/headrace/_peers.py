@@ -37,7 +37,8 @@ def _object_code(code: Any) -> ObjectCode:
 
 def _config(config: Any) -> _core.LaunchConfig:
     names = [name for name in dir(_core.LaunchConfig) if not name.startswith("_")]
-    return _core.LaunchConfig(**{name: getattr(config, name, None) for name in names})
+    fields: dict[str, Any] = {name: getattr(config, name, None) for name in names}
+    return _core.LaunchConfig(**fields)
 
 
 def _buffer(buffer: Any) -> _core.Buffer:

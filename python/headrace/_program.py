@@ -5,7 +5,7 @@ import copy
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from . import _core
 from ._code import KINDS, ObjectCode, build, expression_tuple, option_pairs
@@ -241,7 +241,8 @@ class Program(_Closable):
                     target, getattr(found, "saved", found), self._given.name or "", None
                 )
         built = self._build(target, expressions)
-        cache[key] = Code.of(built.code, built._module.__reduce__()[1][0])
+        saved: Any = built._module.__reduce__()[1][0]
+        cache[key] = Code.of(built.code, saved)
         return built
 
     def compile(

@@ -153,7 +153,7 @@ class FileStreamProgramCache(ProgramCacheResource):
         return self._root / "entries" / hashlib.sha256(_key(key)).hexdigest()
 
     def _module_path(self, entry: Path, code: bytes) -> Path:
-        """Its name depends on the code, so it is never read beside another process's newer entry."""
+        """Its name depends on the code, so it is never paired with a newer entry."""
         return self._root / "modules" / f"{entry.name}-{hashlib.sha256(code).hexdigest()}"
 
     def _write(self, path: Path, content: bytes) -> None:
@@ -239,7 +239,8 @@ def make_program_cache_key(
     )
     if has_headers and extra_digest is None:
         raise ValueError(
-            "a key cannot see your headers change; give extra_digest, or leave cache= out, as the built-in cache sees them"
+            "a key cannot see your headers change; give extra_digest, or leave cache= out, "
+            "as the built-in cache sees them"
         )
     device = _core.Device()
     names = sorted(

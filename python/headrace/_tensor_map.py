@@ -202,7 +202,7 @@ class TensorMapDescriptor:
         return self._device
 
     def replace_address(self, tensor: object) -> None:
-        """Move it to another array of the same dtype, shape and strides. Queued work keeps the old."""
+        """Move it to an array of the same dtype, shape and strides. Queued work is unchanged."""
         view = _as_view(tensor)
         self._as_argument = view, _core.move_tensor_map(self._as_argument[1], view)[0]
 

@@ -84,7 +84,7 @@ class VirtualMemoryResource(_memory.MemoryResource):
         return cast("VirtualMemoryBuffer", made)
 
     def allocate(self, size: int, *, stream: Stream | None = None) -> VirtualMemoryBuffer:
-        """Allocate at least `size` bytes. They outlast what `stream` holds when they are dropped."""
+        """Allocate at least `size` bytes. They are freed after the work on `stream`."""
         buffer = self._allocate(None, size)
         if stream is not None:
             buffer.set_deallocation_stream(stream)
@@ -93,7 +93,7 @@ class VirtualMemoryResource(_memory.MemoryResource):
     def modify_allocation(
         self, buf: Buffer, new_size: int, config: VirtualMemoryResourceOptions | None = None
     ) -> VirtualMemoryBuffer:
-        """A buffer of at least `new_size` bytes that starts with the memory of `buf`, which stays valid."""
+        """A buffer of `new_size` bytes or more that starts with `buf`, which stays valid."""
         if config is not None and read(VirtualMemoryResourceOptions, config) != self.config:
             raise ValueError(
                 "a buffer grows with the options that it was allocated with; leave config out"

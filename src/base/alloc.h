@@ -34,9 +34,11 @@ hr_status hri_reserve(void *items, size_t *capacity, size_t wanted, size_t item_
     hri_reserve(&(vector)->items, &(vector)->capacity, wanted, sizeof(__typeof__(*(vector)->items)))
 
 /* Appends a value, and gives an hr_status. */
+// NOLINTBEGIN(bugprone-assignment-in-if-condition,bugprone-inc-dec-in-conditions)
 #define HRI_PUSH(vector, ...)                          \
     (HRI_RESERVE(vector, (vector)->count + 1) != HR_OK \
          ? HR_ERROR_OUT_OF_MEMORY                      \
          : ((vector)->items[(vector)->count++] = (__VA_ARGS__), HR_OK))
+// NOLINTEND(bugprone-assignment-in-if-condition,bugprone-inc-dec-in-conditions)
 
 #endif

@@ -14,6 +14,7 @@ typedef struct hri_link {
 
 /* The link after `link`, which may be the list itself; or NULL at the end. */
 static inline hri_link *hri_list_next(const hri_link *list, const hri_link *link) {
+    // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot follow a link that has left its list
     return link->next == list ? NULL : link->next;
 }
 

@@ -16,7 +16,8 @@ typedef struct hri_text {
 void hri_text_append(hri_text *text, const void *bytes, size_t size);
 void hri_text_add(hri_text *text, const char *string);
 void hri_text_format(hri_text *text, const char *format, ...) HRI_PRINTF(2);
-void hri_text_format_list(hri_text *text, const char *format, va_list arguments);
+void hri_text_format_list(hri_text *text, const char *format, va_list arguments)
+    __attribute__((format(printf, 2, 0)));
 
 /* Takes out each occurrence of `part`, which is not empty. */
 void hri_text_remove(hri_text *text, const char *part);

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import headrace as hr
-from support import HOST_CODE, cached_per_device, run_python
+from support import HOST_CODE, cached_per_device, finish_python, run_python
 
 pytestmark = pytest.mark.usefixtures("device", "checking")
 
@@ -235,6 +235,6 @@ def test_with_the_check_off_a_fault_names_the_launches(device, culprit, named):
         except hr.DeviceError as error:
             print(error)
     """
-    message = run_python(script, device, HEADRACE_CHECK=None)
+    _, message, _ = finish_python(script, device, HEADRACE_CHECK=None)
     assert "context is lost" in message
     assert named in message

@@ -219,13 +219,15 @@ def test_an_import_asks_for_no_copy(device):
 def test_a_deleter_needs_no_gil_after_a_subinterpreter(device):
     script = """
         import ctypes, sys, headrace as hr
-        others = __import__("_interpreters" if sys.version_info >= (3, 13) else "_xxsubinterpreters")
+        name = "_interpreters" if sys.version_info >= (3, 13) else "_xxsubinterpreters"
+        others = __import__(name)
         others.destroy(others.create())
         capsule = ctypes.py_object(hr.zeros(4, "int32").__dlpack__(max_version=(1, 0)))
         ctypes.pythonapi.PyCapsule_GetPointer.restype = ctypes.c_void_p
         managed = ctypes.pythonapi.PyCapsule_GetPointer(capsule, b"dltensor_versioned")
         ctypes.pythonapi.PyCapsule_SetName(capsule, used := b"used_dltensor_versioned")
-        ctypes.CFUNCTYPE(None, ctypes.c_void_p)(ctypes.c_void_p.from_address(managed + 16).value)(managed)
+        deleter = ctypes.c_void_p.from_address(managed + 16).value
+        ctypes.CFUNCTYPE(None, ctypes.c_void_p)(deleter)(managed)
         del capsule
         print("deleted")
     """

@@ -1,4 +1,4 @@
-"""Classic bugs, each a small change to a kernel that works, and kernels that only look like them."""
+"""Classic bugs, each a small change to a kernel that works. The CPU device must show them all."""
 
 import functools
 

@@ -21,7 +21,8 @@ INTERPRETER = [*BASE, *within("src/backend/cpu/ptx", "ir parse run")]
 COMPILER = [*BASE, *within("src/compile", ". options types image source probe cache tools build")]
 CORE = within(
     "src/core",
-    "device batch lifetime tensor stream buffer race order memory texture kernel completion copy graph tune .",
+    "device batch lifetime tensor stream buffer race order memory texture kernel "
+    "completion copy graph tune .",
 )
 EXTENSION = within("python/extension", "base handles arrays queue classes .")
 
@@ -93,6 +94,8 @@ def test_no_include_goes_against_the_layers():
                 ]
                 if re.fullmatch(r"cuda\w*\.h", name):
                     homes = [f"src/backend/cuda/{name}"]
+                if name == "base/dlpack.h":  # it only stands for DLPack's own header
+                    continue
                 if ".." in name or (homes and not may_use(user, homes[0])):
                     against.append(f"{user} includes {name}")
     assert not against, "\n".join(against)

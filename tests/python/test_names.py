@@ -1,4 +1,4 @@
-"""Every public name and parameter of cuda.core is here, unless docs/cuda-core.md calls it absent."""
+"""Every public name and parameter of cuda.core is here, unless the manual calls it absent."""
 
 import enum
 import importlib

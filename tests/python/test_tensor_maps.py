@@ -180,6 +180,7 @@ def test_a_box_is_stored_as_far_as_the_array_goes(hopper, name, dtype, combine):
         (np.s_[:], (8, 16), {"swizzle": 32}, "wider than the swizzle"),
         (np.s_[:], (8, 8), {"swizzle": 48}, "0, 32, 64 or 128"),
         (np.s_[:], (8, 8), {"element_strides": (9, 1)}, "1 to 8"),
+        (np.s_[:], (8, 8), {"element_strides": (1, 2)}, "innermost axis"),
         (np.s_[:], (8, 8), {"interleave": 16}, "rank is 2"),
         (np.s_[:], (8, 8), {"interleave": 32}, "needs a swizzle of 32"),
         (np.s_[:], (8, 8), {"oob_fill": 1}, "only floats"),

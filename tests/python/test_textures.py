@@ -83,6 +83,21 @@ def expected_at(values, point, mode, is_linear):
     return values
 
 
+@pytest.mark.parametrize(
+    ("point", "weights"),
+    [
+        ((237, 122, 98), [6, 76, 6, 70, 4, 48, 3, 43]),
+        ((38, 218, 88), [21, 4, 122, 21, 11, 2, 64, 11]),
+        ((115, 217, 186), [6, 5, 33, 26, 16, 13, 86, 71]),
+    ],
+)
+def test_a_filter_rounds_its_weights_as_an_h100_does(device, point, weights):
+    corners = np.eye(8, dtype="float32").reshape(8, 2, 2, 2)
+    textures = [texture_of(upload(each), filter_mode="linear") for each in corners]
+    found = [sample("sample3", each, [0.5 + np.array(point) / 256])[0] * 256 for each in textures]
+    assert found == weights
+
+
 @pytest.mark.parametrize("shape", [(8,), (4, 8), (2, 4, 8)])
 @pytest.mark.parametrize("mode", ["clamp", "border", "wrap", "mirror"])
 @pytest.mark.parametrize("filter_mode", ["point", "linear"])

@@ -4,7 +4,7 @@
 
 #include "handles/handles.h"
 
-#include <headrace/interop.h>
+#include "base/dlpack.h"
 
 /* types.c: what each Python type is to a kernel, worked out once. The numbers are _protocols.py's.
  */

@@ -149,7 +149,7 @@ int hrpy_import_dlpack(hrpy_importer *importer, PyObject *object, const hrpy_typ
     const bool has_streams = label.device_type == kDLCUDA || label.device_type == kDLCUDAManaged;
     if (has_streams && !importer->stream && !importer->is_unordered) {
         int64_t length = 0;
-        const DLTensor empty = {NULL, label, 1, {kDLUInt, 8, 1}, &length, NULL, 0};
+        const DLTensor empty = {NULL, label, 1, {HR_UINT, 8, 1}, &length, NULL, 0};
         return describe(&array->tensor, &empty, 0) < 0 ? -1 : HRPY_NEEDS_STREAM;
     }
     PyObject *stream = has_streams ? stream_argument(importer, facts) : Py_NewRef(Py_None);

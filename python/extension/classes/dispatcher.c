@@ -71,7 +71,8 @@ static void put_all(key *self, const hrpy_arguments *arguments, uint64_t shaping
         put_argument(self, arg, counts_floats);
         tells_device |= arg->kind == HR_ARG_BUFFER || (hr_arg_array(arg) && tensor->device);
         /* A host array of no axes may stand for its value. */
-        if (arg->kind == HR_ARG_TENSOR && !tensor->rank && tensor->memory == HR_MEMORY_PAGEABLE) {
+        if (arg->kind == HR_ARG_TENSOR && tensor && !tensor->rank &&
+            tensor->memory == HR_MEMORY_PAGEABLE) {
             const hr_arg value = hr_arg_scalar(tensor->dtype, tensor->data);
             put_argument(self, &value, counts_floats);
         }

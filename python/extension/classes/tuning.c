@@ -29,7 +29,7 @@ static PyObject *benchmark_kernel(PyObject *module, PyObject *args) {
     hrpy_config *given;
     PyObject *objects, *stream;
     hrpy_arguments arguments;
-    hr_timing timing;
+    hr_timing timing = {0};
     if (!PyArg_ParseTuple(args, "O!O!O!O", hrpy.kernel, &kernel, hrpy.config, &given, &PyTuple_Type,
                           &objects, &stream) ||
         begin(&arguments, kernel, objects, stream) < 0)
@@ -48,7 +48,7 @@ static PyObject *benchmark_graph(PyObject *module, PyObject *args) {
     (void)module;
     PyObject *graph, *given;
     hr_stream *stream;
-    hr_timing timing;
+    hr_timing timing = {0};
     if (!PyArg_ParseTuple(args, "OO", &graph, &given)) return NULL;
     hr_executable *executable = hrpy_executable_handle(graph);
     hr_device *device = executable ? hr_executable_device(executable) : NULL;
@@ -78,8 +78,8 @@ static hr_status call_function(void *data) {
 
 static PyObject *benchmark_function(PyObject *module, PyObject *function) {
     (void)module;
-    hr_device *device;
-    hr_timing timing;
+    hr_device *device = NULL;
+    hr_timing timing = {0};
     if (hrpy_to_device(NULL, &device) < 0) return NULL;
     timed_function timed = {function, NULL};
     const int result = HRPY_CALL(hr_benchmark_function(device, call_function, &timed, &timing));

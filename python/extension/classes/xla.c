@@ -168,7 +168,7 @@ static void *handle(const xla_frame *frame, const char *device_name, void *nativ
     if (hr_device_open(device_name, &device) != HR_OK ||
         hr_stream_wrap(device, native, NULL, &stream) != HR_OK)
         return fail(frame, hr_error_message());
-    plan *call = malloc(words->count * sizeof(uint64_t));
+    void *call = malloc(words->count * sizeof(uint64_t));
     void *error =
         call ? launch(frame, stream, memcpy(call, words->data, words->count * sizeof(uint64_t)))
              : fail(frame, "out of host memory");

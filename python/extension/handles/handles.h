@@ -230,6 +230,7 @@ static inline bool hrpy_is_own(PyObject *object) {
 
 /* Copies only the axes that are set. */
 static inline void hrpy_copy_tensor(hr_tensor *target, const hr_tensor *source) {
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): an argument that is a tensor has one
     const size_t axes = (size_t)source->rank * sizeof(int64_t);
     memcpy(target, source, offsetof(hr_tensor, shape) + axes);
     memcpy(target->strides, source->strides, axes);

@@ -90,12 +90,13 @@ class AddsNodes:
         self, size: int, device: Any, memory_type: str, peers: list[Any]
     ) -> kinds.AllocNode:
         from .. import _managed, _memory, typing
+        from .._options import DeviceMemoryResourceOptions
         from ._kinds import LastingAllocNode
 
         kind = typing.GraphMemoryType(memory_type)
         resource: _memory.MemoryResource
         if kind == "device":
-            resource = _memory.DeviceMemoryResource(device, _memory.DeviceMemoryResourceOptions())
+            resource = _memory.DeviceMemoryResource(device, DeviceMemoryResourceOptions())
             resource.peer_accessible_by = peers
         else:
             resource = (
@@ -103,7 +104,7 @@ class AddsNodes:
                 if kind == "host"
                 else _managed.ManagedMemoryResource()
             )
-        buffer = resource.allocate(size, stream=_memory.Device(device).default_stream)
+        buffer = resource.allocate(size, stream=Device(device).default_stream)
         allocations[buffer.handle] = buffer
         self._origin()[0]._allocations.append(buffer)
         node: kinds.AllocNode = self._stand_in(LastingAllocNode, buffer)

@@ -16,7 +16,7 @@ atomic_int hri_cpu_arch = 80;
 
 static hr_status read_seed(void) {
     const char *text = getenv("HEADRACE_CPU_SEED");
-    if (text && (strlen(text) > 19 || text[strspn(text, "0123456789")]))
+    if (text && (strlen(text) > 19 || strspn(text, "0123456789") < strlen(text)))
         return hri_fail(HR_ERROR_INVALID,
                         "HEADRACE_CPU_SEED is `%.64s`; set it to a whole number of up to 19 digits",
                         text);

@@ -182,7 +182,8 @@ static hr_status explain(const builder *b) {
     if (missing->status != HR_OK &&
         (strstr(b->failure, "JIT mode") ||
          (b->error_count == SIZE_MAX && strstr(b->failure, "#include <"))))
-        return hri_fail(missing->status, "%s. Without it, %s", missing->message, b->failure);
+        return hri_fail_native(HR_ERROR_COMPILE, b->native_code, "%s\nIf that is host code: %s.",
+                               b->failure, missing->message);
     return hri_fail_native(HR_ERROR_COMPILE, b->native_code, "%s", b->failure);
 }
 

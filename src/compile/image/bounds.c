@@ -85,6 +85,7 @@ static bool is_same(ptx_name a, ptx_name b) {
 }
 
 static bool is_alike(const access *a, const access *b) {
+    // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): a statement has two accesses at most
     return is_same(a->base, b->base) && a->space == b->space && a->size == b->size &&
            (a->offset - b->offset) % a->size == 0 && llabs(a->offset - b->offset) < LARGEST_OFFSET;
 }

@@ -149,6 +149,7 @@ static hr_status walk(walker *w, hri_reader shapes, hri_dwarf *dwarf) {
             dwarf->entries.items[parent].descendants = dwarf->entries.count - parent - 1;
             continue;
         }
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the code is within their count
         hri_reader shape = w->shapes.items[code - 1];
         if (read_entry(&shape, &in, &entry)) HRI_TRY(HRI_PUSH(&w->parents, dwarf->entries.count));
         entry.position = position;

@@ -102,7 +102,7 @@ static hr_status add_members(flattener *self, const hri_dwarf_entry *type, uint6
 static const hri_dwarf_entry *pointee_of(const hri_dwarf *dwarf, const hri_dwarf_entry *type,
                                          int depth) {
     if (type && type->tag == HRI_TAG_POINTER) return hri_dwarf_type(dwarf, type);
-    if (!is_struct(type) || depth == MOST_DEPTH) return NULL;
+    if (!type || !is_struct(type) || depth == MOST_DEPTH) return NULL;
     HRI_EACH_CHILD(member, type) {
         const hri_dwarf_entry *found =
             member->has_offset ? pointee_of(dwarf, hri_dwarf_type(dwarf, member), depth + 1) : NULL;

@@ -5,6 +5,7 @@
 #include "compile/tools/tools.h"
 
 typedef struct jitlink_api {
+    int (*version)(unsigned *major, unsigned *minor);
     int (*create)(void **linker, uint32_t count, char *const *flags);
     int (*destroy)(void **linker);
     int (*add_data)(void *linker, int type, const void *data, size_t size, const char *name);
@@ -16,6 +17,7 @@ typedef struct jitlink_api {
 #define FUNCTION(name, member) {"nvJitLink" name, offsetof(jitlink_api, member)}
 
 static const hri_library_function functions[] = {
+    FUNCTION("Version", version),
     FUNCTION("Create", create),
     FUNCTION("Destroy", destroy),
     FUNCTION("AddData", add_data),
@@ -35,12 +37,15 @@ static const int input_types[] = {[HR_CODE_CUBIN] = 1,  [HR_CODE_PTX] = 2,
                                   [HR_CODE_LTOIR] = 3,  [HR_CODE_FATBIN] = 4,
                                   [HR_CODE_OBJECT] = 5, [HR_CODE_LIBRARY] = 6};
 
+enum { FIRST_WITH_NO_CACHE = 1206 };
+
 typedef struct link_run {
     jitlink_api api;
     const hri_tool_job *job;
     hri_image *const *inputs;
     size_t count;
     hri_strings flags;
+    unsigned version; /* as 1204 */
 } link_run;
 
 static hr_status write_flags(link_run *run) {
@@ -59,9 +64,10 @@ static hr_status write_flags(link_run *run) {
     if (uses_lto) hri_strings_add(&run->flags, "-lto");
     if (job->kind == HR_CODE_PTX) hri_strings_add(&run->flags, "-ptx");
     for (size_t i = 0; i < job->flags.count; i++) {
-        /* The linker's only levels are 0 and 3. */
         const char *flag = job->flags.items[i];
         if (!uses_lto && strcmp(flag, "-lto") == 0) continue;
+        if (run->version < FIRST_WITH_NO_CACHE && strcmp(flag, "-no-cache") == 0) continue;
+        /* The linker's only levels are 0 and 3. */
         hri_strings_add(&run->flags,
                         strcmp(flag, "-O1") == 0 || strcmp(flag, "-O2") == 0 ? "-O3" : flag);
     }
@@ -98,8 +104,27 @@ static hr_status link_once(const link_run *run, const char *runtime, hri_text *c
     const bool is_ptx = job->kind == HR_CODE_PTX;
     if (status == HR_OK)
         status = hri_library_fetch(is_ptx ? &api->ptx : &api->cubin, linker, is_ptx, code);
-    if (linker) api->destroy(&linker);
+    /* CUDA 12's crashes if it destroys a linker whose options it has refused. */
+    if (linker && (failure == HR_ERROR_COMPILE || job->toolkit.major > 12)) api->destroy(&linker);
     return status;
+}
+
+/* Only the linker can tell whether LTO IR calls the device runtime. An old one leaves the names of
+ * undefined symbols out of its log. */
+static bool may_lack_runtime(const link_run *run, const char *errors) {
+    return strstr(errors, "'cuda") || strstr(errors, "'__cuda") ||
+           (run->job->toolkit.major == 12 && !strchr(errors, '\''));
+}
+
+static hr_status link_with_runtime(const link_run *run, hri_text *code, hri_text *log) {
+    hri_path path;
+    hri_toolkit_path(&run->job->toolkit, HRI_TOOLKIT_DEVICE_RUNTIME, &path);
+    if (access(path.text, R_OK) == 0) return link_once(run, path.text, code, log);
+    return hri_fail(HR_ERROR_COMPILE,
+                    "%s does not link for sm_%s:\n%s\nIt may use a symbol that no input defines. "
+                    "Kernels that launch kernels need %s, which NVIDIA's wheels have from CUDA "
+                    "12.9 on. Upgrade them all, or set CUDA_HOME to a toolkit",
+                    run->job->name, run->job->arch, hri_text_string(log), path.text);
 }
 
 hr_status hri_jitlink_link(const hri_tool_job *job, hri_image *const *inputs, size_t count,
@@ -108,14 +133,13 @@ hr_status hri_jitlink_link(const hri_tool_job *job, hri_image *const *inputs, si
     hri_path path;
     hri_toolkit_path(&job->toolkit, HRI_TOOLKIT_LINKER, &path);
     HRI_TRY(hri_library_load(path.text, functions, HRI_COUNT(functions), &run.api));
+    unsigned major = 0, minor = 0;
+    run.api.version(&major, &minor);
+    run.version = 100 * major + minor;
     hr_status status = write_flags(&run);
     if (status == HR_OK) status = link_once(&run, NULL, code, log);
-    /* Only the linker can tell whether LTO IR calls the device runtime. */
-    const char *errors = hri_text_string(log);
-    hri_toolkit_path(&job->toolkit, HRI_TOOLKIT_DEVICE_RUNTIME, &path);
-    if (status == HR_ERROR_COMPILE && (strstr(errors, "'cuda") || strstr(errors, "'__cuda")) &&
-        access(path.text, R_OK) == 0)
-        status = link_once(&run, path.text, code, log);
+    if (status == HR_ERROR_COMPILE && may_lack_runtime(&run, hri_text_string(log)))
+        status = link_with_runtime(&run, code, log);
     hri_strings_free(&run.flags);
     return status;
 }

@@ -194,7 +194,7 @@ static hr_status fetch_code(const nvrtc_api *api, const hri_tool_job *job, void 
     bool is_changed = false;
     if (run->purpose == HRI_TO_BUILD && job->kind != HR_CODE_LTOIR && run->ptx)
         HRI_TRY(hri_library_fetch(&api->ptx, program, true, run->ptx));
-    if (overlaps) {
+    if (overlaps && run->ptx) {
         HRI_TRY(hri_overlap_rewrite(run->ptx));
         hri_text_add(run->code, run->ptx->data);
         HRI_TRY(run->code->status);

@@ -188,8 +188,10 @@ static hr_status refuse_missing(const hri_target *target, int major, hri_toolkit
 
 /* A driver loads code from its own major version and older ones. CUDA 13 starts at sm_75. */
 static int newest_major(const hri_target *target) {
+    const char *limit = hri_environment("HEADRACE_CUDA_MAJOR");
     const bool is_old_driver = target->driver_version && target->driver_version < 13000;
-    return is_old_driver || (target->arch && target->arch < 75) ? 12 : 13;
+    const bool is_old_gpu = target->arch && target->arch < 75;
+    return is_old_driver || is_old_gpu || (limit && strcmp(limit, "12") == 0) ? 12 : 13;
 }
 
 hr_status hri_toolkit_find(const hri_target *target, hri_toolkit_part needed,

@@ -40,7 +40,7 @@ HRI_HOT hr_status hri_recording_add(hri_recording *self, const hri_operation *op
     point(step, self->data.items);
     memset(step->op.kernel.parameters, 0, size);
     memcpy(step->op.kernel.parameters, op->kernel.parameters, op->kernel.parameters_size);
-    for (size_t i = 0; i < ranges; i++)
+    for (size_t i = 0; step->op.ranges && i < ranges; i++)
         ((hri_range *)step->op.ranges)[i] = hri_range_at(op, i);
     memcpy((char *)step->op.kernel.name, op->kernel.name, name_size);
     return HR_OK;

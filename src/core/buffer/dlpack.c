@@ -1,12 +1,9 @@
 /* The one importer and the one exporter. */
 #include <string.h>
 
-#include <headrace/interop.h>
-
 #include "base/alloc.h"
+#include "base/dlpack.h"
 #include "core/buffer/buffer.h"
-
-_Static_assert(DLPACK_MAJOR_VERSION == 1 && DLPACK_MINOR_VERSION >= 2, "dlpack.h 1.2 or later");
 
 static hr_status place_import(hr_tensor *tensor, DLDevice label, const hr_extent *extent) {
     hri_place place = {HR_MEMORY_PAGEABLE, NULL};

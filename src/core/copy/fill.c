@@ -56,6 +56,7 @@ static hr_status fill_with_word(hr_stream *stream, const hr_tensor *target, cons
     fill.operands[0] = fill.operands[1] = hri_tensor_operand(target, &extent, true);
     hri_plan_copy((const hr_tensor *[]){target, target}, HRI_TARGET, &fill.plan);
     if (fill.plan.rank || size > 4) return hri_fill_by_kernel(&fill, word, (int)size);
+    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): a word has a byte or more
     hri_command command = {.op = {HR_NODE_FILL, .fill = {fill.plan.data[0], fill.plan.run / size, 0,
                                                          (uint32_t)size, .rows = 1}},
                            .operands = fill.operands,

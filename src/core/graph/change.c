@@ -48,14 +48,10 @@ hr_status hri_change_begin(hr_executable *executable, hri_change **begun) {
     return status;
 }
 
-static bool is_flat(const hri_copy_command *copy) {
-    return copy->rows == 1 && copy->slices == 1;
-}
-
 /* What CUDA can change in a graph, but not in an executable. */
 static hr_status check_executable_step(const hri_operation *old, const hri_operation *new) {
-    if (old->kind == HR_NODE_COPY && (!is_flat(&old->copy) || !is_flat(&new->copy)) &&
-        memcmp(&old->copy, &new->copy, sizeof old->copy) != 0)
+    if (old->kind == HR_NODE_COPY && (!hri_is_flat(&old->copy) || !hri_is_flat(&new->copy)) &&
+        memcmp(&old->copy, &new->copy, offsetof(hri_copy_command, is_to_array)) != 0)
         return hri_fail(HR_ERROR_INVALID, "CUDA cannot change a copy of rows in an executable "
                                           "graph; instantiate the graph anew");
     if (memcmp(old->is_pageable, new->is_pageable, sizeof old->is_pageable) != 0)

@@ -220,10 +220,9 @@ void hr_executable_release(hr_executable *executable) {
 
 void *hr_executable_native(const hr_executable *executable) {
     hr_executable *self = (hr_executable *)executable;
-    if (self->is_overlapped &&
-        HRI_GRAPH_LOCKED(HRI_LOCKED(&self->lock, hri_end_overlap(self))) != HR_OK)
-        return NULL;
-    return self->native;
+    if (!self->is_overlapped) return self->native;
+    const hr_status status = HRI_GRAPH_LOCKED(HRI_LOCKED(&self->lock, hri_end_overlap(self)));
+    return status == HR_OK ? self->native : NULL;
 }
 
 HRI_HOT hr_device *hr_executable_device(const hr_executable *executable) {

@@ -80,10 +80,11 @@ static hr_status load(const hr_kernel *kernel, const hri_function *plain, bool i
 
 static void tell_gaps(const hr_kernel *kernel, hri_function *checked) {
     const hri_image *image = checked->module->image;
-    const char *lowered_name = NULL, *place;
+    const char *lowered_name = NULL, *place = NULL;
     if (hri_module_resolve(image, hri_name_in_code(kernel), true, &(const hri_symbol *){NULL},
-                           &lowered_name) == HR_OK &&
-        (place = hri_bounds_gap(image, lowered_name)))
+                           &lowered_name) == HR_OK)
+        place = hri_bounds_gap(image, lowered_name);
+    if (place)
         hri_tell_gap(kernel, checked,
                      " in full: the access or call%.*s is beyond the check, as is any pointer that "
                      "comes from memory or from a struct. The CPU device checks those",

@@ -30,6 +30,7 @@ static hr_status pack_array(const hri_parameter *parameter, const hr_arg *arg, c
     if (tensor->rank != 1 || tensor->dtype.lanes != 1 || tensor->dtype.bits % 8 ||
         tensor->memory != HR_MEMORY_PAGEABLE || (tensor->flags & HR_TENSOR_ORDERED))
         return hri_mismatch(arg, "; pass a tuple, or an array of one axis in plain host memory");
+    // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): the rest are not read
     hr_arg items[MOST_LANES] = {0};
     for (int64_t i = 0; i < extent.count && i < MOST_LANES; i++)
         items[i] =

@@ -46,6 +46,7 @@ static void put_back(hri_link *retirees, bool ends_pass) {
 }
 
 static void finish(hri_retiree *retiree) {
+    // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): each retiree has one
     retiree->finish(retiree->data);
     reaper.count--;
 }

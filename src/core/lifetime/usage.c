@@ -60,6 +60,7 @@ hri_use *hri_usage_claim(hri_usage *usage, hri_timeline *timeline) {
     if (!use) {
         hri_use_block *last = &usage->first, *added = HRI_NEW(hri_use_block);
         if (!added) return NULL;
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a usage holds its first block
         while (last->next)
             last = last->next;
         last->next = added;

@@ -27,7 +27,7 @@ HRI_HOT hr_status hri_choose_stream(hr_args args, hr_stream *room, hr_stream **s
 
 hr_status hr_stream_for(hr_args args, hr_stream **stream) {
     HRI_REQUIRE(stream);
-    hr_stream room, *chosen;
+    hr_stream room = {0}, *chosen = NULL;
     HRI_TRY(hri_choose_stream(args, &room, &chosen));
     if (chosen == &room) return hr_stream_wrap(room.device, room.native, NULL, stream);
     *stream = hr_stream_retain(chosen);

@@ -98,6 +98,8 @@ static hr_status read_axes(const hr_tensor *tensor, const hr_tensor_map_options 
                       "the element stride of axis %d is %" PRId64 ", and must be 1 to 8", axis,
                       step);
         map->last[own] = (uint32_t)(extent - 1);
+        REFUSE_UNLESS(step == 1 || own || options->interleave,
+                      "a GPU ignores a step on the innermost axis, so it must be 1");
         map->steps[own] = (uint8_t)step;
         if (own) map->strides[own - 1] = (uint64_t)stride;
     }

@@ -49,6 +49,7 @@ hr_status hri_check_texels(hr_device *device, const hri_texels *texels,
 }
 
 static hr_status check_shape(hr_device *device, const hri_texels *texels) {
+    // NOLINTBEGIN(bugprone-invalid-enum-default-initialization): axes past the rank are not read
     static const hri_property limits[][3] = {
         {HRI_PROPERTY_maximum_texture1d_width},
         {HRI_PROPERTY_maximum_texture1d_mipmapped_width},
@@ -57,6 +58,7 @@ static hr_status check_shape(hr_device *device, const hri_texels *texels) {
          HRI_PROPERTY_maximum_texture2d_mipmapped_height},
         {HRI_PROPERTY_maximum_texture3d_width, HRI_PROPERTY_maximum_texture3d_height,
          HRI_PROPERTY_maximum_texture3d_depth}};
+    // NOLINTEND(bugprone-invalid-enum-default-initialization)
     const size_t *extents = texels->extents;
     HRI_TRY(hri_check_texels(device, texels,
                              limits[extents[2] ? 4 : 2 * !!extents[1] + !!texels->levels]));

@@ -77,9 +77,11 @@ static hr_status check_multiple(hr_device *device, hri_property property, uintpt
 
 static hr_status read_memory(hr_device *device, const hr_texture_source *source,
                              hri_texture *texture, hri_operand *memory) {
+    // NOLINTBEGIN(bugprone-invalid-enum-default-initialization): axes past the rank are not read
     static const hri_property limits[][3] = {{HRI_PROPERTY_maximum_texture1d_linear_width},
                                              {HRI_PROPERTY_maximum_texture2d_linear_width,
                                               HRI_PROPERTY_maximum_texture2d_linear_height}};
+    // NOLINTEND(bugprone-invalid-enum-default-initialization)
     hr_extent extent;
     HRI_TRY(hr_tensor_measure(source->memory, &extent));
     texture->texels = (hri_texels){source->dtype, .extents = {source->width, source->height}};
@@ -117,7 +119,9 @@ static hr_status settle_options(hri_texture *texture) {
         hr_address_mode *mode = &options->address_modes[axis];
         if ((unsigned)*mode > HR_ADDRESS_MIRROR)
             return hri_fail(HR_ERROR_INVALID, "%d is not an hr_address_mode", (int)*mode);
-        if (*mode >= HR_ADDRESS_WRAP && !options->has_normalized_coordinates)
+        /* A GPU filters a line as an image of one row, so a border above it would halve it. */
+        if (!texture->texels.extents[axis] ||
+            (*mode >= HR_ADDRESS_WRAP && !options->has_normalized_coordinates))
             *mode = HR_ADDRESS_CLAMP;
     }
     if (dtype.code == HR_FLOAT) return HR_OK;

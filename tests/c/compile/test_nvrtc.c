@@ -95,6 +95,17 @@ static void a_launch_from_the_device_links_with_its_runtime(void **state) {
         REQUEST("__global__ void child() {} __global__ void parent() { child<<<1, 1>>>(); }",
                 .options = {{"relocatable_device_code", "true"}}));
     assert_true(build_recipe(input)->needs_link);
+    hri_toolkit toolkit;
+    hri_path runtime;
+    assert_ok(hri_toolkit_find(&gpu_target, HRI_TOOLKIT_LINKER, &toolkit));
+    hri_toolkit_path(&toolkit, HRI_TOOLKIT_DEVICE_RUNTIME, &runtime);
+    if (access(runtime.text, R_OK) != 0) {
+        hri_image *none = NULL;
+        assert_int_equal(hri_recipe_build(link_of(input, NULL, NULL), &gpu_target, &none),
+                         HR_ERROR_COMPILE);
+        assert_contains(hr_error_message(), "from CUDA 12.9 on");
+        return;
+    }
     const hri_image *image = build_recipe(link_of(input, NULL, NULL));
     assert_false(image->needs_link);
     assert_signature(image, "parent", "");
@@ -102,9 +113,13 @@ static void a_launch_from_the_device_links_with_its_runtime(void **state) {
 
 static void every_switch_and_boolean_is_a_flag_that_its_tool_knows(void **state) {
     (void)state;
-    static const char *const newer[] = {"numba_debug",  "device_float128",
-                                        "pch",          "pch_verbose",
-                                        "pch_messages", "instantiate_templates_in_pch"};
+    static const char *const newer[] = {"numba_debug",
+                                        "device_float128",
+                                        "incremental",
+                                        "pch",
+                                        "pch_verbose",
+                                        "pch_messages",
+                                        "instantiate_templates_in_pch"};
     hr_option compiling[64], linking[64];
     hr_compile_options compile = {sizeof compile, HR_CODE_LTOIR, compiling, 0, NULL, 0};
     hr_link_options link = {sizeof link, HR_CODE_PTX, linking, 0};

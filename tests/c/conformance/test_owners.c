@@ -62,7 +62,8 @@ static void the_owner_of_a_node_holds_up_no_graph(void **state) {
     begin();
     OK(hr_graph_create(device, &graph));
     OK(hr_graph_add(
-        graph, HR_WORK(HR_NODE_HOST, .function = do_nothing, .owner = {release_with_the_other}),
+        graph,
+        HR_WORK(HR_NODE_HOST, .function = do_nothing, .owner = {release_with_the_other, NULL}),
         NULL, 0, &node));
     OK(hr_node_remove(node));
     hr_graph_release(graph);

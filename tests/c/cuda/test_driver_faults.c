@@ -287,7 +287,8 @@ static void a_copy_between_two_gpus_names_their_contexts(void **state) {
     hri_cuda_devices[0].context = (CUcontext)&bytes[0];
     hri_cuda_devices[1].context = (CUcontext)&bytes[1];
     hri_cuda_open_devices = 3;
-    hri_operation copy = {HR_NODE_COPY, .copy = {(void *)1, (void *)2, 1, 1, 1, {1, 1}, {1, 1}}};
+    hri_operation copy = {HR_NODE_COPY,
+                          .copy = {(void *)1, (void *)2, 1, 1, .slices = 1, {1, 1}, {1, 1}}};
     assert_string_equal(call_for(&copy), "MemcpyPeerAsync");
     copy.copy.rows = 2;
     assert_string_equal(call_for(&copy), "Memcpy3DPeerAsync");

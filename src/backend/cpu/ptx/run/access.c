@@ -154,7 +154,9 @@ static inline bool transfer_all(ptx_block *block, const ptx_instruction *at, ptx
     for (uint32_t warp = block->first; warp < block->end;) {
         const uint32_t end = is_mixed ? warp + 1 : block->end;
         if (aim(block, at, warp, transfer)) warp = (uint32_t)loop(transfer, warp, end);
-        if (warp < end && !transfer_slowly(block, at, warp++)) return false;
+        if (warp >= end) continue;
+        if (!transfer_slowly(block, at, warp)) return false;
+        warp++;
     }
     return true;
 }

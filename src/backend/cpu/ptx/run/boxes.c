@@ -1,15 +1,11 @@
 /* Copies by a tensor map. In shared memory a box is rows of its innermost axis, one after another.
- */
+ * With a swizzle, each row takes the swizzle's whole width. */
 #include <string.h>
 
 #include "backend/cpu/ptx/run/async.h"
 
 static uint32_t count_on(const hri_tensor_map *map, int axis) {
     return (map->box[axis] + map->steps[axis] - 1u) / map->steps[axis];
-}
-
-static uint32_t row_length(const hri_tensor_map *map) {
-    return map->is_im2col ? map->box[0] : count_on(map, 0);
 }
 
 static uint64_t row_count(const hri_tensor_map *map) {
@@ -69,7 +65,7 @@ bool hri_ptx_prepare_box(ptx_block *block, ptx_bulk *bulk) {
             block, at, bulk->thread,
             "a box starts at %d on its innermost axis, which is no multiple of 16 bytes",
             bulk->start[0]);
-    const uint64_t size = row_count(map) * row_length(map) * map->element_size;
+    const uint64_t size = row_count(map) * map->box[0] * map->element_size;
     bulk->size = size < UINT32_MAX ? (uint32_t)size : UINT32_MAX;
     const uint64_t begin = (uintptr_t)map->address;
     for (int end = 0; end < 2; end++)
@@ -122,23 +118,24 @@ static ptx_bulk_form element_form(const ptx_bulk *bulk) {
 static uint64_t as_loaded(const hri_tensor_map *map, const char *element) {
     if (!element) return map->fills_nan ? UINT64_C(0x7ff77ff77ff77ff7) : 0;
     const uint64_t bits = hri_ptx_peek(element, map->element_size);
-    if (map->type < HR_MAP_TFLOAT32 || (bits & 0x7f800000) == 0x7f800000) return bits;
+    if (map->type < HR_MAP_TFLOAT32) return bits;
+    if ((bits & 0x7fffffff) > 0x7f800000) return 0x7fffe000;
     return (bits + 0xfff + (bits >> 13 & 1)) & 0xffffe000;
 }
 
 void hri_ptx_move_box(const ptx_block *block, const ptx_bulk *bulk) {
     const hri_tensor_map *map = &bulk->map;
     const ptx_bulk_form form = element_form(bulk);
-    const uint32_t length = row_length(map), step = map->is_im2col ? 1 : map->steps[0];
+    const uint32_t width = map->box[0] * form.size, pitch = map->swizzle ? map->swizzle : width;
     const uint64_t limit = PTX_SHARED_START + block->run->shared_size - form.size;
-    int64_t place[HR_MAP_MAX_RANK];
+    int64_t place[HR_MAP_MAX_RANK] = {0};
     for (int axis = 0; axis < map->rank; axis++)
         place[axis] = bulk->start[axis];
-    for (uint32_t address = bulk->shared; address < bulk->shared + bulk->size;
-         next_row(bulk, place)) {
+    for (uint32_t rows = 0; rows < bulk->size / width; rows++, next_row(bulk, place)) {
+        uint32_t address = bulk->shared + rows * pitch;
         char *row = find_row(bulk, place);
-        for (uint32_t i = 0; i < length; i++, address += form.size) {
-            const uint64_t index = (uint64_t)(place[0] + (int64_t)i * step);
+        for (uint32_t i = 0; i < map->box[0]; i++, address += form.size) {
+            const uint64_t index = (uint64_t)(place[0] + i);
             const uint32_t swizzled = ptx_swizzled(address, map->swizzle);
             char *element = row && index <= map->last[0] ? row + index * form.size : NULL;
             if (swizzled > limit) continue;

@@ -198,6 +198,7 @@ ptx_outcome hri_ptx_resume(ptx_block *block) {
                 hri_ptx_run_exit(block, NULL);
             }
             if (HRI_UNLIKELY(run->fault.at) && !block->slice) block->slice = STEPS_AFTER_A_FAULT;
+            // NOLINTNEXTLINE(bugprone-inc-dec-in-conditions): && orders them
             if (block->slice && !--block->slice) {
                 block->is_stuck = false;
                 return PTX_STALLED;

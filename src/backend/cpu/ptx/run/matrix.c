@@ -46,10 +46,12 @@ static inline place place_of(const ptx_product_form *form, ptx_role role, unsign
                    row, length * column};
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares its arguments
 #define EACH_LANE(where, lane, offset)                                                        \
     for (size_t g = 0; g < GROUPS; g++)                                                       \
         for (size_t t = 0, lane = g * MEMBERS, offset = (where).start + g * (where).by_group; \
              t < MEMBERS; t++, lane++, offset += (where).by_member)
+// NOLINTEND(bugprone-macro-parentheses)
 
 static void unpack(const ptx_block *block, const ptx_product_form *form, ptx_role role,
                    const u32 *const *words, float *dense) {
@@ -157,13 +159,14 @@ static char *reach_rows(ptx_block *block, ptx_access access, uint32_t count, siz
     return memory;
 }
 
-#define MOVE_LANES(T)                                       \
-    EACH_LANE(where, lane, offset) {                        \
-        T *held = (T *)((char *)&words[word][lane] + byte); \
-        if (loads)                                          \
-            *held = *(const T *)(memory + offset);          \
-        else                                                \
-            *(T *)(memory + offset) = *held;                \
+// NOLINTBEGIN(clang-analyzer-core.*): the parser has checked that a form has all its words
+#define MOVE_LANES(T)                                                \
+    EACH_LANE(where, lane, offset) {                                 \
+        __auto_type held = (T *)((char *)&words[word][lane] + byte); \
+        if (loads)                                                   \
+            *held = *(const T *)(memory + offset);                   \
+        else                                                         \
+            *(T *)(memory + offset) = *held;                         \
     }
 
 /* A fragment's words repeat until there are eight, as those of halves do on a GPU. */
@@ -264,3 +267,4 @@ bool hri_ptx_run_matrix(ptx_block *block, const ptx_instruction *at) {
     }
     return true;
 }
+// NOLINTEND(clang-analyzer-core.*)

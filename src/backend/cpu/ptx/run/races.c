@@ -178,7 +178,7 @@ static inline bool enter_all(watcher *w, ptx_cell *cells, uint32_t thread, uint3
     w->own.thread = thread & 1023;
     for (uint32_t done = 0; done < w->at->size; done += grain) {
         const ptx_touch *rival =
-            enter(w, cells++, (uint32_t)(stored >> 8 * done & ptx_low_bits(8 * grain)));
+            enter(w, cells++, (uint32_t)(stored >> (8 * done & 63) & ptx_low_bits(8 * grain)));
         if (HRI_UNLIKELY(rival))
             return report(w->block, hri_ptx_access_of(w->block, w->at, thread), rival);
     }

@@ -24,7 +24,7 @@ static void insert(uint8_t *order, uint32_t size, uint32_t place, uint32_t added
 void hri_ptx_draw_order(uint8_t *order, uint32_t count, uint64_t *random, uint64_t turn) {
     if (count < 4) {
         for (uint32_t i = 0; i < count; i++)
-            order[i] = (uint8_t)((turn + count * 2 - 1 - i + (count == 3) * 2) % count);
+            order[i] = (uint8_t)((turn + (count == 3 ? 7 : count * 2 - 1) - i) % count);
         return;
     }
     for (uint32_t size = 0; size < count - 2; size++)

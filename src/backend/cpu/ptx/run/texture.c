@@ -84,23 +84,46 @@ static footprint locate(const hri_texture *texture, unsigned level, const f32 co
     return found;
 }
 
+static u32 share_of(u32 whole, u32 weight) {
+    return (whole * weight + ONE / 2) / ONE;
+}
+
+/* An H100 divides the weight along z, then x, then y, and rounds each share. */
+static u32 weight_of(const footprint *at, unsigned corner) {
+    const u32 plane = corner & 4 ? at->weights[2] : ONE - at->weights[2];
+    const u32 right = share_of(plane, at->weights[0]), column = corner & 1 ? right : plane - right;
+    const u32 diagonal = share_of(column, corner & 1 ? at->weights[1] : ONE - at->weights[1]);
+    return (corner & 1) == (corner >> 1 & 1) ? diagonal : column - diagonal;
+}
+
+/* A filter's result has 16 bits, unless the elements have more. */
+static f32 narrowed(const hri_texture *texture, f64 sum) {
+    const hr_dtype dtype = texture->texels.dtype;
+    if (dtype.bits == 32 || texture->options.is_srgb || !isfinite(sum) || sum == 0) return (f32)sum;
+    const f64 steps = dtype.code == HR_FLOAT ? ldexp(1, 10 - ilogb(fmax(fabs(sum), 0x1p-14)))
+                      : dtype.code == HR_INT ? INT16_MAX
+                                             : UINT16_MAX;
+    return (f32)(round(sum * steps) / steps);
+}
+
 static texel filter(const hri_texture *texture, unsigned level, const f32 coordinates[3]) {
     const footprint at = locate(texture, level, coordinates, texture->options.is_linear);
     if (!texture->options.is_linear) return fetch(texture, level, at.place);
     f64 sums[4] = {0};
     for (unsigned corner = 0; corner < 8; corner++) {
-        f64 weight = 1;
-        s64 place[3];
-        for (int axis = 0; axis < 3; axis++) {
-            place[axis] = at.place[axis] + (corner >> axis & 1);
-            weight *= (corner >> axis & 1 ? at.weights[axis] : ONE - at.weights[axis]) / (f64)ONE;
-        }
+        const f64 weight = (f64)weight_of(&at, corner) / ONE;
         if (weight == 0) continue;
+        s64 place[3];
+        for (int axis = 0; axis < 3; axis++)
+            place[axis] = at.place[axis] + (corner >> axis & 1);
         const texel each = fetch(texture, level, place);
         for (size_t i = 0; i < 4; i++)
             sums[i] += weight * each.values[i];
     }
-    return (texel){.values = {(f32)sums[0], (f32)sums[1], (f32)sums[2], (f32)sums[3]}};
+    texel found;
+    for (size_t i = 0; i < 4; i++)
+        found.values[i] = narrowed(texture, sums[i]);
+    return found;
 }
 
 static texel sample(const hri_texture *texture, const f32 coordinates[3], f32 wanted) {

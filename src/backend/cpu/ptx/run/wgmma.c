@@ -205,6 +205,7 @@ static bool put_off(ptx_block *block, const ptx_product *product, u32 *const *su
     kept->number = block->product_numbers[kept->warp]++ % NUMBERS;
     for (unsigned k = 0; k < count; k++)
         for (uint32_t lane = 0; lane < PTX_WARP; lane++) {
+            // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): each output has its sums
             kept->sums[k][lane] = sums[k][lane];
             sums[k][lane] = ticket(kept->number, k, lane);
         }
