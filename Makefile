@@ -2,6 +2,8 @@
 # make test    all tests, the sanitizers and the linters
 # make quick   the tests that everyday work needs, in under two minutes
 # make matrix  install from a wheel, an sdist and git on each of PYTHONS, and run the main job
+# make wheels  build, check and try the source archive and the manylinux wheels; needs micromamba
+# make docs    build the manual as a site, in build/site
 # make abi     record the C library's interface, after adding to it
 # make bench   the benchmarks; they need a GPU, and the peers that they compare with
 # make gpu     on a GPU machine with no network: build, test and benchmark with what it has
@@ -29,7 +31,7 @@ export PYTHONPATH := $(CURDIR)/python$(if $(PYTHONPATH),:$(PYTHONPATH))
 CONFIGURE = cmake -DPython_EXECUTABLE=$(RUN) --log-level=NOTICE --preset
 
 .PHONY: build demo quick test test-c test-python test-install test-sanitizers lint format
-.PHONY: matrix abi bench gpu gpu-memcheck cmocka clean
+.PHONY: matrix wheels docs abi bench gpu gpu-memcheck cmocka clean
 
 build: $(NEED_BUILD)
 	@$(CONFIGURE) release -DHEADRACE_TESTS=$(if $(wildcard .deps/cmocka),ON,OFF) >/dev/null
@@ -55,12 +57,16 @@ test-c: cmocka
 test-python: $(NEED_TEST) build
 	$(RUN) -m pytest -q -n $(TEST_JOBS) --dist worksteal $(PYTEST)
 
-test-install: $(NEED_TEST) build
+test-install: $(NEED_TEST) cmocka build
 	$(RUN) tools/abi.py
 	$(RUN) -m pytest -q -n $(TEST_JOBS) tests/install $(PYTEST)
 
 matrix: $(NEED_TEST) build
 	HEADRACE_TEST_PYTHONS="$(PYTHONS)" $(RUN) -m pytest -v tests/install/test_package.py $(PYTEST)
+
+wheels: $(NEED_BUILD)
+	$(RUN) -m pip install --quiet auditwheel build patchelf twine
+	$(RUN) tools/wheels.py $(VERSIONS)
 
 abi: build
 	$(RUN) tools/abi.py --record

@@ -198,6 +198,9 @@ def __dir__() -> list[str]:
     return sorted(__all__)
 
 
+if not getattr(_sys, "_is_gil_enabled", lambda: True)():
+    raise ImportError("headrace needs the GIL; unset PYTHON_GIL, and leave out -X gil=0")
+
 # NVRTC, its headers and zig may be in wheels. Nothing is read there until a compile.
 for _folder in _sys.path:
     if isinstance(_folder, str) and _folder.startswith("/"):

@@ -1,6 +1,7 @@
 """Running programs as a user would who has no checkout and no CUDA toolkit."""
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -28,3 +29,11 @@ def run(*command: object, cwd: Path, fails: bool = False, **changes: object) -> 
 
 # Where the machine has no clang or NVRTC, a C program finds them among these tests' own packages.
 COMPILERS = {"VIRTUAL_ENV": sys.prefix}
+
+
+def copy_consumer(folder: Path) -> Path:
+    """Makes `folder` someone else's CMake project, which uses Headrace."""
+    here = Path(__file__).parent
+    shutil.copytree(here / "consumer", folder, dirs_exist_ok=True)
+    shutil.copy(here.parent.parent / "examples" / "saxpy.c", folder)
+    return folder

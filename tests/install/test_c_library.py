@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import headrace as hr
-from commands import COMPILERS, run
+from commands import COMPILERS, copy_consumer, run
 from support import ROOT
 
 
@@ -22,9 +22,7 @@ def prefix(tmp_path_factory: pytest.TempPathFactory) -> Path:
 
 @pytest.fixture
 def project(tmp_path: Path) -> Path:
-    shutil.copytree(Path(__file__).parent / "consumer", tmp_path, dirs_exist_ok=True)
-    shutil.copy(ROOT / "examples" / "saxpy.c", tmp_path)
-    return tmp_path
+    return copy_consumer(tmp_path)
 
 
 def check_saxpy(program: Path, is_shared: bool) -> None:
@@ -101,3 +99,24 @@ def test_pkg_config_links_either_library(project: Path, prefix: Path, is_shared:
         ]
     run("cc", "-std=c11", "saxpy.c", *ask("--cflags"), *libraries, "-o", "saxpy", cwd=project)
     check_saxpy(project / "saxpy", is_shared)
+
+
+@pytest.mark.timeout(600)
+def test_fetch_content_builds_it_with_no_other_projects_headers(project: Path) -> None:
+    no_python = "-DCMAKE_DISABLE_FIND_PACKAGE_Python=ON"
+    flags = f"-DSOURCE={ROOT}", no_python, "-DHEADRACE_CUDA=OFF", "-DCMAKE_BUILD_TYPE=None"
+    run("cmake", "-GNinja", "-Bbuild", *flags, cwd=project)
+    run("cmake", "--build", "build", "--target", "shared", cwd=project)
+    check_saxpy(project / "build" / "shared", is_shared=True)
+
+
+@pytest.mark.parametrize("name", ["saxpy", "conjugate_gradient", "epoll_feed"])
+def test_a_program_of_the_first_release_runs_with_this_library(
+    prefix: Path, tmp_path: Path, name: str
+) -> None:
+    """The archive has that release's headers and examples."""
+    run("tar", "-xf", Path(__file__).with_name("release-0.1.0.tar.xz"), cwd=tmp_path)
+    library = next(prefix.rglob("libheadrace.so"))
+    flags = "-Iinclude", library, "-lm", f"-Wl,-rpath,{library.parent}"
+    run("cc", f"examples/{name}.c", *flags, "-o", name, cwd=tmp_path)
+    assert run(tmp_path / name, cwd=tmp_path, **COMPILERS)

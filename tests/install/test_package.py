@@ -16,7 +16,7 @@ from pathlib import Path
 
 import pytest
 
-from commands import run
+from commands import COMPILERS, copy_consumer, run
 from fake_driver import build_fake_driver
 from support import ROOT
 
@@ -64,12 +64,12 @@ def check_contents(wheel: Path) -> None:
         names = {name for name in archive.namelist() if not name.endswith("/")}
     package = ROOT / "python"
     sources = [
-        path for path in package.glob("headrace/**/*") if path.suffix in (".py", ".pyi", ".typed")
+        path for path in package.glob("headrace*/**/*") if path.suffix in (".py", ".pyi", ".typed")
     ]
     expected = {str(path.relative_to(package)) for path in sources}
     expected |= {f"headrace/{path.relative_to(ROOT)}" for path in ROOT.glob("include/headrace/*")}
     assert {"headrace/py.typed", "headrace/_core.pyi"} <= expected <= names
-    (extension,) = (name for name in names - expected if ".dist-info/" not in name)
+    (extension,) = (name for name in names - expected if not re.search("dist-info/|/lib/", name))
     assert re.fullmatch(r"headrace/_core\.cpython-.*\.so", extension)
 
 
@@ -116,9 +116,18 @@ def test_the_main_job_runs(
     check_main_job(python, tmp_path)
 
     script = "import headrace; print(headrace.get_include(), end='')"
-    include = Path(run(python, "-c", script, cwd=tmp_path))
-    assert include.is_relative_to(tmp_path)
-    run("cc", "-fsyntax-only", f"-I{include}", ROOT / "examples" / "saxpy.c", cwd=tmp_path)
+    assert Path(run(python, "-c", script, cwd=tmp_path)).is_relative_to(tmp_path)
+    package = run(python, "-m", "headrace", "--cmake-dir", cwd=tmp_path).strip()
+    project = copy_consumer(tmp_path / "project")
+    run("cmake", "-GNinja", "-Bbuild", f"-Dheadrace_DIR={package}", cwd=project)
+    run("cmake", "--build", "build", cwd=project)
+    for program in "shared", "static":
+        assert "1000 of 1000" in run(project / "build" / program, cwd=project, **COMPILERS)
+
+    if not extra:
+        no_compiler = {"PATH": python.parent, "HEADRACE_DEVICE": "cpu"}
+        error = run(python, "saxpy.py", cwd=tmp_path, fails=True, **no_compiler)
+        assert 'pip install "headrace[cpu]"' in error.splitlines()[-1]
 
 
 if MATRIX:

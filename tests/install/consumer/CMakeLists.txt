@@ -1,7 +1,13 @@
-# Someone else's project, which knows Headrace only as it is installed.
+# Someone else's project. It fetches Headrace from SOURCE, or else finds it installed.
 cmake_minimum_required(VERSION 3.25)
 project(consumer C)
-find_package(headrace 0.1 REQUIRED COMPONENTS ${COMPONENTS})
+if(SOURCE)
+  include(FetchContent)
+  FetchContent_Declare(headrace SOURCE_DIR ${SOURCE})
+  FetchContent_MakeAvailable(headrace)
+else()
+  find_package(headrace 0.1 REQUIRED COMPONENTS ${COMPONENTS})
+endif()
 
 add_executable(shared saxpy.c)
 target_link_libraries(shared PRIVATE headrace::headrace)

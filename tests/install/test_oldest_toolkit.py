@@ -1,0 +1,46 @@
+"""The oldest wheels that the extra `cu12` allows compile and link. This needs no GPU."""
+
+import re
+import sys
+
+import pytest
+
+from commands import run
+from support import ROOT
+
+pytestmark = pytest.mark.timeout(600)
+
+LINK = """
+import headrace as hr
+options = hr.ProgramOptions(arch="sm_80", link_time_optimization=True)
+code = hr.Program("__global__ void k(int *x) { *x = 1; }", "c++", options).compile("ltoir")
+link = lambda **options: hr.Linker(code, options=hr.LinkerOptions(arch="sm_80", **options))
+print(link(no_cache=True).link("cubin").code[1:4])
+try:
+    link(incremental=True).link("cubin")
+except ValueError as error:
+    print(error)
+"""
+
+
+@pytest.fixture(scope="module")
+def toolkit(tmp_path_factory):
+    """The variables under which only these wheels are found."""
+    folder = tmp_path_factory.mktemp("oldest")
+    packages = folder / "lib" / "python3" / "site-packages"
+    bounds = re.findall(r'"(nvidia-\S+-cu12)>=(\S+)"', (ROOT / "pyproject.toml").read_text())
+    oldest = [f"{name}=={version}" for name, version in bounds]
+    run(sys.executable, "-m", "pip", "install", "--target", packages, *oldest, cwd=folder)
+    path = f"{packages}:{ROOT / 'python'}"
+    return {"VIRTUAL_ENV": folder, "PYTHONPATH": path, "HEADRACE_CUDA_MAJOR": 12}
+
+
+def test_the_compiler_tests_pass(toolkit, tmp_path):
+    output = run(ROOT / "build/release/tests/c/compile_nvrtc", cwd=tmp_path, **toolkit)
+    assert "PASSED" in output
+
+
+def test_an_option_that_the_linker_lacks_is_left_out_or_refused(toolkit, tmp_path):
+    output = run(sys.executable, "-c", LINK, cwd=tmp_path, **toolkit)
+    assert "b'ELF'" in output
+    assert "unrecognized option" in output
