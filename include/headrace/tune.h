@@ -31,7 +31,7 @@ HR_API hr_status hr_benchmark_function(hr_device *device, hr_status (*run)(void 
 
 typedef struct hr_candidate {
     hr_kernel *kernel;
-    hr_launch_config config;
+    const hr_launch_config *config;
 
     /* What hr_tune found. */
     hr_status status; /* why it cannot win, which `message` explains; or HR_OK */

@@ -158,10 +158,12 @@ class ObjectCode:
 
     @property
     def code_type(self) -> str:
+        """The kind of code, such as "cubin" or "ptx"."""
         return KINDS[self._module.kind]
 
     @property
     def name(self) -> str:
+        """The name that messages use for it."""
         return self._module.name
 
     @property
@@ -171,6 +173,7 @@ class ObjectCode:
 
     @property
     def is_from_cache(self) -> bool:
+        """Whether it came from the disk cache, so that no compiler ran."""
         return self._module.is_from_cache
 
     @property

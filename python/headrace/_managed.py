@@ -65,6 +65,7 @@ class ManagedBuffer(Buffer):
 
     @property
     def last_prefetch_location(self) -> Device | Host | None:
+        """The `Device` or `Host` that it was last prefetched to, or None."""
         return self._place(*self._read_advice()[1])
 
     @property
@@ -78,6 +79,7 @@ class ManagedBuffer(Buffer):
 
     @property
     def preferred_location(self) -> Device | Host | None:
+        """Where the memory should stay when it can, or None."""
         return self._place(*self._read_advice()[0])
 
     @preferred_location.setter
@@ -153,4 +155,5 @@ class ManagedMemoryResource(_memory.BuiltInResource):
 
     @property
     def preferred_location(self) -> tuple[str, int | None] | None:
+        """Where the memory should stay when it can, or None."""
         return self._preferred

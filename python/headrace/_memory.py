@@ -29,25 +29,31 @@ class MemoryResource:
     """
 
     def allocate(self, size: int, *, stream: Stream | None = None) -> Buffer:
+        """A buffer of `size` bytes, which work on `stream` can use."""
         raise NotImplementedError(f"{type(self).__name__} must define allocate()")
 
     def deallocate(self, ptr: int, size: int, *, stream: Stream | None = None) -> None:
+        """Take memory back. Headrace calls this when all work on a dropped buffer is done."""
         raise NotImplementedError(f"{type(self).__name__} must define deallocate()")
 
     @property
     def is_device_accessible(self) -> bool:
+        """Whether kernels can use the memory."""
         raise NotImplementedError(f"{type(self).__name__} must define is_device_accessible")
 
     @property
     def is_host_accessible(self) -> bool:
+        """Whether host code can read and write the memory."""
         raise NotImplementedError(f"{type(self).__name__} must define is_host_accessible")
 
     @property
     def device_id(self) -> int:
+        """The number of the device that the memory belongs to."""
         raise NotImplementedError(f"{type(self).__name__} must define device_id")
 
     @property
     def is_managed(self) -> bool:
+        """Whether the memory moves between the host and the GPU on demand."""
         return False
 
 
@@ -146,6 +152,7 @@ class BuiltInResource(_core.Resource, MemoryResource):
     _is_owned = False
 
     def deallocate(self, ptr: int, size: int, *, stream: Stream | None = None) -> None:
+        """Take memory back. Headrace calls this when all work on a dropped buffer is done."""
         raise TypeError("a built-in resource's buffer frees its own memory; close it or drop it")
 
     @property
@@ -160,22 +167,27 @@ class BuiltInResource(_core.Resource, MemoryResource):
 
     @property
     def is_device_accessible(self) -> bool:
+        """Whether kernels can use the memory."""
         return True
 
     @property
     def is_host_accessible(self) -> bool:
+        """Whether host code can read and write the memory."""
         return self._memory != DEVICE
 
     @property
     def is_managed(self) -> bool:
+        """Whether the memory moves between the host and the GPU on demand."""
         return self._memory == MANAGED
 
     @property
     def device_id(self) -> int:
+        """The number of the device that the memory belongs to."""
         return -1 if self._memory == PINNED else self._device.device_id
 
     @property
     def is_ipc_enabled(self) -> bool:
+        """Whether its buffers can be shared with other processes."""
         return self._uuid is not None
 
     @property
@@ -242,6 +254,7 @@ class SharableResource(BuiltInResource):
 
     @staticmethod
     def from_registry(uuid: UUID) -> SharableResource:
+        """The resource that was registered under `uuid` in this process."""
         known = SharableResource._registry.get(uuid)
         if known is None or known.is_closed:
             raise RuntimeError(f"no resource {uuid} is registered in this process")

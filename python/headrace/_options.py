@@ -8,6 +8,8 @@ _Options = TypeVar("_Options")
 
 @dataclass
 class StreamOptions:
+    """Settings of a `Stream`."""
+
     nonblocking: bool = True
     """Whether the stream runs apart from the legacy default stream."""
     priority: int | None = None
@@ -16,6 +18,8 @@ class StreamOptions:
 
 @dataclass
 class EventOptions:
+    """Settings of an `Event`."""
+
     timing_enabled: bool | None = False
     """Whether `later - earlier` gives milliseconds."""
     blocking_sync: bool | None = False
@@ -26,6 +30,8 @@ class EventOptions:
 
 @dataclass(kw_only=True)
 class DeviceMemoryResourceOptions:
+    """Settings of a `DeviceMemoryResource`."""
+
     ipc_enabled: bool = False
     """Whether other processes can map its buffers. It is then no pool, and allocation blocks."""
     max_size: int = 0
@@ -34,6 +40,8 @@ class DeviceMemoryResourceOptions:
 
 @dataclass(kw_only=True)
 class PinnedMemoryResourceOptions:
+    """Settings of a `PinnedMemoryResource`."""
+
     ipc_enabled: bool = False
     """Whether other processes can map its buffers. Allocation then blocks."""
     max_size: int = 0
@@ -44,6 +52,8 @@ class PinnedMemoryResourceOptions:
 
 @dataclass
 class ManagedMemoryResourceOptions:
+    """Settings of a `ManagedMemoryResource`."""
+
     preferred_location: int | None = None
     """A device's index, or -1 for the host; with the type "host_numa", a NUMA node."""
     preferred_location_type: str | None = None

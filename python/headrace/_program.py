@@ -174,6 +174,7 @@ class _Closable:
 
     @property
     def is_closed(self) -> bool:
+        """Whether close() has been called."""
         return self._is_closed
 
     def _check_open(self) -> None:

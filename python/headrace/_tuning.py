@@ -119,14 +119,17 @@ class TunedKernel(_core.Dispatcher):
 
     @property
     def name(self) -> str:
+        """The kernel's name."""
         return self._builds.name
 
     @property
     def signature(self) -> str:
+        """The kernel's name and parameter types, as text."""
         return self._builds.model.signature
 
     @property
     def parameters(self) -> tuple[Parameter, ...]:
+        """A description of each of the kernel's parameters."""
         return self._builds.model.parameters
 
     @property

@@ -106,10 +106,12 @@ class VirtualMemoryResource(_memory.MemoryResource):
 
     @property
     def is_device_accessible(self) -> bool:
+        """Whether kernels can use the memory."""
         return True
 
     @property
     def is_host_accessible(self) -> bool:
+        """Whether host code can read and write the memory."""
         return self.config.location_type != "device"
 
     @property
@@ -119,6 +121,7 @@ class VirtualMemoryResource(_memory.MemoryResource):
 
     @property
     def device_id(self) -> int:
+        """The number of the device that the memory belongs to."""
         return -1 if self.is_host_accessible else self.device.device_id
 
     def __repr__(self) -> str:

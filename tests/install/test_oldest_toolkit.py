@@ -12,9 +12,9 @@ pytestmark = pytest.mark.timeout(600)
 
 LINK = """
 import headrace as hr
-options = hr.ProgramOptions(arch="sm_80", link_time_optimization=True)
+options = hr.ProgramOptions(arch="sm_89", link_time_optimization=True)
 code = hr.Program("__global__ void k(int *x) { *x = 1; }", "c++", options).compile("ltoir")
-link = lambda **options: hr.Linker(code, options=hr.LinkerOptions(arch="sm_80", **options))
+link = lambda **options: hr.Linker(code, options=hr.LinkerOptions(arch="sm_89", **options))
 print(link(no_cache=True).link("cubin").code[1:4])
 try:
     link(incremental=True).link("cubin")

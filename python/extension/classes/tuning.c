@@ -95,7 +95,7 @@ static int read_candidates(PyObject *pairs, hr_candidate *candidates) {
         if (!PyArg_ParseTuple(PyTuple_GET_ITEM(pairs, i), "O!O!", hrpy.kernel, &kernel, hrpy.config,
                               &config))
             return -1;
-        candidates[i] = (hr_candidate){kernel->handle, .config = config->config};
+        candidates[i] = (hr_candidate){kernel->handle, .config = &config->config};
     }
     return 0;
 }

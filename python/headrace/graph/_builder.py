@@ -94,6 +94,7 @@ class GraphBuilder(_native.Builder):
 
     @property
     def stream(self) -> Stream:
+        """The stream that it captures, which other libraries can be given."""
         if self._stream is None:
             raise RuntimeError("the graph builder has been closed, or joined to another")
         return self._stream
@@ -103,10 +104,12 @@ class GraphBuilder(_native.Builder):
 
     @property
     def is_closed(self) -> bool:
+        """Whether close() has been called."""
         return self._shared is None
 
     @property
     def is_building(self) -> bool:
+        """Whether work that is sent to it is being captured."""
         return self._capture.is_open
 
     @property
@@ -135,6 +138,7 @@ class GraphBuilder(_native.Builder):
         return self
 
     def end_building(self) -> GraphBuilder:
+        """End the capture, and give this builder."""
         capture = self._open
         if self._is_fork:
             raise RuntimeError("a builder from split() does not end; join it to the first")
@@ -188,6 +192,7 @@ class GraphBuilder(_native.Builder):
         path: str | os.PathLike[str],
         options: GraphDebugPrintOptions | dict[str, bool] | None = None,
     ) -> None:
+        """Write the graph to a file, in Graphviz's DOT language."""
         self._finished().debug_dot_print(path, options)
 
     def split(self, count: int) -> tuple[GraphBuilder, ...]:

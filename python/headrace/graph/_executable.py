@@ -72,9 +72,11 @@ class ExecutableGraphNode:
 class SwitchableNode(ExecutableGraphNode):
     @property
     def is_enabled(self) -> bool:
+        """Whether launches run this node."""
         return self._graph._enabled(self._node._address)
 
     def enable(self) -> None:
+        """Let later launches run this node again."""
         self._graph._enabled(self._node._address, True)
 
     def disable(self) -> None:
@@ -83,39 +85,60 @@ class SwitchableNode(ExecutableGraphNode):
 
 
 class ExecutableKernelNode(SwitchableNode):
+    """A launch within a `Graph`."""
+
     def update(self, *, config: LaunchConfig, kernel: Kernel, args: Iterable[object]) -> None:
+        """Replace this node's work, for later launches."""
         self._put(_work.launch(config, kernel, args))
 
 
 class ExecutableMemcpyNode(SwitchableNode):
+    """A copy within a `Graph`."""
+
     def update(self, *, dst: object, src: object, size: int | None = None) -> None:
+        """Replace this node's work, for later launches."""
         self._put(_work.memcpy(dst, src, size))
 
 
 class ExecutableMemsetNode(SwitchableNode):
+    """A fill within a `Graph`."""
+
     def update(
         self, *, dst: Buffer | int, value: object, width: int, height: int = 1, pitch: int = 0
     ) -> None:
+        """Replace this node's work, for later launches."""
         self._put(_work.memset(dst, value, width, height, pitch))
 
 
 class ExecutableHostCallbackNode(ExecutableGraphNode):
+    """A host function within a `Graph`."""
+
     def update(self, fn: object, *, user_data: object = None) -> None:
+        """Replace this node's work, for later launches."""
         self._put((Kind.HOST, (), (fn, user_data)))
 
 
 class ExecutableChildGraphNode(ExecutableGraphNode):
+    """A child graph within a `Graph`."""
+
     def update(self, child: GraphDefinition) -> None:
+        """Replace this node's work, for later launches."""
         self._put((Kind.CHILD, (), child))
 
 
 class ExecutableEventRecordNode(ExecutableGraphNode):
+    """A record of an event within a `Graph`."""
+
     def update(self, event: Event) -> None:
+        """Replace this node's work, for later launches."""
         self._put((Kind.RECORD, (), event))
 
 
 class ExecutableEventWaitNode(ExecutableGraphNode):
+    """A wait for an event within a `Graph`."""
+
     def update(self, event: Event) -> None:
+        """Replace this node's work, for later launches."""
         self._put((Kind.WAIT, (), event))
 
 

@@ -33,10 +33,14 @@ def held_from(address: int, buffer: Buffer | None) -> Buffer | int:
 
 
 class EmptyNode(GraphNode):
+    """A node that does nothing, and so only joins edges."""
+
     _type = NodeType.EMPTY
 
 
 class KernelNode(GraphNode):
+    """A node that launches a kernel."""
+
     _type = NodeType.KERNEL
 
     @property
@@ -46,18 +50,22 @@ class KernelNode(GraphNode):
 
     @property
     def block(self) -> tuple[int, int, int]:
+        """The threads of a block, on three axes."""
         return self._facts.block
 
     @property
     def shmem_size(self) -> int:
+        """The bytes of dynamic shared memory for each block."""
         return self._facts.shmem_size
 
     @property
     def kernel(self) -> Kernel:
+        """The kernel that it launches."""
         return known(self._facts.kernel)
 
     @property
     def config(self) -> LaunchConfig:
+        """The launch's shape, as a `LaunchConfig`."""
         facts = self._facts
         return LaunchConfig(
             grid=tuple(
@@ -88,14 +96,18 @@ class KernelNode(GraphNode):
 
 
 class MemcpyNode(GraphNode):
+    """A node that copies memory."""
+
     _type = NodeType.MEMCPY
 
     @property
     def dst(self) -> int:
+        """The address that it copies to."""
         return self._facts.target
 
     @property
     def src(self) -> int:
+        """The address that it copies from."""
         return self._facts.source
 
     @property
@@ -125,18 +137,23 @@ class MemcpyNode(GraphNode):
 
 
 class MemsetNode(GraphNode):
+    """A node that fills memory."""
+
     _type = NodeType.MEMSET
 
     @property
     def dptr(self) -> int:
+        """The address of the memory."""
         return self._facts.target
 
     @property
     def value(self) -> int:
+        """What each element is set to."""
         return self._facts.pattern
 
     @property
     def element_size(self) -> int:
+        """The bytes of one element: 1, 2 or 4."""
         return self._facts.pattern_size
 
     @property
@@ -146,6 +163,7 @@ class MemsetNode(GraphNode):
 
     @property
     def height(self) -> int:
+        """The number of rows."""
         return self._facts.rows
 
     @property
@@ -177,6 +195,8 @@ class MemsetNode(GraphNode):
 
 
 class AllocNode(GraphNode):
+    """A node that allocates memory."""
+
     _type = NodeType.MEM_ALLOC
     memory_type = "device"
     peer_access: tuple[int, ...] = ()
@@ -188,22 +208,28 @@ class AllocNode(GraphNode):
 
     @property
     def dptr(self) -> int:
+        """The address of the memory."""
         return self.buffer.handle
 
     @property
     def bytesize(self) -> int:
+        """The size of the allocation, in bytes."""
         return self.buffer.size
 
     @property
     def device_id(self) -> int:
+        """The number of the device that the memory belongs to."""
         return self._graph.device.device_id
 
 
 class FreeNode(GraphNode):
+    """A node that frees what an allocation node allocated."""
+
     _type = NodeType.MEM_FREE
 
     @property
     def dptr(self) -> int:
+        """The address of the memory."""
         return known(self._facts.target_buffer).handle
 
 
@@ -218,6 +244,7 @@ class LastingAllocNode(AllocNode):
 
     @property
     def device_id(self) -> int:
+        """The number of the device that the memory belongs to."""
         return self._buffer.device_id
 
 
@@ -226,10 +253,13 @@ class LastingFreeNode(FreeNode):
 
     @property
     def dptr(self) -> int:
+        """The address of the memory."""
         return self._buffer.handle
 
 
 class ChildGraphNode(GraphNode):
+    """A node that runs a copy of another graph."""
+
     _type = NodeType.GRAPH
 
     @property
@@ -238,27 +268,36 @@ class ChildGraphNode(GraphNode):
         return known(next(self._graph._bodies(self._address), None))
 
     def update(self, child: GraphDefinition) -> None:
+        """Run a copy of `child` instead."""
         _native.update(self._address, (Kind.CHILD, (), child))
 
 
 class EventNode(GraphNode):
     @property
     def event(self) -> Event:
+        """The event that it records or waits for."""
         return known(self._facts.event)
 
     def update(self, event: Event) -> None:
+        """Use another event."""
         _native.update(self._address, (self._facts.kind, (), event))
 
 
 class EventRecordNode(EventNode):
+    """A node that records an event."""
+
     _type = NodeType.EVENT_RECORD
 
 
 class EventWaitNode(EventNode):
+    """A node that waits for an event."""
+
     _type = NodeType.WAIT_EVENT
 
 
 class HostCallbackNode(GraphNode):
+    """A node that calls a function on the host."""
+
     _type = NodeType.HOST
 
     # As in cuda.core, this hides the method; node.join().callback(fn) adds a second call.
@@ -268,51 +307,68 @@ class HostCallbackNode(GraphNode):
         return self._facts.callback
 
     def update(self, fn: object, *, user_data: object = None) -> None:
+        """Call another function."""
         _native.update(self._address, (Kind.HOST, (), (fn, user_data)))
 
 
 class ConditionalNode(GraphNode):
+    """A node that runs its bodies as a condition says."""
+
     _type = NodeType.CONDITIONAL
     cond_type: str
 
     @property
     def condition(self) -> GraphCondition:
+        """The `GraphCondition` that decides what runs."""
         return GraphCondition._at(self._graph, self._facts.condition)
 
     @property
     def branches(self) -> tuple[GraphDefinition, ...]:
+        """The graph of each body, in order."""
         return tuple(self._graph._bodies(self._address))
 
 
 class IfNode(ConditionalNode):
+    """A conditional that runs its body if the condition is not zero."""
+
     cond_type = "if"
 
     @property
     def then(self) -> GraphDefinition:
+        """The body that runs if the condition is not zero."""
         return self.branches[0]
 
 
 class IfElseNode(ConditionalNode):
+    """A conditional that runs one of two bodies."""
+
     cond_type = "if"
 
     @property
     def then(self) -> GraphDefinition:
+        """The body that runs if the condition is not zero."""
         return self.branches[0]
 
     @property
     def else_(self) -> GraphDefinition:
+        """The body that runs if the condition is zero."""
         return self.branches[1]
 
 
 class WhileNode(ConditionalNode):
+    """A conditional that repeats its body while the condition is not zero."""
+
     cond_type = "while"
 
     @property
     def body(self) -> GraphDefinition:
+        """The graph that is repeated."""
         return self.branches[0]
 
 
 class SwitchNode(ConditionalNode):
+    """A conditional that runs the body whose number is the condition."""
+
     cond_type = "switch"
 
 

@@ -18,6 +18,7 @@ class GraphMemoryResource(MemoryResource):
         self._device = device_id if isinstance(device_id, Device) else Device(device_id)
 
     def allocate(self, size: int, *, stream: Stream | None = None) -> Buffer:
+        """Add an allocation node to the capture of `stream`, and give its buffer."""
         if size == 0:
             return self._device.allocate(0, stream)
         node = _native.capture(stream, (Kind.ALLOCATE, (), size))
@@ -27,6 +28,7 @@ class GraphMemoryResource(MemoryResource):
         return buffer
 
     def deallocate(self, ptr: int, size: int, *, stream: Stream | None = None) -> None:
+        """Take memory back. Headrace calls this when all work on a dropped buffer is done."""
         allocation_at(ptr).close(stream)
 
     def trim(self) -> None:
@@ -38,16 +40,20 @@ class GraphMemoryResource(MemoryResource):
 
     @property
     def attributes(self) -> MemoryCounts:
+        """The bytes that the device's graphs use and reserve."""
         return MemoryCounts(lambda: _native.count_memory(self._device))
 
     @property
     def is_device_accessible(self) -> bool:
+        """Whether kernels can use the memory."""
         return True
 
     @property
     def is_host_accessible(self) -> bool:
+        """Whether host code can read and write the memory."""
         return False
 
     @property
     def device_id(self) -> int:
+        """The number of the device that the memory belongs to."""
         return self._device.device_id

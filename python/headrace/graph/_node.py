@@ -54,6 +54,7 @@ class GraphNode(AddsNodes):
 
     @property
     def graph(self) -> GraphDefinition:
+        """The definition that this node is in."""
         return self._graph
 
     @property
@@ -63,6 +64,7 @@ class GraphNode(AddsNodes):
 
     @property
     def is_valid(self) -> bool:
+        """Whether the node is still in its graph."""
         return self.handle is not None
 
     def destroy(self) -> None:

@@ -7,6 +7,8 @@ from .._core import Stream
 
 @dataclass
 class GraphCompleteOptions:
+    """Settings for turning a definition into a `Graph` that can be launched."""
+
     auto_free_on_launch: bool = False
     """Whether a launch first frees the graph memory that the last one left."""
     upload_stream: Stream | None = None

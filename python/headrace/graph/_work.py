@@ -84,6 +84,7 @@ class GraphCondition:
 
     @property
     def handle(self) -> int:
+        """The `cudaGraphConditionalHandle`, as an integer."""
         return _native.condition_handle(self._address)
 
     def __index__(self) -> int:

@@ -95,6 +95,8 @@ template <class __m, template <class, decltype(sizeof 0)...> class __e, class __
           decltype(sizeof 0)... __n, __word... __i>
 struct __sample<__m, __e<__index, __n...>, __words<__i...>> {
     template <class __s> __device__ static constexpr unsigned char __byte(__word __at) {
+        // An NVRTC before 12.9 does not complete the type for the cast by itself.
+        static_assert(sizeof(__bytes<__s>) == sizeof(__s), "");
         return __builtin_bit_cast(
                    __bytes<__s>,
                    __s(0x7f7f7f7f7f7f7f7full,

@@ -37,7 +37,7 @@ static hr_status blame(const search *self, hr_candidate *candidate, hr_status st
 }
 
 static hr_status run(search *self, const hr_candidate *candidate, size_t count, double *seconds) {
-    const hri_timed work = {&self->trial, candidate->kernel, .config = &candidate->config};
+    const hri_timed work = {&self->trial, candidate->kernel, .config = candidate->config};
     return hri_timer_run(&self->timer, &work, count, seconds);
 }
 
@@ -117,7 +117,7 @@ static hr_status race(search *self) {
 static hr_status find_winner(search *self, size_t *winner) {
     for (hr_candidate *each = self->candidates; each < self->candidates + self->count; each++) {
         *each = (hr_candidate){each->kernel, .config = each->config};
-        HRI_TRY(blame(self, each, hri_trial_admit(&self->trial, each->kernel, &each->config)));
+        HRI_TRY(blame(self, each, hri_trial_admit(&self->trial, each->kernel, each->config)));
     }
     HRI_TRY(hri_trial_begin(&self->trial));
     /* An earlier fault must not count against a candidate. */

@@ -170,11 +170,6 @@ static void an_mdspan_is_a_span_only_if_its_layout_is_known(void **state) {
         "    mdspan<float, dextents<int, 1>, layout_right, Scaled<float>>, complex<double>) {}"));
     const hri_parameter *found = kernel(image, "k")->signature->parameters;
     const hri_span_layout *right = found[0].span, *strided = found[1].span, *left = found[2].span;
-    if (!right && getenv("HEADRACE_CUDA_MAJOR")) {
-        /* An NVRTC before 12.9 cannot tell the layout, so no array is taken for one. */
-        assert_int_equal(found[0].kind, HRI_PARAMETER_STRUCT);
-        return;
-    }
     assert_true(right && right->order == HRI_SPAN_RIGHT && right->rank == 2 &&
                 right->index_size == 4);
     assert_true(right->pointer_offset == 0 && right->axes[0].extent_offset == 8 &&

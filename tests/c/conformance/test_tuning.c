@@ -24,10 +24,12 @@ static void only_a_candidate_of_the_largest_group_wins(void **state) {
     const int blocks[] = {1, 2, 3, 4, 5, 2048, N, 2 * N};
     enum { COUNT = sizeof blocks / sizeof *blocks };
     hr_candidate *candidates = calloc(COUNT, sizeof *candidates);
+    hr_launch_config configs[COUNT];
     if (!candidates) abort();
     for (size_t i = 0; i < COUNT; i++)
-        candidates[i] = (hr_candidate){
-            saxpy, .config = *HR_LAUNCH(.grid = HR_DIM(1), .block = HR_DIM(blocks[i]))};
+        configs[i] = *HR_LAUNCH(.grid = HR_DIM(1), .block = HR_DIM(blocks[i]));
+    for (size_t i = 0; i < COUNT; i++)
+        candidates[i] = (hr_candidate){saxpy, .config = &configs[i]};
     size_t winner;
     OK(hr_tune(stream, candidates, COUNT, HR_ARGS(2, x, y, N), NULL, &winner));
     assert_true(winner >= 6 && candidates[winner].time > 0);
