@@ -6,26 +6,11 @@ import sys
 import time
 
 import numpy as np
-from harness import SAXPY, target
+from harness import SAXPY, TILED, target
 
 import headrace as hr
 
 SOURCE = r"""
-#define TILE 16
-__global__ void tiled(const float *a, const float *b, float *out, int n) {
-    __shared__ float left[TILE][TILE], right[TILE][TILE];
-    int x = threadIdx.x, y = threadIdx.y;
-    int row = blockIdx.y * TILE + y, column = blockIdx.x * TILE + x;
-    float sum = 0;
-    for (int start = 0; start < n; start += TILE) {
-        left[y][x] = a[row * n + start + x];
-        right[y][x] = b[(start + y) * n + column];
-        __syncthreads();
-        for (int k = 0; k < TILE; k++) sum += left[y][k] * right[k][x];
-        __syncthreads();
-    }
-    out[row * n + column] = sum;
-}
 __global__ void naive(const float *a, const float *b, float *out, int n) {
     int row = blockIdx.y * TILE + threadIdx.y, column = blockIdx.x * TILE + threadIdx.x;
     float sum = 0;
@@ -35,15 +20,15 @@ __global__ void naive(const float *a, const float *b, float *out, int n) {
 
 device = hr.Device()
 count, side = (1 << 22, 512) if device.is_cpu else (1 << 24, 1024)
-code = hr.compile(SAXPY + SOURCE)
+code = hr.compile(SAXPY + TILED + SOURCE)
 x, y, out = (hr.to_device(np.ones(count, "float32")) for _ in range(3))
 square = (x, y, out, side), {"threads": (side, side), "block": (16, 16)}
 CASES = {
     "saxpy": ((2.0, x, y, out, count), {"threads": count}),
-    "tiled": square,
+    "matmul": square,
     "naive": square,
 }
-GOALS = {"tiled": 8} if device.is_cpu else {"saxpy": 1.3, "tiled": 1.3, "naive": 2}
+GOALS = {"matmul": 8} if device.is_cpu else {"saxpy": 1.3, "matmul": 1.3, "naive": 2}
 
 
 def seconds(name, launches, rounds):

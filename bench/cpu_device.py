@@ -12,7 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from harness import SAXPY, target
+from harness import SAXPY, TILED, target
 
 import headrace as hr
 
@@ -20,20 +20,6 @@ COUNT, SIDE, TILE = 1 << 22, 512, 16
 SECONDS = 6  # for each comparison
 
 KERNELS = r"""
-__global__ void matmul(const float *a, const float *b, float *out, int n) {
-    __shared__ float left[TILE][TILE], right[TILE][TILE];
-    int x = threadIdx.x, y = threadIdx.y;
-    int row = blockIdx.y * TILE + y, column = blockIdx.x * TILE + x;
-    float sum = 0;
-    for (int start = 0; start < n; start += TILE) {
-        left[y][x] = a[row * n + start + x];
-        right[y][x] = b[(start + y) * n + column];
-        __syncthreads();
-        for (int k = 0; k < TILE; k++) sum += left[y][k] * right[k][x];
-        __syncthreads();
-    }
-    out[row * n + column] = sum;
-}
 __global__ void reduce(const float *x, float *out, int n) {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
     float sum = i < n ? x[i] : 0;
@@ -64,7 +50,7 @@ CORES = sorted(os.sched_getaffinity(0))
 
 os.environ["HEADRACE_DEVICE"] = "cpu"
 stream = hr.Device().create_stream()
-code = hr.compile(f"#define TILE {TILE}\n{SAXPY}{KERNELS}")
+code = hr.compile(f"{SAXPY}{TILED}{KERNELS}")
 
 with tempfile.TemporaryDirectory() as folder:
     library = Path(folder) / "loops.so"

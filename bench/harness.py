@@ -61,3 +61,22 @@ def target(label: str, value: float, limit: float, unit: str = "x") -> None:
     """Prints a figure beside the most that it should be."""
     verdict = "met" if value <= limit else "MISSED"
     print(f"= {label:<64} {value:8.3f} {unit}  (at most {limit}: {verdict})")
+
+
+TILED = r"""
+#define TILE 16
+__global__ void matmul(const float *a, const float *b, float *out, int n) {
+    __shared__ float left[TILE][TILE], right[TILE][TILE];
+    int x = threadIdx.x, y = threadIdx.y;
+    int row = blockIdx.y * TILE + y, column = blockIdx.x * TILE + x;
+    float sum = 0;
+    for (int start = 0; start < n; start += TILE) {
+        left[y][x] = a[row * n + start + x];
+        right[y][x] = b[(start + y) * n + column];
+        __syncthreads();
+        for (int k = 0; k < TILE; k++) sum += left[y][k] * right[k][x];
+        __syncthreads();
+    }
+    out[row * n + column] = sum;
+}
+"""

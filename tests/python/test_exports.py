@@ -62,8 +62,8 @@ def test_the_cpu_devices_memory_exports_to_numpy(device):
 def test_each_kind_of_memory_has_its_label(device):
     resources = device.memory_resource, hr.PinnedMemoryResource(), hr.ManagedMemoryResource()
     assert [each.allocate(4).__dlpack_device__() for each in resources] == [(2, 0), (3, 0), (13, 0)]
-    with pytest.raises(BufferError, match="another device"):
-        floats([1]).__dlpack__(dl_device=(1, 0))
+    with pytest.raises(BufferError, match="only to the CPU"):
+        floats([1]).__dlpack__(dl_device=(2, 7))
 
 
 def test_an_export_outlives_close(device):

@@ -40,7 +40,8 @@ def test_each_keyword_is_taken(
         "StridedMemoryView": view,
         "_Exports": view,
     }
-    function = getattr(_core, owner) if name == "__new__" else getattr(examples[owner], name)
+    is_class = name in ("__new__", "__init__")
+    function = getattr(_core, owner) if is_class else getattr(examples[owner], name)
     # Keywords are read in order, so an error that names the last has accepted the others.
     with pytest.raises(TypeError, match="unknown"):
         function(**dict.fromkeys([*keywords, "unknown"]))

@@ -3,6 +3,7 @@
 
 #include "compile/tools/library.h"
 #include "compile/tools/tools.h"
+#include <stdatomic.h>
 
 typedef struct jitlink_api {
     int (*version)(unsigned *major, unsigned *minor);
@@ -37,7 +38,10 @@ static const int input_types[] = {[HR_CODE_CUBIN] = 1,  [HR_CODE_PTX] = 2,
                                   [HR_CODE_LTOIR] = 3,  [HR_CODE_FATBIN] = 4,
                                   [HR_CODE_OBJECT] = 5, [HR_CODE_LIBRARY] = 6};
 
-enum { FIRST_WITH_NO_CACHE = 1206 };
+/* A linker before this one has no -no-cache. It also keeps its lock once it has refused code from
+ * a newer CUDA, so that a later link would wait for ever. */
+enum { FIRST_SOUND_VERSION = 1206, INVALID_INPUT = 3 };
+static atomic_bool is_stuck;
 
 typedef struct link_run {
     jitlink_api api;
@@ -66,7 +70,7 @@ static hr_status write_flags(link_run *run) {
     for (size_t i = 0; i < job->flags.count; i++) {
         const char *flag = job->flags.items[i];
         if (!uses_lto && strcmp(flag, "-lto") == 0) continue;
-        if (run->version < FIRST_WITH_NO_CACHE && strcmp(flag, "-no-cache") == 0) continue;
+        if (run->version < FIRST_SOUND_VERSION && strcmp(flag, "-no-cache") == 0) continue;
         /* The linker's only levels are 0 and 3. */
         hri_strings_add(&run->flags,
                         strcmp(flag, "-O1") == 0 || strcmp(flag, "-O2") == 0 ? "-O3" : flag);
@@ -94,6 +98,7 @@ static hr_status link_once(const link_run *run, const char *runtime, hri_text *c
     int result = api->create(&linker, (uint32_t)run->flags.count, run->flags.items);
     const hr_status failure = result ? HR_ERROR_INVALID : HR_ERROR_COMPILE;
     if (!result) result = add_and_complete(run, linker, runtime);
+    if (result == INVALID_INPUT && run->version < FIRST_SOUND_VERSION) is_stuck = true;
     hri_text_free(log);
     hr_status status =
         linker ? hri_library_fetch(result ? &api->errors : &api->notes, linker, true, log) : HR_OK;
@@ -113,7 +118,7 @@ static hr_status link_once(const link_run *run, const char *runtime, hri_text *c
  * undefined symbols out of its log. */
 static bool may_lack_runtime(const link_run *run, const char *errors) {
     return strstr(errors, "'cuda") || strstr(errors, "'__cuda") ||
-           (run->job->toolkit.major == 12 && !strchr(errors, '\''));
+           (!is_stuck && run->job->toolkit.major == 12 && !strchr(errors, '\''));
 }
 
 static hr_status link_with_runtime(const link_run *run, hri_text *code, hri_text *log) {
@@ -136,6 +141,12 @@ hr_status hri_jitlink_link(const hri_tool_job *job, hri_image *const *inputs, si
     unsigned major = 0, minor = 0;
     run.api.version(&major, &minor);
     run.version = 100 * major + minor;
+    if (is_stuck && run.version < FIRST_SOUND_VERSION)
+        return hri_fail(
+            HR_ERROR_STATE,
+            "nvJitLink %u.%u has refused an input, and cannot link again in this process. "
+            "Build the inputs with the linker's own CUDA, or upgrade nvJitLink",
+            major, minor);
     hr_status status = write_flags(&run);
     if (status == HR_OK) status = link_once(&run, NULL, code, log);
     if (status == HR_ERROR_COMPILE && may_lack_runtime(&run, hri_text_string(log)))
