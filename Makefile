@@ -68,6 +68,11 @@ wheels: $(NEED_BUILD)
 	$(RUN) -m pip install --quiet auditwheel build patchelf twine
 	$(RUN) tools/wheels.py $(VERSIONS)
 
+docs: $(NEED_TEST) build
+	@command -v doxygen >/dev/null || { echo "This needs doxygen: sudo apt-get install doxygen"; exit 1; }
+	$(RUN) -m pip install --quiet sphinx myst-parser furo breathe
+	$(RUN) -m sphinx -q -c docs/site . build/site
+
 abi: build
 	$(RUN) tools/abi.py --record
 
