@@ -139,7 +139,7 @@ class ObjectCode:
         A template's instance, "scale<float, 4>", is built if need be. With the bare name "scale",
         each call picks the instance by its arrays' dtypes.
 
-        `signature` declares the parameters of someone else's code: "float a, const float *x".
+        `signature` declares the parameters of someone else's code: `"float a, const float *x"`.
         """
         return self._module.get_kernel(self._resolve(name), signature)
 

@@ -13,6 +13,7 @@ from support import delay, eventually, finish_python, kernels, needs_nvidias_com
 
 START = """
         import os, signal, sys, threading, time, headrace as hr, support
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
         stream = hr.Device().create_stream()
         support.kernels()
 """
