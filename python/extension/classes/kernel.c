@@ -257,7 +257,8 @@ static PyMemberDef members[] = {
 
 static PyType_Slot slots[] = {
     {Py_tp_doc,
-     "A kernel. Call it as `kernel(*args, threads=n)` or `kernel(*args, grid=, block=)`, with stream= "
+     "A kernel. Call it as `kernel(*args, threads=n)` or `kernel(*args, grid=, block=)`, with "
+     "stream= "
      "and any other setting of LaunchConfig. An argument can also be passed by its name."},
     {Py_tp_dealloc, (void *)dealloc},
     {Py_tp_call, (void *)PyVectorcall_Call},

@@ -170,8 +170,7 @@ static void an_mdspan_is_a_span_only_if_its_layout_is_known(void **state) {
         "    mdspan<float, dextents<int, 1>, layout_right, Scaled<float>>, complex<double>) {}"));
     const hri_parameter *found = kernel(image, "k")->signature->parameters;
     const hri_span_layout *right = found[0].span, *strided = found[1].span, *left = found[2].span;
-    assert_true(right && right->order == HRI_SPAN_RIGHT && right->rank == 2 &&
-                right->index_size == 4);
+    assert_true(right->order == HRI_SPAN_RIGHT && right->rank == 2 && right->index_size == 4);
     assert_true(right->pointer_offset == 0 && right->axes[0].extent_offset == 8 &&
                 right->axes[1].extent_offset == 12 && !right->any_stride);
     assert_true(strided->order == HRI_SPAN_STRIDED && found[1].element_is_const);

@@ -39,11 +39,12 @@ static void a_launch_keeps_a_texture_and_its_array(void **state) {
     hr_opaque_array *array;
     hr_texture *texture;
     hr_tensor values;
+    float row[] = {2, 4};
     OK(hr_opaque_array_create(device,
                               &(hr_opaque_array_options){sizeof(hr_opaque_array_options),
                                                          HR_DTYPE(HR_FLOAT, 32), .width = 2},
                               &array));
-    OK(hr_tensor_init(&values, (float[]){2, 4}, HR_DTYPE(HR_FLOAT, 32), 1, &(int64_t){2}, NULL));
+    OK(hr_tensor_init(&values, row, HR_DTYPE(HR_FLOAT, 32), 1, &(int64_t){2}, NULL));
     OK(hr_opaque_array_write(stream, array, &values));
     OK(hr_texture_create(device, &(hr_texture_source){sizeof(hr_texture_source), .array = array},
                          &(hr_texture_options){sizeof(hr_texture_options), .is_linear = true},
