@@ -31,7 +31,11 @@ static int hand_over(const hr_tensor *tensor, void *native) {
 /* PyGILState_Check says yes on every thread once a subinterpreter has existed. */
 static bool holds_gil(void) {
     const PyThreadState *own = PyGILState_GetThisThreadState();
+#if PY_VERSION_HEX >= 0x030D0000
+    return own && own == PyThreadState_GetUnchecked();
+#else
     return own && own == _PyThreadState_UncheckedGet();
+#endif
 }
 
 /* The consumer may call a deleter on any thread, with the GIL or without, or after Python is gone.

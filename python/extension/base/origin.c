@@ -1,6 +1,8 @@
 /* Telling the race check which line is calling. */
 #include "base/base.h"
 
+#include <frameobject.h>
+
 /* Finding a line takes time that grows with its function, so places are remembered. */
 enum { REMEMBERED_PLACES = 251 };
 

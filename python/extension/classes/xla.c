@@ -1,11 +1,11 @@
 /* Kernels inside XLA's programs. While JAX traces, a call is checked and written down as a plan,
  * which the program carries. The handler launches it on XLA's buffers, with no Python. */
-#include "classes/xla.h"
+#include "classes/classes.h"
 
 #include <stdatomic.h>
 #include <stdio.h>
 
-#include "classes/classes.h"
+#include "classes/xla.h"
 
 /* A placeholder's address holds its place among XLA's operands, or if it is writable, results. */
 enum { PLACE_SHIFT = 44 };
