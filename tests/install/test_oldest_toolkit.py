@@ -44,3 +44,15 @@ def test_an_option_that_the_linker_lacks_is_left_out_or_refused(toolkit, tmp_pat
     output = run(sys.executable, "-c", LINK, cwd=tmp_path, **toolkit)
     assert "b'ELF'" in output
     assert "unrecognized option" in output
+
+
+def test_a_product_that_it_would_build_wrongly_is_refused(toolkit, tmp_path):
+    source = """__global__ void k(float *c, int a) {
+        asm("mma.sync.aligned.m16n8k32.row.col.f32.e4m3.e4m3.f32 "
+            "{%0, %1, %2, %3}, {%4, %4, %4, %4}, {%4, %4}, {%0, %1, %2, %3};"
+            : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3]) : "r"(a));
+    }"""
+    script = "import sys, headrace as hr; hr.compile(sys.argv[1], arch=sys.argv[2]).code"
+    command = sys.executable, "-c", script, source
+    assert "builds wrongly" in run(*command, "sm_90", cwd=tmp_path, fails=True, **toolkit)
+    assert "wrongly" not in run(*command, "sm_89", cwd=tmp_path, **toolkit)

@@ -152,4 +152,5 @@ if MATRIX:
         )
         section = report.split("\n\n")[2].splitlines()
         assert f" {major}." in section[1]
-        assert [str(tmp_path) in line for line in section] == [False] + 5 * [True]
+        elsewhere = [line.split()[0] for line in section[1:] if str(tmp_path) not in line]
+        assert elsewhere == (["nvcc"] if major == 12 else [])

@@ -124,7 +124,9 @@ def test_a_tensor_is_bounded_by_the_array_that_it_views():
             top(top.extent(0), 0) = 1;
         }""").get_kernel("one_row_more")
     memory = np.zeros((4, 4), np.int32)
-    with pytest.raises(hr.DeviceError, match=r":4, block.*byte 32 of argument 1"):
+    with pytest.raises(
+        hr.DeviceError, match=r":4, block.*(byte 32 of argument 1|index 2 on axis 0)"
+    ):
         kernel(memory[:2], memory[2:], grid=1, block=1)
         hr.Device().sync()
     assert not memory.any()

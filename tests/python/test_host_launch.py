@@ -152,10 +152,10 @@ def test_an_exception_that_no_one_heard_of_is_printed_at_exit(device):
 @pytest.mark.no_memcheck("its kernel faults on purpose")
 def test_after_a_fault_a_callback_is_skipped_and_let_go(device):
     script = """
-        import weakref, headrace as hr, support
+        import functools, weakref, headrace as hr, support
         trap = hr.compile("__global__ void trap() { __trap(); }").get_kernel("trap")
         stream = hr.Device().create_stream()
-        callback = lambda: print("ran")
+        callback = functools.partial(print, "ran")
         alive = weakref.ref(callback)
         with support.stalled(stream):
             trap(threads=1, stream=stream)

@@ -89,7 +89,7 @@ def test_an_interface_names_the_legacy_stream_by_1_and_no_wait_by_none(device, s
 def test_a_plain_dlpack_producer_is_told_our_stream(device, stream, arrays):
     plain = OnlyDLPack(arrays[0])
     kernels().fill(plain, 1, N, threads=N, stream=stream)
-    kernels().copy(plain, hr.empty(N, "float32", stream=stream), N, threads=N)
+    kernels().copy(plain, hr.zeros(N, "float32", stream=stream), N, threads=N)
     expected = None if device.is_cpu else stream.handle
     assert [asked["stream"] for asked in plain.asked] == [expected, expected]
     if not device.is_cpu:

@@ -75,7 +75,7 @@ def test_the_fastest_wins_and_the_data_is_changed_once(device):
 def test_arguments_that_alias_still_do(device):
     source = "__global__ void k(const int *x, int *y) { y[0] = 5; y[1] = READ; }"
     space = {"READ": ["*(volatile int *)&x[1]", "5", "4 + 1"]}
-    kernel, y = hr.autotune(source, "k", space, {"threads": 1}), hr.zeros(3, "int32")
+    kernel, y = hr.autotune(source, "k", space, {"grid": 1, "block": 1}), hr.zeros(3, "int32")
     kernel(y, y[1:])
     assert y.numpy().tolist() == [0, 5, 5] and not any(each.error for each in kernel.results)
 

@@ -209,6 +209,23 @@ static hr_status fetch_code(const nvrtc_api *api, const hri_tool_job *job, void 
                              run->code);
 }
 
+/* For Hopper, an assembler before 12.6 gives twice the product, and drops the sums so far. */
+static hr_status refuse_fp8_products(const nvrtc_api *api, const hri_tool_job *job, void *program) {
+    hri_text ptx = {0};
+    hr_status status = hri_library_fetch(&api->ptx, program, true, &ptx);
+    for (const char *at = hri_text_string(&ptx); status == HR_OK && (at = strstr(at, "mma.sync"));
+         at++) {
+        const size_t size = strcspn(at, "{;");
+        if (memmem(at, size, "e4m3", 4) || memmem(at, size, "e5m2", 4))
+            status = hri_fail(HR_ERROR_UNSUPPORTED,
+                              "%s uses mma.sync of 8-bit floats, which this NVRTC builds wrongly "
+                              "for sm_%s. Upgrade it to 12.6 or later",
+                              job->name, job->arch);
+    }
+    hri_text_free(&ptx);
+    return status;
+}
+
 static hr_status compile(nvrtc_api api, int version, const hri_tool_job *job, const hri_run *run,
                          bool overlaps) {
     const hri_strings *expressions = run->expressions;
@@ -235,6 +252,9 @@ static hr_status compile(nvrtc_api api, int version, const hri_tool_job *job, co
             status = run->lowered_names->status;
     }
     if (status == HR_OK && result) status = refuse(&api, job, result, run->log);
+    if (status == HR_OK && version < 1206 && run->purpose == HRI_TO_BUILD &&
+        (job->kind == HR_CODE_CUBIN || overlaps) && hri_starts_with(job->arch, "90"))
+        status = refuse_fp8_products(&api, job, program);
     if (status == HR_OK) status = fetch_code(&api, job, program, run, overlaps);
     if (program) api.destroy(&program);
     hri_strings_free(&flags);

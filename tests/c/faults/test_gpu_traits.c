@@ -81,6 +81,7 @@ static hr_status instantiate(void *handle, void *graph, unsigned flags, void **e
 }
 
 static int act_as_a_gpu(void **state) {
+    hr_set_checking(false); /* the check has launches and buffers of its own */
     if (!plain.stream) {
         plain = device->backend;
         streams = *plain.stream;
