@@ -213,8 +213,8 @@ static hr_status fetch_code(const nvrtc_api *api, const hri_tool_job *job, void 
 static hr_status refuse_fp8_products(const nvrtc_api *api, const hri_tool_job *job, void *program) {
     hri_text ptx = {0};
     hr_status status = hri_library_fetch(&api->ptx, program, true, &ptx);
-    for (const char *at = hri_text_string(&ptx); status == HR_OK && (at = strstr(at, "mma.sync"));
-         at++) {
+    for (const char *at = strstr(hri_text_string(&ptx), "mma.sync"); at && status == HR_OK;
+         at = strstr(at + 1, "mma.sync")) {
         const size_t size = strcspn(at, "{;");
         if (memmem(at, size, "e4m3", 4) || memmem(at, size, "e5m2", 4))
             status = hri_fail(HR_ERROR_UNSUPPORTED,
