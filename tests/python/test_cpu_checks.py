@@ -1,5 +1,6 @@
 """The bugs that the CPU device reports in kernels, and the features that it refuses."""
 
+import os
 import signal
 
 import numpy as np
@@ -124,9 +125,9 @@ def test_a_tensor_is_bounded_by_the_array_that_it_views():
             top(top.extent(0), 0) = 1;
         }""").get_kernel("one_row_more")
     memory = np.zeros((4, 4), np.int32)
-    with pytest.raises(
-        hr.DeviceError, match=r":4, block.*(byte 32 of argument 1|index 2 on axis 0)"
-    ):
+    is_checked = os.environ.get("HEADRACE_CHECK") == "1"
+    reason = "index 2 on axis 0" if is_checked else "byte 32 of argument 1"
+    with pytest.raises(hr.DeviceError, match=f":4, block.*{reason}"):
         kernel(memory[:2], memory[2:], grid=1, block=1)
         hr.Device().sync()
     assert not memory.any()

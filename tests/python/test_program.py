@@ -48,7 +48,8 @@ def names_in_the_c_table(column):
 )
 def test_the_fields_are_the_c_tables_and_the_manuals(options, column):
     names = {field.name for field in dataclasses.fields(options)}
-    assert names - {"numba_debug"} == names_in_the_c_table(column) - {"numba_debug"}
+    ignored = {"numba_debug"} if options is hr.LinkerOptions else set()
+    assert names == names_in_the_c_table(column) | ignored
     manual = (ROOT / "docs/compiling.md").read_text()
     assert [name for name in names if f"`{name}`" not in manual] == []
 

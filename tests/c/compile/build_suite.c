@@ -127,7 +127,9 @@ static void an_undefined_function_is_named(void **state) {
     hri_recipe *alone = link_of(recipe_of(REQUEST(source, .options = {RELOCATABLE})), NULL, NULL);
     assert_int_equal(hri_recipe_build(alone, &target, &image), HR_ERROR_COMPILE);
     /* CUDA 12.4's linker prints the name, and leaves it out of its log. */
-    if (!strstr(hr_error_message(), "no input defines"))
+    const char *major = getenv("HEADRACE_CUDA_MAJOR");
+    const bool is_cuda_12 = major && strcmp(major, "12") == 0;
+    if (!is_cuda_12 || !strstr(hr_error_message(), "no input defines"))
         assert_contains(hr_error_message(), "lost");
 }
 
