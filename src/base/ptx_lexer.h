@@ -49,6 +49,10 @@ static inline bool ptx_is(ptx_name name, const char *text) {
            strncmp(name.text, text, (size_t)name.size) == 0 && !text[name.size];
 }
 
+static inline bool ptx_same(ptx_name a, ptx_name b) {
+    return a.size == b.size && memcmp(a.text, b.text, (size_t)a.size) == 0;
+}
+
 /* Where `name` stands in a list of words with spaces between, from 0; or -1. */
 int hri_ptx_word_index(ptx_name name, const char *words);
 

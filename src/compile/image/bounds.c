@@ -80,13 +80,9 @@ static size_t accesses_of(const hri_statement *statement, const hri_ptx_operand 
     return 1 + *is_whole;
 }
 
-static bool is_same(ptx_name a, ptx_name b) {
-    return a.size == b.size && memcmp(a.text, b.text, (size_t)a.size) == 0;
-}
-
 static bool is_alike(const access *a, const access *b) {
     // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): a statement has two accesses at most
-    return is_same(a->base, b->base) && a->space == b->space && a->size == b->size &&
+    return ptx_same(a->base, b->base) && a->space == b->space && a->size == b->size &&
            (a->offset - b->offset) % a->size == 0 && llabs(a->offset - b->offset) < LARGEST_OFFSET;
 }
 
@@ -99,7 +95,7 @@ static bool ends_block(const hri_statement *statement) {
 static bool assigns(const hri_ptx_operand *operands, size_t count, ptx_name name) {
     for (ptx_name each = {0};
          count && operands[0].shape != '[' && hri_next_name(&operands[0], &each);)
-        if (is_same(each, name)) return true;
+        if (ptx_same(each, name)) return true;
     return false;
 }
 

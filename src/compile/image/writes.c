@@ -26,8 +26,7 @@ static size_t parameter_behind(const hri_origins *origins, const hri_item *kerne
         for (hri_statement each = hri_statements_of(kernel); hri_statement_next(&each);) {
             hri_ptx_operand operands[HRI_MAX_OPERANDS];
             if (!each.opcode.size || hri_read_operands(&each, operands) < 2 || operands[0].shape ||
-                operands[0].name.size != name.size ||
-                memcmp(operands[0].name.text, name.text, (size_t)name.size) != 0)
+                !ptx_same(operands[0].name, name))
                 continue;
             if (source.size || !hri_is_opcode(&each, "mov cvta")) return SIZE_MAX;
             source = operands[1].name;
