@@ -16,6 +16,13 @@ hr_status hri_check_location(const hr_device *device, hr_location location) {
                     location.index, count - 1);
 }
 
+bool hri_takes_hints(hr_device *device) {
+    int is_concurrent = 0;
+    return HRI_CALL(device, device->property, HRI_PROPERTY_concurrent_managed_access,
+                    &is_concurrent) == HR_OK &&
+           is_concurrent;
+}
+
 static hr_status check_managed(const hr_buffer *buffer) {
     HRI_REQUIRE(buffer);
     const hri_place place = buffer->allocation->place;
@@ -24,13 +31,8 @@ static hr_status check_managed(const hr_buffer *buffer) {
                     hri_name_place(place).text);
 }
 
-/* Some systems, such as WSL 2, refuse every hint. */
 static bool takes_hints(const hr_buffer *buffer) {
-    int is_concurrent = 0;
-    return buffer->size &&
-           HRI_CALL(hr_buffer_device(buffer), device->property,
-                    HRI_PROPERTY_concurrent_managed_access, &is_concurrent) == HR_OK &&
-           is_concurrent;
+    return buffer->size && hri_takes_hints(hr_buffer_device(buffer));
 }
 
 /* With no location it discards, which counts as a write. */

@@ -32,11 +32,7 @@ static hr_status obtain(hr_resource *self, hr_stream *stream, size_t size, void 
     }
     if (self->place.memory == HR_MEMORY_MANAGED) HRI_TRY(check_room(self, size));
     HRI_TRY(HRI_CALL(device, memory->allocate, self->place.memory, size, address));
-    int takes_hints = 0;
-    if (self->options.location.kind)
-        (void)HRI_CALL(device, device->property, HRI_PROPERTY_concurrent_managed_access,
-                       &takes_hints);
-    if (!takes_hints) return HR_OK;
+    if (!self->options.location.kind || !hri_takes_hints(device)) return HR_OK;
     const hr_status status = HRI_CALL(device, memory->advise, *address, size,
                                       HR_ADVICE_SET_PREFERRED_LOCATION, self->options.location);
     if (status != HR_OK) give_back(self, *address, size);

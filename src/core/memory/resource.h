@@ -65,5 +65,7 @@ void hri_resource_count_out(hr_resource *resource, size_t used, size_t reserved)
 hr_status hri_pool_count(hr_resource *resource, hr_memory_counts *counts);
 
 hr_status hri_check_location(const hr_device *device, hr_location location);
+/* Some systems, such as WSL 2, refuse every hint about managed memory. */
+bool hri_takes_hints(hr_device *device);
 
 #endif
