@@ -162,10 +162,14 @@ def read_layout(layout: Any, item_size: int) -> tuple[tuple[int, ...], tuple[int
     return shape, tuple(strides), getattr(layout, "slice_offset", 0) * item_size
 
 
+def as_view(array: object) -> _core.StridedMemoryView:
+    return array if isinstance(array, _core.StridedMemoryView) else _core.view(array)
+
+
 def copy_for_export(array: Any, is_for_host: bool) -> _core.StridedMemoryView:
     from ._memory import PinnedMemoryResource
 
-    source = array if isinstance(array, _core.StridedMemoryView) else _core.view(array)
+    source = as_view(array)
     kind, index = source.__dlpack_device__()
     resource = (
         PinnedMemoryResource()

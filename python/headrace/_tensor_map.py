@@ -10,6 +10,7 @@ from typing import Any
 from . import _core
 from ._core import Device, StridedMemoryView
 from ._options import read
+from ._protocols import as_view
 
 
 class TensorMapDataType(IntEnum):
@@ -108,10 +109,6 @@ def _for_each_axis(name: str, values: Sequence[int], count: int) -> tuple[int, .
     return tuple(values)
 
 
-def _as_view(array: object) -> StridedMemoryView:
-    return array if isinstance(array, StridedMemoryView) else _core.view(array)
-
-
 class TensorMapDescriptor:
     """The argument for a CUtensorMap parameter, from `view.as_tensor_map`.
 
@@ -166,7 +163,7 @@ class TensorMapDescriptor:
         if (box_dim is None) == (options is None) or (options and any(fields.values())):
             raise TypeError("give either box_dim and the other options by keyword, or options")
         given = read(TensorMapDescriptorOptions, options) if options else given
-        return cls._make(_as_view(view), given, f"tiled, box {tuple(given.box_dim)}")
+        return cls._make(as_view(view), given, f"tiled, box {tuple(given.box_dim)}")
 
     @classmethod
     def from_im2col(
@@ -182,7 +179,7 @@ class TensorMapDescriptor:
 
         The corners have a number for each axis between. The options are those of `as_tensor_map`.
         """
-        array = _as_view(view)
+        array = as_view(view)
         count = max(len(array.shape) - 2, 0)
         return cls._make(
             array,
@@ -203,7 +200,7 @@ class TensorMapDescriptor:
 
     def replace_address(self, tensor: object) -> None:
         """Move it to an array of the same dtype, shape and strides. Queued work is unchanged."""
-        view = _as_view(tensor)
+        view = as_view(tensor)
         self._as_argument = view, _core.move_tensor_map(self._as_argument[1], view)[0]
 
     def __bytes__(self) -> bytes:

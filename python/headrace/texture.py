@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from . import _core
-from ._core import Device, StridedMemoryView
+from ._core import Device
 from ._options import read
+from ._protocols import as_view
 from .typing import AddressModeType, ArrayFormatType, FilterModeType, ReadModeType
 
 __all__ = [
@@ -299,11 +300,8 @@ class ResourceDescriptor:
         width = self.width or (self.size_bytes or 0) // _element_bytes(
             self.format, self.num_channels
         )
-        memory = (
-            self.source if isinstance(self.source, StridedMemoryView) else _core.view(self.source)
-        )
         return (
-            memory,
+            as_view(self.source),
             _dtype(self.format, self.num_channels),
             width,
             self.height or 0,
