@@ -152,7 +152,7 @@ class BuiltInResource(_core.Resource, MemoryResource):
     _is_owned = False
 
     def deallocate(self, ptr: int, size: int, *, stream: Stream | None = None) -> None:
-        """Take memory back. Headrace calls this when all work on a dropped buffer is done."""
+        """Refuse, since a buffer of this resource frees its own memory."""
         raise TypeError("a built-in resource's buffer frees its own memory; close it or drop it")
 
     @property

@@ -104,6 +104,7 @@ static hr_status assemble(hri_tool_job *job, hri_image *image) {
     hri_text_append(&code, image->code, image->size);
     hr_status status = code.status;
     if (status == HR_OK && hri_has_ptxas(job)) status = hri_ptxas_assemble(job, &code, &log);
+    /* A ptxas that proves too old is set aside, and nvJitLink needs the PTX that it used up. */
     if (status == HR_ERROR_COMPILE) hri_text_append(&code, image->code, image->size);
     if (!hri_has_ptxas(job) && code.status == HR_OK) status = hri_jitlink_assemble(job, &code);
     if (status == HR_OK) {
