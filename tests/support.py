@@ -21,6 +21,21 @@ IS_UNDER_MEMCHECK = os.environ.get("HEADRACE_TEST_MEMCHECK") == "1"
 STALL_SECONDS = 2 if IS_UNDER_MEMCHECK else 10
 expired_stalls = []
 
+NVVM_IR = """target triple = "nvptx64-nvidia-cuda"
+target datalayout = "e-p:64:64:64-i1:8:8-i8:8:8-i16:16:16-i32:32:32-i64:64:64-i128:128:128-f32:32:32-f64:64:64-v16:16:16-v32:32:32-v64:64:64-v128:128:128-n16:32:64"
+declare float @__nv_sqrtf(float)
+define void @root(float* %x) {
+  %old = load float, float* %x
+  %new = call float @__nv_sqrtf(float %old)
+  store float %new, float* %x
+  ret void
+}
+!nvvm.annotations = !{!0}
+!0 = !{void (float*)* @root, !"kernel", i32 1}
+!nvvmir.version = !{!1}
+!1 = !{i32 2, i32 0}
+"""  # noqa: E501
+
 # Only a compiler for whole programs takes source that ends with this.
 HOST_CODE = "\n#include <sys/time.h>\nint main() { return cudaDeviceSynchronize(); }\n"
 needs_nvidias_compilers = pytest.mark.skipif(

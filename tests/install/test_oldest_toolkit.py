@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from commands import run
-from support import ROOT
+from support import NVVM_IR, ROOT
 
 pytestmark = pytest.mark.timeout(600)
 
@@ -56,3 +56,13 @@ def test_a_product_that_it_would_build_wrongly_is_refused(toolkit, tmp_path):
     command = sys.executable, "-c", script, source
     assert "builds wrongly" in run(*command, "sm_90", cwd=tmp_path, fails=True, **toolkit)
     assert "wrongly" not in run(*command, "sm_89", cwd=tmp_path, **toolkit)
+
+
+def test_nvvm_ir_compiles_with_the_wheels_libraries(toolkit, tmp_path):
+    script = """
+import sys, headrace as hr
+options = hr.ProgramOptions(arch="sm_80", use_libdevice=True)
+print(hr.Program(sys.argv[1], "nvvm", options).compile("ptx").code.decode())
+"""
+    output = run(sys.executable, "-c", script, NVVM_IR, cwd=tmp_path, **toolkit)
+    assert ".entry root" in output and "sqrt." in output

@@ -4,7 +4,7 @@ import pytest
 
 import headrace as hr
 from headrace import utils
-from support import needs_nvidias_compilers
+from support import NVVM_IR, needs_nvidias_compilers
 
 SOURCE = 'extern "C" __global__ void put(float *x, float value) { *x = value; }'
 
@@ -57,28 +57,12 @@ def test_options_become_flags():
     assert hr.LinkerOptions(arch="sm_90", verbose=True).as_bytes() == [b"-arch=sm_90", b"-verbose"]
 
 
-IR = """target triple = "nvptx64-nvidia-cuda"
-target datalayout = "e-p:64:64:64-i1:8:8-i8:8:8-i16:16:16-i32:32:32-i64:64:64-i128:128:128-f32:32:32-f64:64:64-v16:16:16-v32:32:32-v64:64:64-v128:128:128-n16:32:64"
-declare float @__nv_sqrtf(float)
-define void @root(float* %x) {
-  %old = load float, float* %x
-  %new = call float @__nv_sqrtf(float %old)
-  store float %new, float* %x
-  ret void
-}
-!nvvm.annotations = !{!0}
-!0 = !{void (float*)* @root, !"kernel", i32 1}
-!nvvmir.version = !{!1}
-!1 = !{i32 2, i32 0}
-"""  # noqa: E501
-
-
 @needs_nvidias_compilers
 def test_nvvm_ir_compiles_for_a_gpu(device):
     options = hr.ProgramOptions(arch="sm_80", use_libdevice=True)
-    code = hr.Program(IR, "nvvm", options).compile("ptx")
+    code = hr.Program(NVVM_IR, "nvvm", options).compile("ptx")
     assert b".entry root" in code.code and b"sqrt." in code.code
-    assert hr.Program(IR, "nvvm", options).compile("ltoir").code_type == "ltoir"
+    assert hr.Program(NVVM_IR, "nvvm", options).compile("ltoir").code_type == "ltoir"
     with pytest.raises(hr.CompileError, match="does not compile"):
         hr.Program("rubbish", "nvvm", options).compile("ptx")
     if not device.is_cpu:

@@ -63,11 +63,9 @@ static void add_arch(const hri_settings *settings, int arch, const char *prefix,
 }
 
 static hr_status find_file(const hri_toolkit *toolkit, const char *name, hri_path *path) {
-    static const char *const folders[] = {"nvvm/lib64", "nvvm/libdevice", "lib",
-                                          "cuda_nvcc/nvvm/lib64", "cuda_nvcc/nvvm/libdevice"};
+    static const char *const folders[] = {"nvvm/lib64", "nvvm/libdevice", "lib"};
     for (size_t i = 0; i < HRI_COUNT(folders); i++)
-        if (hri_path_format(path, "%s/%s/%s", toolkit->root.text, folders[i], name) &&
-            access(path->text, R_OK) == 0)
+        if (hri_toolkit_nvcc_path(toolkit, folders[i], name, path) && access(path->text, R_OK) == 0)
             return HR_OK;
     return hri_fail(HR_ERROR_UNAVAILABLE, "the toolkit in %s has no %s; install nvcc beside it",
                     toolkit->root.text, name);

@@ -241,10 +241,15 @@ static bool find_nvcc_on_path(hri_toolkit *toolkit, hri_path *nvcc) {
     return false;
 }
 
-static bool has_ptxas(const hri_toolkit *toolkit, hri_path *ptxas) {
+bool hri_toolkit_nvcc_path(const hri_toolkit *toolkit, const char *folder, const char *name,
+                           hri_path *path) {
     const char *wheel = toolkit->major == 12 ? "nvidia/cuda_nvcc/" : "nvidia/cu13/";
-    hri_path_format(ptxas, "%s/%sbin/ptxas", toolkit->root.text,
-                    toolkit->layout->is_wheel ? wheel : "");
+    return hri_path_format(path, "%s/%s%s/%s", toolkit->root.text,
+                           toolkit->layout->is_wheel ? wheel : "", folder, name);
+}
+
+static bool has_ptxas(const hri_toolkit *toolkit, hri_path *ptxas) {
+    hri_toolkit_nvcc_path(toolkit, "bin", "ptxas", ptxas);
     return is_program(ptxas->text) && has_part(toolkit, HRI_TOOLKIT_NVRTC);
 }
 

@@ -39,6 +39,10 @@ typedef struct hri_toolkit_header {
 enum { HRI_TOOLKIT_HEADERS = 3 };
 extern const hri_toolkit_header hri_toolkit_headers[HRI_TOOLKIT_HEADERS];
 
+/* Where the toolkit would have a file that comes with nvcc. Gives false for too long a path. */
+bool hri_toolkit_nvcc_path(const hri_toolkit *toolkit, const char *folder, const char *name,
+                           hri_path *path);
+
 bool hri_toolkit_find_header(const hri_toolkit *toolkit, const char *name, hri_path *folder);
 
 /* A folder that has CCCL's cuda/, cub/, thrust/ and nv/, maybe among other headers. */
